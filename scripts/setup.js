@@ -1,0 +1,93 @@
+// Installs what the named jobs (test, full, lint) lack into .cache/, then builds.
+import { spawnSync } from 'node:child_process';
+import fs from 'node:fs';
+import path from 'node:path';
+import { cache, programIn, root, run } from './cache.js';
+
+const uv = programIn('tools', 'uv');
+
+function systemPython() {
+  const probe = 'import sys; assert sys.version_info >= (3, 9); print(sys.executable)';
+  for (const name of ['python3', 'python', 'py']) {
+    const { status, stdout } = spawnSync(name, ['-c', probe], { encoding: 'utf8' });
+    if (status === 0) return stdout.trim();
+  }
+  console.error('Python 3.9 or later is needed on PATH.');
+  process.exit(1);
+}
+
+/** Makes `.cache/<name>` afresh unless it was completed from the same recipe. */
+function once(name, recipe, make) {
+  const folder = path.join(cache, name);
+  const stamp = path.join(folder, '.recipe');
+  if (fs.existsSync(stamp) && fs.readFileSync(stamp, 'utf8') === recipe.join(' ')) return;
+  console.log(`Installing ${name}: ${recipe.join(' ')}`);
+  fs.rmSync(folder, { recursive: true, force: true });
+  make(folder);
+  fs.writeFileSync(stamp, recipe.join(' '));
+}
+
+function env(name, packages, python) {
+  once('tools', ['uv'], (folder) => {
+    run(systemPython(), ['-m', 'venv', folder]);
+    run(programIn('tools', 'python'), ['-m', 'pip', 'install', '-q', 'uv']);
+  });
+  once(name, packages, (folder) => {
+    run(uv, ['venv', '-q', '--no-project', '--python', python ?? systemPython(), folder]);
+    run(uv, ['pip', 'install', '-q', '--compile-bytecode', '--python', folder, ...packages]);
+  });
+}
+
+function conda(name, packages) {
+  once(name, packages, (folder) => {
+    run('micromamba', [
+      'create',
+      '-q',
+      '-y',
+      '-r',
+      path.join(cache, 'mamba'),
+      '-p',
+      folder,
+      '--override-channels',
+      '-c',
+      'conda-forge',
+      ...packages,
+    ]);
+  });
+}
+
+const jobs = {
+  test() {
+    env('envs/data', ['ipykernel', 'numpy', 'pandas', 'matplotlib', 'polars', 'plotly', 'tqdm']);
+    env('envs/six', ['ipykernel<7']);
+    // Tests install from these, and so need no network.
+    const wheels = ['pip', 'ipykernel', 'numpy', 'pandas', 'matplotlib'];
+    once('wheels', wheels, (folder) => {
+      run(programIn('tools', 'python'), ['-m', 'pip', 'download', '-q', '-d', folder, ...wheels]);
+    });
+  },
+  full() {
+    conda('node22', ['nodejs=22']);
+    conda('python-oldest', ['python=3.9']);
+    conda('python-newest', ['python=3.14']);
+    env('envs/oldest', ['ipykernel<7'], programIn('python-oldest', 'python'));
+    env('envs/newest', ['ipykernel'], programIn('python-newest', 'python'));
+    env('envs/early-seven', ['ipykernel==7.0.1']);
+    env('envs/kaleido', ['ipykernel', 'plotly<6', 'kaleido==0.2.1']);
+    const inspector = ['@modelcontextprotocol/inspector@2'];
+    once('inspector', inspector, (folder) => {
+      run('npm', ['install', '--silent', '--ignore-scripts', '--prefix', folder, ...inspector]);
+    });
+  },
+  lint() {
+    env('lint', ['ruff', 'mypy', 'ipykernel']);
+  },
+};
+
+const installed = path.join(root, 'node_modules', '.package-lock.json');
+const modified = (file) => fs.statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+if (modified(installed) < modified(path.join(root, 'package-lock.json'))) {
+  run('npm', ['ci', '--include=dev', '--ignore-scripts', '--loglevel=error']);
+}
+for (const job of process.argv.slice(2)) jobs[job]();
+await import('./build.js');
