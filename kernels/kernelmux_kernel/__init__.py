@@ -1,0 +1,1 @@
+"""The part of kernelmux that runs in the user's interpreter."""

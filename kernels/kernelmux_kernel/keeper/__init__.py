@@ -1,0 +1,141 @@
+"""The kernel's small parent: it signals the kernel, records its end and ends its descendants.
+
+Supervisors reach it over a socket, so they never signal a pid that may have been reused.
+A client sends the key, then one command a line: `interrupt`, `stop` or `release`. The keeper
+answers the key with `ok`, and sends the exit record as its last line.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import signal
+import socket
+import sys
+import threading
+import time
+from _operator import _compare_digest  # type: ignore[attr-defined]  # hmac would load OpenSSL
+from collections.abc import Callable
+
+from ..spec import Pipes, Spec, announce
+
+if sys.platform == "win32":
+    from .windows import Child
+else:
+    from .posix import Child
+
+TERM_GRACE_S = 0.5
+
+
+def keep(spec: Spec) -> Pipes | None:
+    """Starts the kernel and keeps it until it ends. Returns only inside a forked kernel."""
+    child = Child(spec)
+    if child.is_self:
+        return child.pipes
+    try:
+        _Keeper(spec, child).run()
+    finally:
+        child.sweep()
+    os._exit(0)
+
+
+def _background(work: Callable[..., None], *args: object) -> None:
+    threading.Thread(target=work, args=args, daemon=True).start()
+
+
+class _Keeper:
+    def __init__(self, spec: Spec, child: Child) -> None:
+        self._spec = spec
+        self._child = child
+        self._clients: set[socket.socket] = set()
+        self._released = False
+        self._reason: str | None = None
+
+    def run(self) -> None:
+        listener, address = self._listen()
+        announce(1, keeper=address, pid=self._child.pid)
+        signal.signal(signal.SIGTERM, lambda *_: _background(self._stop, "signal"))
+        _background(self._accept, listener)
+        _background(self._end_with_launcher)
+        _background(self._end_when_abandoned)
+        _background(self._child.relieve_pipes)
+
+        record = self._child.wait()
+        self._child.sweep()
+        line = json.dumps({**record, "reason": self._reason}).encode() + b"\n"
+        with contextlib.suppress(OSError), open(self._spec.path("exit.json"), "wb") as file:
+            file.write(line)
+        self._remove_sockets()
+        for client in list(self._clients):
+            with contextlib.suppress(OSError):
+                client.sendall(line)
+
+    def _listen(self) -> tuple[socket.socket, str | int]:
+        if self._spec.sockets is None or sys.platform == "win32":
+            listener = socket.create_server(("127.0.0.1", 0))
+            return listener, listener.getsockname()[1]
+        path = self._spec.sockets + "-k"
+        return socket.create_server(path, family=socket.AF_UNIX), path
+
+    def _remove_sockets(self) -> None:
+        if self._spec.sockets is not None:
+            for suffix in "k12345":
+                with contextlib.suppress(OSError):
+                    os.unlink(f"{self._spec.sockets}-{suffix}")
+
+    def _accept(self, listener: socket.socket) -> None:
+        while True:
+            _background(self._serve, listener.accept()[0])
+
+    def _serve(self, client: socket.socket) -> None:
+        with contextlib.suppress(OSError), client, client.makefile("rb") as lines:
+            if not _compare_digest(lines.readline(256).strip(), self._spec.key.encode()):
+                return
+            client.sendall(b"ok\n")
+            self._clients.add(client)
+            try:
+                for line in lines:
+                    self._obey(line.strip())
+            finally:
+                self._clients.discard(client)
+
+    def _obey(self, command: bytes) -> None:
+        if command == b"interrupt":
+            self._child.interrupt()
+        elif command == b"stop":
+            self._stop("asked")
+        elif command == b"release":
+            self._released = True
+
+    def _stop(self, reason: str) -> None:
+        self._reason = self._reason or reason
+        self._child.terminate()
+        time.sleep(TERM_GRACE_S)
+        self._child.kill()
+
+    def _end_with_launcher(self) -> None:
+        """Until it is released, a kernel lives no longer than the process that launched it."""
+        while os.read(0, 1024):
+            pass
+        # A `release` sent just before the launcher died may still be unread.
+        deadline = time.monotonic() + 0.5
+        while self._clients and time.monotonic() < deadline:
+            time.sleep(0.01)
+        if not self._released:
+            self._stop("abandoned")
+
+    def _end_when_abandoned(self) -> None:
+        while True:
+            time.sleep(min(max(self._spec.idle_s / 4, 0.1), 600))
+            if not self._clients and self._idle_for() >= self._spec.idle_s:
+                self._stop("idle")
+                return
+
+    def _idle_for(self) -> float:
+        try:
+            with open(self._spec.path("activity"), "rb") as file:
+                busy = file.read(1) != b"0"
+                return 0 if busy else time.time() - os.fstat(file.fileno()).st_mtime
+        except OSError:
+            return 0

@@ -1,0 +1,72 @@
+"""Finds and ends all that a kernel started, including what left its process group."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+import sys
+import time
+
+MARKER = "KERNELMUX_KERNEL_ID"
+PR_SET_CHILD_SUBREAPER = 36
+
+
+def adopt_orphans() -> None:
+    """On Linux, makes this process the parent of any descendant whose own parent ends."""
+    if sys.platform == "linux":
+        with contextlib.suppress(ImportError, OSError, AttributeError):
+            import ctypes
+
+            ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def kill_all(kernel_id: str) -> None:
+    deadline = time.monotonic() + 2
+    while time.monotonic() < deadline:
+        found = _from_proc() if sys.platform == "linux" else _from_ps(kernel_id)
+        if not found:
+            return
+        for pid in found:
+            with contextlib.suppress(OSError):
+                os.kill(pid, signal.SIGKILL)
+        time.sleep(0.005)
+        with contextlib.suppress(ChildProcessError):
+            while os.waitpid(-1, os.WNOHANG)[0]:
+                pass
+
+
+def below(roots: set[int], parents: dict[int, int]) -> set[int]:
+    """The roots and everything under them."""
+    found = set(roots)
+    while more := {pid for pid, parent in parents.items() if parent in found} - found:
+        found |= more
+    return found
+
+
+def _from_proc() -> set[int]:
+    parents = {}
+    for name in filter(str.isdigit, os.listdir("/proc")):
+        with contextlib.suppress(OSError, IndexError), open(f"/proc/{name}/stat", "rb") as file:
+            parents[int(name)] = int(file.read().rpartition(b")")[2].split()[1])
+    return below({os.getpid()}, parents) - {os.getpid()}
+
+
+def _from_ps(kernel_id: str) -> set[int]:
+    import subprocess
+
+    command = ["/bin/ps", "-axEww", "-o", "pid=,ppid=,command="]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env={}) as ps:
+        listing = ps.communicate()[0].decode(errors="replace")
+    return marked(listing, kernel_id, os.getpid()) - {ps.pid}
+
+
+def marked(listing: str, kernel_id: str, keeper: int) -> set[int]:
+    """Reads `ps -E`. macOS gives orphans to launchd, so they are known by a variable they carry."""
+    parents, roots = {}, {keeper}
+    for words in map(str.split, listing.splitlines()):
+        if len(words) > 2 and words[0].isdigit() and words[1].isdigit():
+            parents[int(words[0])] = int(words[1])
+            if f"{MARKER}={kernel_id}" in words:
+                roots.add(int(words[0]))
+    return below(roots, parents) - {keeper}

@@ -1,0 +1,118 @@
+"""The kernel process on Linux and macOS: forked, and leader of its own process group."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import select
+import signal
+import sys
+import threading
+import time
+
+from ..spec import Pipes, Spec
+from . import descendants
+
+STALL_S = 0.25
+MAX_OVERFLOW_BYTES = 256 << 20
+
+
+class Child:
+    def __init__(self, spec: Spec) -> None:
+        self._spec = spec
+        self._ended = False
+        self.pipes = Pipes(os.pipe(), os.pipe())
+        for reader, _ in self.pipes:
+            os.set_blocking(reader, False)
+        lifeline, held_by_keeper = os.pipe()
+        descendants.adopt_orphans()
+
+        self.pid = os.fork()
+        self.is_self = self.pid == 0
+        with contextlib.suppress(OSError):  # Both sides do it, so neither has to wait.
+            os.setpgid(self.pid, 0)
+        if self.is_self:
+            os.close(held_by_keeper)
+            threading.Thread(target=_end_with_keeper, args=(lifeline,), daemon=True).start()
+        else:
+            os.close(lifeline)
+
+    def interrupt(self) -> None:
+        self._signal(signal.SIGINT)
+
+    def terminate(self) -> None:
+        self._signal(signal.SIGTERM)
+
+    def kill(self) -> None:
+        self._signal(signal.SIGKILL)
+
+    def _signal(self, number: int) -> None:
+        if self._ended:
+            return
+        with contextlib.suppress(OSError):
+            if os.getpgid(self.pid) == self.pid:
+                os.killpg(self.pid, number)
+            else:
+                os.kill(self.pid, number)
+
+    def wait(self) -> dict[str, object]:
+        while True:
+            pid, status, usage = os.wait4(-1, 0)  # Adopted orphans are reaped here too.
+            if pid == self.pid:
+                break
+        self._ended = True
+        with contextlib.suppress(OSError):
+            os.killpg(self.pid, signal.SIGKILL)
+        code = os.waitstatus_to_exitcode(status)
+        peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+        if code >= 0:
+            return {"code": code, "peak_bytes": peak}
+        names = {int(known): known.name for known in signal.Signals}
+        return {"signal": names.get(-code, f"signal {-code}"), "peak_bytes": peak}
+
+    def sweep(self) -> None:
+        """Ends every descendant, then saves what was left unread in the pipes."""
+        descendants.kill_all(self._spec.id)
+        for name, (reader, _) in zip(Pipes._fields, self.pipes):
+            self._overflow(name, reader)
+
+    def relieve_pipes(self) -> None:
+        """Empties a full pipe into a file when the kernel cannot.
+
+        The kernel reads its own pipes, which takes the GIL. C code that fills one while
+        holding the GIL would otherwise wait forever.
+        """
+        while True:
+            select.select([reader for reader, _ in self.pipes], [], [])
+            before = self._tape_state()
+            time.sleep(STALL_S)
+            while self._tape_state() == before and self._relieve_full_pipes():
+                time.sleep(0.002)
+
+    def _relieve_full_pipes(self) -> bool:
+        writable = select.select([], [writer for _, writer in self.pipes], [], 0)[1]
+        moved = [
+            self._overflow(name, reader)
+            for name, (reader, writer) in zip(Pipes._fields, self.pipes)
+            if writer not in writable
+        ]
+        return any(moved)
+
+    def _tape_state(self) -> list[tuple[int, int]]:
+        try:
+            stats = [os.stat(self._spec.path(f"tape-{side}")) for side in (0, 1)]
+        except OSError:
+            return []
+        return [(stat.st_size, stat.st_mtime_ns) for stat in stats]
+
+    def _overflow(self, name: str, reader: int) -> bool:
+        with contextlib.suppress(OSError), open(self._spec.path(name), "ab") as file:
+            if file.tell() < MAX_OVERFLOW_BYTES:
+                return file.write(os.read(reader, 1 << 20)) > 0
+        return False
+
+
+def _end_with_keeper(lifeline: int) -> None:
+    with contextlib.suppress(OSError):
+        os.read(lifeline, 1)
+        os.killpg(0, signal.SIGKILL)

@@ -1,0 +1,118 @@
+"""The kernel: a cell's number and inputs, and an interrupt that always lands in the cell."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import os
+import signal
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+from ipykernel.ipkernel import IPythonKernel
+from traitlets import Type
+
+from .output.origin import Origin
+from .shell import ZMQInteractiveShell
+
+
+class Kernel(IPythonKernel):
+    shell_class = Type(ZMQInteractiveShell)
+
+    origin: Origin
+    activity: int
+    """A file that tells the keeper whether a cell runs, and by its date since when none has."""
+    room = 12_000
+    """How many characters a table may take."""
+    _interrupted_early = False
+    _request: dict[str, Any]
+
+    def set_parent(self, ident: Any, parent: Any, channel: str = "shell") -> None:
+        super().set_parent(ident, parent, channel)
+        if channel == "shell" and parent.get("msg_type") == "execute_request":
+            self.origin.begin(parent["header"])
+            self._request = parent["metadata"].get("kernelmux") or {}
+            self._interrupted_early = False  # `busy`, which invites interrupts, is sent next.
+
+    def pre_handler_hook(self) -> None:
+        """Stock ipykernel raises KeyboardInterrupt in its own code too, and then never replies."""
+
+    def post_handler_hook(self) -> None:
+        pass
+
+    def hold_interrupts(self) -> None:
+        def note(*_: object) -> None:
+            self._interrupted_early = True
+
+        signal.signal(signal.SIGINT, note)
+
+    def mark_busy(self, busy: bool) -> None:
+        with contextlib.suppress(OSError):
+            os.lseek(self.activity, 0, os.SEEK_SET)
+            os.write(self.activity, b"1" if busy else b"0")
+
+    async def do_execute(  # type: ignore[override]
+        self,
+        code: str,
+        silent: bool,
+        store_history: bool = True,
+        user_expressions: Any = None,
+        allow_stdin: bool = False,
+    ) -> Any:
+        run = super().do_execute
+        if threading.current_thread() is not threading.main_thread():
+            return await run(code, silent, store_history, user_expressions, allow_stdin)
+        pid = os.getpid()
+        self._prepare()
+        self.mark_busy(True)
+        try:
+            try:
+                signal.signal(signal.SIGINT, signal.default_int_handler)
+                if self._interrupted_early:
+                    raise KeyboardInterrupt
+                return await run(code, silent, store_history, user_expressions, allow_stdin)
+            finally:
+                self.hold_interrupts()
+        except BaseException as error:
+            # Outside the cell's own code: a late interrupt, or an exception whose str() fails.
+            self.hold_interrupts()
+            name = type(error).__name__
+            return {"status": "error", "ename": name, "evalue": "", "traceback": []}
+        finally:
+            if os.getpid() != pid:  # A bare os.fork() reached the end of the cell.
+                os._exit(0)
+            self.mark_busy(False)
+
+    def _prepare(self) -> None:
+        shell: Any = self.shell
+        request, self._request = self._request, {}
+        shell._last_traceback = None
+        self.room = request.get("room", self.room)
+        if "cell" in request:
+            shell.number_next_cell(request["cell"])
+        if "inputs" in request:
+            shell.user_ns["inputs"] = request["inputs"]
+
+    @contextlib.contextmanager
+    def _cancel_on_sigint(self, future: asyncio.Future[Any]) -> Iterator[None]:
+        """Interrupts a cell with a top-level `await`.
+
+        The stock handler neither wakes a sleeping event loop nor stops code that never awaits.
+        """
+        loop = future.get_loop()
+
+        def interrupt(*_: object) -> None:
+            running = asyncio.current_task(loop)
+            if running is future:
+                raise KeyboardInterrupt
+            loop.call_soon_threadsafe(future.cancel)
+            if running is not None and running is not waiter:
+                raise asyncio.CancelledError  # KeyboardInterrupt would stop the loop itself.
+
+        waiter = asyncio.current_task(loop)
+        before = signal.signal(signal.SIGINT, interrupt)
+        try:
+            yield
+        finally:
+            signal.signal(signal.SIGINT, before)

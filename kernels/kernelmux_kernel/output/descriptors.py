@@ -1,0 +1,83 @@
+"""Captures descriptors 1 and 2, where C code and child processes write."""
+
+from __future__ import annotations
+
+import codecs
+import contextlib
+import os
+import select
+import sys
+
+from ..spec import Pipes, Spec
+
+READ_BYTES = 1 << 18
+
+if sys.platform == "win32":
+    import _winapi
+    import ctypes
+    import msvcrt
+    import time
+
+    def _readable(readers: list[int], block: bool) -> list[int]:
+        while True:
+            ready = [fd for fd in readers if _winapi.PeekNamedPipe(msvcrt.get_osfhandle(fd))[0]]
+            if ready or not block:
+                return ready
+            time.sleep(0.05)
+
+    def _redirect(writer: int, descriptor: int) -> None:
+        os.dup2(writer, descriptor)
+        standard_handle = -10 - descriptor  # What child processes inherit.
+        handle = ctypes.c_void_p(msvcrt.get_osfhandle(descriptor))
+        ctypes.windll.kernel32.SetStdHandle(standard_handle, handle)
+
+else:
+
+    def _readable(readers: list[int], block: bool) -> list[int]:
+        return select.select(readers, [], [], None if block else 0)[0]
+
+    def _redirect(writer: int, descriptor: int) -> None:
+        os.dup2(writer, descriptor)
+
+
+class _Channel:
+    def __init__(self, name: str, reader: int, overflow: str) -> None:
+        self.name = name
+        self.reader = reader
+        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        self._overflow = open(overflow, "a+b", buffering=0)  # noqa: SIM115
+
+    def read(self, ready: bool) -> str:
+        """What the keeper took out of a full pipe, then what the pipe holds."""
+        data = self._overflow.read()
+        if data:
+            self._overflow.truncate(0)
+            self._overflow.seek(0)
+        if ready:
+            with contextlib.suppress(BlockingIOError):
+                data += os.read(self.reader, READ_BYTES)
+        return self._decoder.decode(data)
+
+
+class Descriptors:
+    def __init__(self, spec: Spec, pipes: Pipes | None) -> None:
+        pipes = pipes or Pipes(os.pipe(), os.pipe())
+        self._channels = []
+        for descriptor, (name, (reader, writer)) in enumerate(zip(Pipes._fields, pipes), 1):
+            _redirect(writer, descriptor)
+            self._channels.append(_Channel(name, reader, spec.path(name)))
+        self._readers = [channel.reader for channel in self._channels]
+
+    def wait(self) -> None:
+        _readable(self._readers, True)
+
+    def read(self, thorough: bool) -> list[tuple[str, str]]:
+        """Text by stream name. Unless `thorough`, empty pipes end the search."""
+        try:
+            ready = _readable(self._readers, False)
+            if not ready and not thorough:
+                return []
+            texts = [(each.name, each.read(each.reader in ready)) for each in self._channels]
+        except OSError:  # A cell closed descriptors that were not its own.
+            return []
+        return [(name, text) for name, text in texts if text]

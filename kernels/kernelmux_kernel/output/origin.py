@@ -1,0 +1,40 @@
+"""Which cell a piece of output belongs to."""
+
+from __future__ import annotations
+
+import functools
+import threading
+from contextvars import ContextVar
+from typing import Any
+from weakref import WeakKeyDictionary
+
+Header = dict[str, Any]
+
+# A pool's threads work for whichever cell uses the pool, not for the one that started them.
+POOLS = ("concurrent.futures", "multiprocessing.pool")
+
+
+class Origin:
+    def __init__(self) -> None:
+        self.latest: Header = {}
+        self._of_task: ContextVar[Header | None] = ContextVar("cell", default=None)
+        self._of_thread: WeakKeyDictionary[threading.Thread, Header] = WeakKeyDictionary()
+
+    def begin(self, header: Header) -> None:
+        self.latest = header
+        self._of_task.set(header)
+
+    def current(self) -> Header:
+        return self._of_task.get() or self._of_thread.get(threading.current_thread()) or self.latest
+
+    def follow_threads(self) -> None:
+        start = threading.Thread.start
+
+        @functools.wraps(start)
+        def start_in_cell(thread: threading.Thread) -> None:
+            module = getattr(getattr(thread, "_target", None), "__module__", None) or ""
+            if not module.startswith(POOLS) and type(thread).__hash__ is not None:
+                self._of_thread[thread] = self.current()
+            start(thread)
+
+        threading.Thread.start = start_in_cell  # type: ignore[method-assign,assignment]

@@ -1,0 +1,39 @@
+"""A copy on disk of the latest output, written before the output is sent.
+
+The supervisor reads it for what a crash kept from being sent, and for what was sent while no
+supervisor listened. Two files take turns. A record is `<number> <kind> <parent id> <payload>`
+and then the byte 0xFF, which UTF-8 never holds.
+"""
+
+from __future__ import annotations
+
+import os
+
+from ..spec import Spec
+
+SIDE_BYTES = 2 << 20
+MAX_RECORD_BYTES = 8 << 20
+
+
+class Tape:
+    def __init__(self, spec: Spec) -> None:
+        flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND | getattr(os, "O_BINARY", 0)
+        self._sides = [os.open(spec.path(f"tape-{side}"), flags, 0o600) for side in (0, 1)]
+        self._size = 0
+        self._number = 0
+
+    def record(self, kind: str, parent: str, payload: bytes) -> int:
+        """Returns the record's number. A record that cannot be written leaves a hole."""
+        self._number = number = self._number + 1
+        if len(payload) > MAX_RECORD_BYTES:
+            return number
+        try:
+            if self._size > SIDE_BYTES:
+                os.ftruncate(self._sides[1], 0)
+                self._sides.reverse()
+                self._size = 0
+            head = f"{number} {kind} {parent} ".encode()
+            self._size += os.write(self._sides[0], head + payload + b"\xff")
+        except OSError:
+            pass  # A full disk must not stop the cell.
+        return number

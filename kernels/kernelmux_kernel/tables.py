@@ -1,0 +1,88 @@
+"""Shows pandas and polars frames as compact text that fits a reply."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from .imports import after_import
+
+PRINTED_COLUMNS = 100
+PRINTED_WIDTH = 2000
+FEWEST_ROWS = 6
+
+Render = Callable[[int, int], str]
+
+
+def fit(render: Render, rows: int, columns: int, room: int) -> str:
+    """Gives up rows first, and columns only when a few rows still do not fit."""
+    columns = min(columns, max(room // 8, 2))
+    text = render(rows, columns)
+    while len(text) > room and rows > FEWEST_ROWS:
+        rows = max(FEWEST_ROWS, min(rows - 1, rows * room // len(text)))
+        text = render(rows, columns)
+    while len(text) > room and columns > 2:
+        columns = max(2, min(columns - 1, columns * room // len(text)))
+        text = render(rows, columns)
+    return text
+
+
+def _pandas(frame: Any, room: int) -> str:
+    option = sys.modules["pandas"].get_option
+    height, width = frame.shape
+
+    def render(rows: int, columns: int) -> str:
+        table = frame.to_string(
+            max_rows=rows, max_cols=columns, max_colwidth=option("display.max_colwidth")
+        )
+        return f"{table}\n[{height} rows x {width} columns]"
+
+    most = option("display.max_rows")
+    if not most:  # The user asked for every row; what a reply cannot hold goes to disk.
+        return render(max(height, 1), max(width, 1))
+    rows = height if height <= most else option("display.min_rows") or most
+    return fit(render, max(rows, 1), max(width, 1), room)
+
+
+def _polars(frame: Any, room: int) -> str:
+    config = sys.modules["polars"].Config
+
+    def render(rows: int, columns: int) -> str:
+        with config(
+            tbl_rows=rows,
+            tbl_cols=columns,
+            tbl_formatting="NOTHING",
+            tbl_width_chars=60_000,
+            tbl_hide_dtype_separator=True,
+        ):
+            return "\n".join(line.rstrip() for line in str(frame).splitlines())
+
+    asked = int(os.environ.get("POLARS_FMT_MAX_ROWS", 60 if frame.height <= 60 else 10))
+    if asked < 0:
+        return render(-1, -1)
+    return fit(render, asked, max(frame.width, 1), room)
+
+
+def install(shell: Any, room: Callable[[], int]) -> None:
+    formatter = shell.display_formatter.formatters["text/plain"]
+
+    def show(kind: type, table: Callable[[Any, int], str]) -> None:
+        def printer(frame: Any, out: Any, _cycle: bool) -> None:
+            own_repr = type(frame).__repr__ is not kind.__repr__
+            out.text(repr(frame) if own_repr else table(frame, room()))
+
+        formatter.for_type(kind, printer)
+
+    def tune_pandas(pandas: Any) -> None:
+        show(pandas.DataFrame, _pandas)
+        # So that `print(frame)` neither hides nor wraps columns for an 80-column terminal.
+        pandas.set_option("display.max_columns", PRINTED_COLUMNS, "display.width", PRINTED_WIDTH)
+
+    def tune_polars(polars: Any) -> None:
+        show(polars.DataFrame, _polars)
+        os.environ.setdefault("POLARS_FMT_MAX_COLS", str(PRINTED_COLUMNS))
+        os.environ.setdefault("POLARS_TABLE_WIDTH", str(PRINTED_WIDTH))
+
+    after_import({"pandas": tune_pandas, "polars": tune_polars})
