@@ -1,0 +1,229 @@
+/** Every error that a caller can see: a stable code, what happened, and what to do next. */
+import { flagOf, INTERRUPT_GRACE_S, MAX_NAME_CHARS, type Limits } from './settings.js';
+import { byLikeness, count, quoted, some } from './words.js';
+
+export interface Problem {
+  code: string;
+  message: string;
+  hint: string;
+  /** For an exception in a cell: its type and traceback. */
+  name?: string;
+  traceback?: string;
+}
+
+export class KernelmuxError extends Error {
+  constructor(readonly problem: Problem) {
+    super(problem.message);
+  }
+}
+
+export function fail(problem: Problem): never {
+  throw new KernelmuxError(problem);
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+export function problemOf(error: unknown): Problem {
+  if (error instanceof KernelmuxError) return error.problem;
+  if (error instanceof Error && 'syscall' in error) return problems.system(error.message);
+  return problems.internal(messageOf(error));
+}
+
+function problem(code: string, message: string, hint: string): Problem {
+  return { code, message, hint };
+}
+
+function nearest(name: string, known: readonly string[]): string {
+  const [best] = byLikeness(name, known);
+  return best === undefined ? '' : `Did you mean ${quoted(best)}? `;
+}
+
+const KEPT = 'Variables are kept.';
+
+export const problems = {
+  internal: (cause: string) =>
+    problem(
+      'internal_error',
+      `kernelmux failed unexpectedly: ${cause}`,
+      'Try once more. If it fails again, call reset, or see the log in the kernelmux home.',
+    ),
+  system: (cause: string) =>
+    problem(
+      'system_error',
+      `The system refused: ${cause}`,
+      'Check the free disk space and the permissions of that path, then try again.',
+    ),
+  badOption: (source: string, fault: string, name = '', known: readonly string[] = []) =>
+    problem('invalid_option', `${source} ${fault}.`, `${nearest(name, known)}See kernelmux --help.`),
+  noSandbox: () =>
+    problem(
+      'sandbox_unavailable',
+      'This version has no sandbox, and will not run unconfined when asked for one.',
+      'Turn the sandbox option off to run code with your own rights.',
+    ),
+
+  unknownTool: (name: string, known: readonly string[]) =>
+    problem(
+      'unknown_tool',
+      `There is no tool ${quoted(name)}.`,
+      `${nearest(name, known)}Tools: ${known.join(', ')}.`,
+    ),
+  unknownParameter: (name: string, known: readonly string[]) =>
+    problem(
+      'invalid_arguments',
+      `There is no parameter ${quoted(name)}. Nothing was done.`,
+      known.length
+        ? `${nearest(name, known)}Parameters: ${known.join(', ')}.`
+        : 'This tool takes no parameters.',
+    ),
+  badArgument: (name: string, fault: string, meaning: string) =>
+    problem('invalid_arguments', `${name} ${fault}. Nothing was done.`, `${name}: ${meaning}`),
+  badSessionName: (name: string) =>
+    problem(
+      'invalid_session_name',
+      `${quoted(name)} cannot be a session's name.`,
+      `Use 1 to ${MAX_NAME_CHARS} letters, digits, spaces, ".", "_" or "-".`,
+    ),
+  overLimit: (fact: string, key: keyof Limits, limit: number, advice: string) =>
+    problem(
+      'limit_exceeded',
+      `${fact}; the limit is ${limit.toLocaleString('en-US')} (--${flagOf(key)}). Nothing ran.`,
+      advice,
+    ),
+
+  unknownSession: (name: string, known: readonly string[]) =>
+    problem(
+      'unknown_session',
+      `There is no session ${quoted(name)} in this workspace.`,
+      known.length
+        ? `Sessions: ${some(byLikeness(name, known).map(quoted))}. execute creates a new one.`
+        : 'There are none yet; execute creates one.',
+    ),
+  unknownCell: (cell: number, last: number) =>
+    problem(
+      'unknown_cell',
+      `This session has no cell ${cell}.`,
+      last ? `Its cells are 1 to ${last}.` : 'It has no cells yet; call execute.',
+    ),
+  noPrompt: () =>
+    problem(
+      'no_prompt',
+      'No cell is waiting for input, so the input was not sent.',
+      'Call wait without input to see the state of the session.',
+    ),
+  keyReused: (key: string, cell: number) =>
+    problem(
+      'idempotency_conflict',
+      `The idempotency_key ${quoted(key)} belongs to cell ${cell}, which had other code or inputs. Nothing ran.`,
+      `Use a new key, or call wait with cell ${cell} for that result.`,
+    ),
+  badFolder: (folder: string) =>
+    problem(
+      'invalid_cwd',
+      `The folder ${quoted(folder)} does not exist.`,
+      'Create it, or start a session with another cwd. A relative cwd starts from the workspace.',
+    ),
+
+  unknownEnv: (name: string, where: string, known: readonly string[]) =>
+    problem(
+      'unknown_env',
+      `There is no env ${quoted(name)}: ${where}.`,
+      `Envs: ${some(byLikeness(name, known), 30)}. A path to an env's folder or its Python works too.`,
+    ),
+  brokenEnv: (name: string, fault: string) =>
+    problem(
+      'env_broken',
+      `The env ${quoted(name)} is broken: ${fault}`,
+      'Repair or recreate it, or use another env.',
+    ),
+  noIpykernel: (name: string, command: string) =>
+    problem(
+      'ipykernel_missing',
+      `The env ${quoted(name)} has no ipykernel. It was not changed.`,
+      `Install it, then execute again: ${command}`,
+    ),
+  noPython: (install: string) =>
+    problem(
+      'python_not_found',
+      'Neither Python 3.9 or later nor uv was found, so the managed env cannot be built.',
+      `Ask the user to install Python (${install}), then execute again; or pass env with the path of an interpreter.`,
+    ),
+  noVenvModule: (python: string, output: string) =>
+    problem(
+      'env_setup_failed',
+      `${python} could not create a venv:\n${output}`,
+      'Ask the user to install uv, or on Debian and Ubuntu the python3-venv package, then execute again.',
+    ),
+  noNetwork: (output: string) =>
+    problem(
+      'network_unavailable',
+      `The package index could not be reached:\n${output}`,
+      'Check the connection or proxy (HTTPS_PROXY, PIP_INDEX_URL, UV_DEFAULT_INDEX), then try again; or pass an env that already has what is needed.',
+    ),
+  setupFailed: (output: string) =>
+    problem(
+      'env_setup_failed',
+      `The env could not be built:\n${output}`,
+      'Fix the cause above and try again, or pass another env.',
+    ),
+  startFailed: (env: string, how: string, stderr: string) =>
+    problem(
+      'kernel_start_failed',
+      `The kernel of env ${quoted(env)} ${how}. No code ran.${stderr && `\n${stderr}`}`,
+      'Repair that env, or use another in a new session.',
+    ),
+
+  exception: (name: string, value: string, traceback: string, hint?: string): Problem => ({
+    ...problem(
+      'exception',
+      value ? `${name}: ${value}` : name,
+      hint ?? `Fix the code and execute again. ${KEPT}`,
+    ),
+    name,
+    traceback,
+  }),
+  timeout: (seconds: number) =>
+    problem(
+      'timeout',
+      `The cell was interrupted at its timeout_s of ${seconds}. ${KEPT}`,
+      'Execute it again with a larger timeout_s, or with none and then call wait.',
+    ),
+  interrupted: (ranOn: boolean) =>
+    problem(
+      'interrupted',
+      `The cell was interrupted${ranOn ? '; it handled that and ran on to its end' : ''}. ${KEPT}`,
+      'Execute the next cell when ready.',
+    ),
+  endedBy: (action: 'reset' | 'shutdown') =>
+    problem(
+      'interrupted',
+      `The cell was stopped by a ${action} of the session. Its variables are gone.`,
+      'Execute again what you need.',
+    ),
+  skipped: (why: string) =>
+    problem('skipped', `The cell did not run, because ${why}.`, 'Execute it again if it is still wanted.'),
+  died: (how: string, lost: string, advice: string, traceback?: string): Problem => ({
+    ...problem(
+      'kernel_died',
+      `The kernel ${how}. ${lost}`,
+      `The next cell starts a new kernel; rerun what you need. ${advice}`.trim(),
+    ),
+    traceback,
+  }),
+};
+
+/** The next step for a cell that has not ended. */
+export const hints = {
+  running: 'It goes on. Call wait for more output, or interrupt to stop it.',
+  starting: (step: string) => `The cell starts when its kernel is ready (${step}). Call wait.`,
+  deaf: `It has ignored an interrupt for ${INTERRUPT_GRACE_S} s. Call reset to end it, which loses the variables, or wait.`,
+  queued: (ahead: number, before: number, prompting: boolean) =>
+    `It waits behind cell ${ahead}${before > 1 ? ` and ${count(before - 1, 'other')}` : ''}` +
+    (prompting
+      ? ', which needs input. Answer it with wait and input, or call interrupt.'
+      : '. Call wait, or interrupt to stop them all.'),
+  prompt: 'Call wait with input to answer ("\\n" for an empty line), or interrupt.',
+  nothingNew: 'Nothing is running and there is no new output. Pass cell to read a result again.',
+};

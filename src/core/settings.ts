@@ -1,0 +1,103 @@
+/** Every option and limit, with its default. Flags, variables, help and docs derive from here. */
+
+export const TOOLSETS = ['core', 'notebook', 'envs', 'runs', 'files', 'programs'] as const;
+export type Toolset = (typeof TOOLSETS)[number];
+
+interface NumberSetting {
+  initial: number;
+  min: number;
+  max?: number;
+  fractions?: true;
+  help: string;
+}
+
+export const NUMBERS = {
+  maxOutputChars: { initial: 16_000, min: 200, max: 400_000, help: 'Output text in one reply' },
+  maxCodeBytes: { initial: 1_000_000, min: 1, help: "A cell's code" },
+  maxInputsBytes: { initial: 1_000_000, min: 2, help: "A cell's `inputs`, as JSON" },
+  maxInputsDepth: { initial: 64, min: 1, max: 500, help: 'Nesting of `inputs`' },
+  maxReplyBytes: { initial: 900_000, min: 20_000, help: 'A whole reply, images included' },
+  maxImages: { initial: 6, min: 0, help: 'Images in a reply; the rest are given by path' },
+  maxImagePx: { initial: 1568, min: 64, help: 'The long side of an image in a reply' },
+  maxDiskOutputBytes: { initial: 256_000_000, min: 100_000, help: "A cell's output on disk" },
+  maxKernels: { initial: 64, min: 1, help: 'Live kernels' },
+  maxQueuedCells: { initial: 100, min: 0, help: 'Cells waiting in one session' },
+  startTimeoutS: { initial: 120, min: 0.1, max: 86_400, fractions: true, help: "A kernel's start" },
+  clientTimeoutS: {
+    initial: 50,
+    min: 0,
+    fractions: true,
+    help: "A cancel after this long is the client's time-out, and leaves the cell running",
+  },
+  resumeNoticeS: {
+    initial: 1800,
+    min: 0,
+    fractions: true,
+    help: 'A session idle this long tells its next cell that it was resumed',
+  },
+  sessionIdleS: {
+    initial: 604_800,
+    min: 0.1,
+    fractions: true,
+    help: 'A session idle this long stops its kernel and keeps its history',
+  },
+} satisfies Record<string, NumberSetting>;
+
+export type Limits = Record<keyof typeof NUMBERS, number>;
+
+export const TEXTS = {
+  home: { value: 'DIR', shown: "the platform's data directory", help: 'Where kernelmux keeps its own files' },
+  workspace: {
+    value: 'DIR',
+    shown: '`CLAUDE_PROJECT_DIR`, else the working directory',
+    help: 'Where kernels start; session names are per workspace',
+  },
+  envsDir: { value: 'DIR', shown: '`~/envs`', help: 'Where bare env names resolve' },
+  defaultEnv: {
+    value: 'ENV',
+    shown: "the workspace's `.venv`, else the active venv or conda env, else the managed env",
+    help: 'What the env `default` means',
+  },
+  toolsets: { value: 'LIST', shown: '`core,notebook,envs,runs`', help: 'The toolsets to offer' },
+  results: {
+    value: 'MODE',
+    shown: '`structured`',
+    help: '`text` leaves out `structuredContent`, for clients that would hide images',
+  },
+  searchDirs: {
+    value: 'LIST',
+    shown: 'the usual places',
+    help: 'Folders to search for Python and uv after `PATH`, separated as in `PATH`',
+  },
+};
+
+export const SWITCHES = {
+  ephemeral: { help: 'No shared supervisor; kernels end with this process' },
+  sandbox: { help: 'Reserved. This version has no sandbox, and refuses to start with it on' },
+};
+
+export interface Options extends Limits {
+  home: string;
+  workspace: string;
+  envsDir: string;
+  defaultEnv?: string;
+  toolsets: Toolset[];
+  results: 'structured' | 'text';
+  searchDirs?: string[];
+  ephemeral: boolean;
+}
+
+/** Bounds of the tools' own parameters. */
+export const WAIT_S = { initial: 45, max: 3600 };
+export const MAX_TIMEOUT_S = 86_400;
+export const MAX_NAME_CHARS = 64;
+/** How long a cell may take to heed an interrupt before it is reported as still running. */
+export const INTERRUPT_GRACE_S = 3;
+
+export function flagOf(key: string): string {
+  return key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
+}
+
+export function variableOf(key: string): string {
+  return `KERNELMUX_${flagOf(key).replaceAll('-', '_').toUpperCase()}`;
+}

@@ -1,0 +1,42 @@
+/** Finds the programs that build envs. */
+import os from 'node:os';
+import path from 'node:path';
+import type { Caller } from '../core/caller.js';
+import { isDirectory, isFile, namesIn } from '../core/files.js';
+import { variable } from '../core/platform.js';
+import { runCommand } from './command.js';
+import { neutralVariables, usualPlaces } from './layout.js';
+
+function candidates({ machine, options }: Caller, names: string[]): string[] {
+  const onPath = (variable(machine, 'PATH') ?? '')
+    .split(path.delimiter)
+    .filter((folder) => path.isAbsolute(folder));
+  const folders = new Set([...onPath, ...(options.searchDirs ?? usualPlaces(machine, namesIn))]);
+  const suffix = machine.platform === 'win32' ? '.exe' : '';
+  return [...folders]
+    .flatMap((folder) => names.map((name) => path.join(folder, name + suffix)))
+    .filter(isFile);
+}
+
+export function findProgram(caller: Caller, name: string): string | undefined {
+  return candidates(caller, [name])[0];
+}
+
+/** Without the developer tools, running macOS's own `python3` opens a dialog. */
+function isAppleStub({ machine }: Caller, python: string): boolean {
+  const tools = ['/Library/Developer/CommandLineTools', '/Applications/Xcode.app'];
+  return machine.platform === 'darwin' && python === '/usr/bin/python3' && !tools.some(isDirectory);
+}
+
+/** Interpreters that work and are recent enough, best first. */
+export async function* findPythons(caller: Caller): AsyncGenerator<string> {
+  for (const python of candidates(caller, ['python3', 'python'])) {
+    if (isAppleStub(caller, python)) continue;
+    const { ok } = await runCommand([python, '-I', '-c', 'import sys; sys.exit(sys.version_info < (3, 9))'], {
+      variables: neutralVariables(caller.machine),
+      cwd: os.tmpdir(),
+      timeoutMs: 20_000,
+    });
+    if (ok) yield python;
+  }
+}

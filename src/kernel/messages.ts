@@ -1,0 +1,104 @@
+/** Reads Jupyter messages, whose fields some kernels leave out or fill oddly. */
+import { listOf, recordOf, stringOf } from '../core/values.js';
+import type { RawOutput } from '../outputs/types.js';
+import type { Failure } from './types.js';
+
+type Content = Record<string, unknown>;
+
+export type Channel = 'shell' | 'control' | 'stdin' | 'iopub';
+
+export interface Message {
+  channel: Channel;
+  header: Content & { msg_type: string };
+  parent_header: Content;
+  metadata: Content;
+  content: Content;
+}
+
+const DISPLAY = { data: {}, metadata: {} };
+const CONTENT_DEFAULTS: Record<string, Content | undefined> = {
+  stream: { name: 'stdout', text: '' },
+  display_data: DISPLAY,
+  update_display_data: DISPLAY,
+  execute_result: { ...DISPLAY, execution_count: 0 },
+  execute_input: { code: '', execution_count: 0 },
+  error: { ename: 'Error', evalue: '', traceback: [] },
+  clear_output: { wait: false },
+  shutdown_reply: { restart: false },
+};
+
+/** Fills in what `@jupyterlab/services` would refuse a message for. */
+export function complete(channel: Channel, parts: Partial<Record<keyof Message, unknown>>): Message {
+  const header = recordOf(parts.header);
+  const content = { ...recordOf(parts.content) };
+  for (const [key, fallback] of Object.entries(CONTENT_DEFAULTS[stringOf(header.msg_type)] ?? {})) {
+    if (content[key] === null || typeof content[key] !== typeof fallback) content[key] = fallback;
+  }
+  return {
+    channel,
+    header: {
+      ...header,
+      msg_type: stringOf(header.msg_type),
+      msg_id: stringOf(header.msg_id),
+      username: stringOf(header.username),
+      session: stringOf(header.session),
+      version: stringOf(header.version),
+    },
+    parent_header: recordOf(parts.parent_header),
+    metadata: recordOf(parts.metadata),
+    content,
+  };
+}
+
+export function failureOf(content: Content): Failure {
+  return {
+    name: stringOf(content.ename) || 'Error',
+    value: stringOf(content.evalue),
+    traceback: listOf(content.traceback).map(stringOf).join('\n'),
+  };
+}
+
+const DISPLAY_KINDS = {
+  display_data: 'display',
+  update_display_data: 'update',
+  execute_result: 'result',
+} as const;
+
+export function outputOf({ header, content }: Message): RawOutput | undefined {
+  const type = header.msg_type;
+  switch (type) {
+    case 'stream':
+      return {
+        kind: 'stream',
+        name: content.name === 'stderr' ? 'stderr' : 'stdout',
+        text: stringOf(content.text),
+      };
+    case 'display_data':
+    case 'update_display_data':
+    case 'execute_result': {
+      const id = stringOf(recordOf(content.transient).display_id) || undefined;
+      const data = recordOf(content.data);
+      if (id === undefined && (type === 'update_display_data' || Object.keys(data).length === 0))
+        return undefined;
+      return { kind: DISPLAY_KINDS[type], data, metadata: recordOf(content.metadata), id };
+    }
+    case 'error':
+      return { kind: 'error', ...failureOf(content) };
+    case 'clear_output':
+      return { kind: 'clear', wait: content.wait === true };
+    default:
+      return undefined;
+  }
+}
+
+/** What Jupyter would show in its pager, or put in the next cell. */
+export function payloadsOf(reply: Content): RawOutput[] {
+  return listOf(reply.payload)
+    .map(recordOf)
+    .flatMap((payload): RawOutput[] => {
+      if (payload.source === 'page') return [{ kind: 'display', data: recordOf(payload.data), metadata: {} }];
+      if (payload.source === 'set_next_input')
+        return [{ kind: 'display', data: { 'text/plain': payload.text }, metadata: {} }];
+      return [];
+    });
+}

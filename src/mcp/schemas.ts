@@ -1,0 +1,101 @@
+/** Parameters and result fields that several tools share. */
+import * as z from 'zod';
+import { MAX_NAME_CHARS, WAIT_S } from '../core/settings.js';
+
+export const sessionParameter = z.string().describe("The session's name, as given to execute.");
+
+export const newSessionParameter = z
+  .string()
+  .describe(
+    `Session name: 1 to ${MAX_NAME_CHARS} letters, digits, spaces, ".", "_" or "-", e.g. "sales". Created on first use.`,
+  );
+
+export const waitParameter = z
+  .number()
+  .min(0)
+  .max(WAIT_S.max)
+  .optional()
+  .describe(
+    `Seconds this call waits, 0 to ${WAIT_S.max}; default ${WAIT_S.initial}. The work goes on afterwards. Most clients give up at 60.`,
+  );
+
+const problem = z.object({
+  code: z.string().describe('A stable code, such as exception, timeout, kernel_died or unknown_session.'),
+  message: z.string().describe('What happened, and what became of the work.'),
+  hint: z.string().describe('The next step.'),
+  name: z.string().optional().describe("The exception's type."),
+  traceback: z.string().optional().describe('Where the cell was.'),
+});
+
+export const failureFields = {
+  ok: z.boolean().optional().describe('False when the call could not be carried out.'),
+  error: problem.optional().describe('Why the call or the cell failed.'),
+};
+
+const status = z.enum([
+  'ok',
+  'running',
+  'queued',
+  'input_required',
+  'error',
+  'timeout',
+  'interrupted',
+  'skipped',
+  'died',
+]);
+const session = z.string().describe("The session's name.");
+export const warning = z
+  .string()
+  .optional()
+  .describe('News from the server, such as a replaced kernel or an unread cell.');
+export const hint = z.string().optional().describe('The next step, when there is one.');
+
+export const cellFields = {
+  session,
+  env: z.string().describe("The session's env."),
+  cell: z.int().describe("The cell's number."),
+  status: status.describe('running, queued and input_required mean that the cell has not ended; call wait.'),
+  duration_ms: z.number().describe('How long the cell has run.'),
+  outputs: z
+    .array(
+      z.object({
+        type: z
+          .enum(['stdout', 'stderr', 'result', 'display'])
+          .describe("result is the last expression's value."),
+        text: z.string().describe('The output as text.'),
+        mime: z
+          .string()
+          .optional()
+          .describe('The type of the file, or else of the text; absent for plain text.'),
+        path: z.string().optional().describe('Where an image or page was saved.'),
+        cell: z.int().optional().describe('Set when the output came late from an earlier cell.'),
+      }),
+    )
+    .describe('The output, in order.'),
+  error: failureFields.error,
+  warning,
+  hint,
+  prompt: z.string().optional().describe('What the cell asks, with input_required.'),
+  truncated: z
+    .object({
+      omitted_chars: z.int().describe('Characters left out of this reply.'),
+      path: z.string().describe('A text file with the full output.'),
+    })
+    .optional()
+    .describe('Set when the middle of the output was left out.'),
+  files: z
+    .array(z.object({ path: z.string().describe("The file's path."), bytes: z.int().describe('Its size.') }))
+    .optional()
+    .describe("Files that the cell wrote in the session's folder."),
+};
+
+export const controlFields = {
+  ok: z.boolean().describe('Whether the call was carried out.'),
+  session,
+  message: z.string().describe('What was done.'),
+  cell: z.int().optional().describe('The cell that was running.'),
+  status: status.optional().describe("That cell's status now."),
+  dropped: z.array(z.int()).optional().describe('Unfinished cells that were given up.'),
+  warning,
+  hint,
+};

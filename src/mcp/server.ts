@@ -1,0 +1,99 @@
+/** One MCP server for one connection. */
+import type { Readable, Writable } from 'node:stream';
+import { McpServer, SdkError, type CallToolResult, type ServerContext } from '@modelcontextprotocol/server';
+import { serveStdio, StdioServerTransport } from '@modelcontextprotocol/server/stdio';
+import type { Caller } from '../core/caller.js';
+import { fail, KernelmuxError, problemOf, problems } from '../core/errors.js';
+import { log } from '../core/log.js';
+import { VERSION } from '../core/package.js';
+import type { Call } from '../sessions/calls.js';
+import type { Registry } from '../sessions/registry.js';
+import { problemText } from './text.js';
+import type { Answer } from './tool.js';
+import { TOOLS } from './tools/index.js';
+
+const INSTRUCTIONS = `kernelmux runs code in named sessions, each a live IPython kernel, like cells in a notebook. Variables, imports and loaded data stay between calls, so load once and work in small cells. Use one session for a task, and a new name for unrelated work. A reply of "running" is not a failure: the cell goes on, and wait returns the rest. Never send it again. Long output is cut in the middle and saved whole; plots come back as images. Text in [square brackets] is from kernelmux, not from the code.`;
+
+/** Far above any limit on arguments, so that too large a call is refused and not cut off. */
+const MAX_MESSAGE_BYTES = 128 << 20;
+
+export function serveMcp(registry: Registry, caller: Caller, input: Readable, output: Writable): void {
+  serveStdio(() => createServer(registry, caller), {
+    transport: new StdioServerTransport(input, output, { maxBufferSize: MAX_MESSAGE_BYTES }),
+    // The error's text may quote the message, which may hold a password.
+    onerror: (error) => {
+      log(`An MCP message could not be handled (${error.name})`);
+    },
+  });
+}
+
+function createServer(registry: Registry, caller: Caller): McpServer {
+  const mcp = new McpServer({ name: 'kernelmux', version: VERSION }, { instructions: INSTRUCTIONS });
+  const tools = TOOLS.filter((tool) => caller.options.toolsets.includes(tool.toolset));
+  // The SDK's own tool handlers would answer a bad argument before `readArguments` could mend it.
+  const { server } = mcp;
+  server.registerCapabilities({ tools: {} });
+  server.setRequestHandler('tools/list', () => ({
+    tools: tools.map((tool) => tool.listing(caller.options)),
+  }));
+  server.setRequestHandler('tools/call', async ({ params }, context) => {
+    const call = callOf(registry, caller, context);
+    try {
+      const tool =
+        tools.find(({ name }) => name === params.name) ??
+        fail(
+          problems.unknownTool(
+            params.name,
+            tools.map(({ name }) => name),
+          ),
+        );
+      return resultOf(await tool.call(params.arguments, call), caller);
+    } catch (error) {
+      if (!(error instanceof KernelmuxError) && !call.signal.aborted) log(`${params.name} failed`, error);
+      const problem = problemOf(error);
+      return resultOf(
+        { text: problemText(problem), data: { ok: false, error: problem }, isError: true },
+        caller,
+      );
+    }
+  });
+  return mcp;
+}
+
+function callOf(registry: Registry, caller: Caller, { mcpReq }: ServerContext): Call {
+  const { signal } = mcpReq;
+  const progressToken = mcpReq._meta?.progressToken;
+  let progress = 0;
+  const onProgress = (message: string): void => {
+    if (progressToken === undefined) return;
+    mcpReq
+      .notify({ method: 'notifications/progress', params: { progressToken, progress: ++progress, message } })
+      .catch(() => undefined);
+  };
+  return {
+    registry,
+    caller,
+    signal,
+    // A cancel's reason is the client's text; a closed connection's is the SDK's own error.
+    cancelled: () => signal.aborted && !(signal.reason instanceof SdkError),
+    onProgress: progressToken === undefined ? undefined : onProgress,
+  };
+}
+
+function resultOf(
+  { text, data, pictures = [], isError }: Answer<object>,
+  { options }: Caller,
+): CallToolResult {
+  return {
+    content: [
+      { type: 'text', text: text.toWellFormed() },
+      ...pictures.map(({ mime, bytes }) => ({
+        type: 'image' as const,
+        mimeType: mime,
+        data: bytes.toString('base64'),
+      })),
+    ],
+    ...(options.results === 'structured' && { structuredContent: data }),
+    ...(isError && { isError }),
+  };
+}

@@ -1,0 +1,83 @@
+/** A tool is a declaration and a thin handler. */
+import type { Tool as Listing } from '@modelcontextprotocol/server';
+import * as z from 'zod';
+import type { Options, Toolset } from '../core/settings.js';
+import { isRecord } from '../core/values.js';
+import type { Picture } from '../outputs/images.js';
+import type { Call } from '../sessions/calls.js';
+import { readArguments } from './arguments.js';
+import { failureFields } from './schemas.js';
+
+/** Both the text and the data tell the whole story: clients show the model one or the other. */
+export interface Answer<Data> {
+  text: string;
+  data: Data;
+  pictures?: Picture[];
+  isError?: boolean;
+}
+
+interface Declaration<Input extends z.ZodRawShape, Output extends z.ZodRawShape> {
+  name: string;
+  toolset: Toolset;
+  title: string;
+  description: (options: Options) => string;
+  annotations: Record<'readOnlyHint' | 'destructiveHint' | 'idempotentHint' | 'openWorldHint', boolean>;
+  input: Input;
+  output: Output;
+  run: (input: z.infer<z.ZodObject<Input>>, call: Call) => Promise<Answer<z.infer<z.ZodObject<Output>>>>;
+}
+
+export interface Tool {
+  name: string;
+  toolset: Toolset;
+  listing(options: Options): Listing;
+  call(given: unknown, call: Call): Promise<Answer<object>>;
+}
+
+/** Keywords that say nothing here, and that some clients refuse. */
+function pruned(schema: unknown): unknown {
+  if (Array.isArray(schema)) return schema.map(pruned);
+  if (!isRecord(schema)) return schema;
+  const idle = ([key, value]: [string, unknown]): boolean =>
+    key === '$schema' ||
+    key === 'propertyNames' ||
+    (typeof value === 'number' && Math.abs(value) === Number.MAX_SAFE_INTEGER);
+  const open = isRecord(schema.additionalProperties) && Object.keys(schema.additionalProperties).length === 0;
+  const entries = Object.entries(open ? { ...schema, additionalProperties: true } : schema);
+  return Object.fromEntries(
+    entries.filter((entry) => !idle(entry)).map(([key, value]) => [key, pruned(value)]),
+  );
+}
+
+/** `input` leaves objects open, so that a later version can add fields to a result. */
+function jsonSchema(schema: z.ZodObject): Listing['inputSchema'] {
+  return pruned(z.toJSONSchema(schema, { io: 'input' })) as Listing['inputSchema'];
+}
+
+function once<T>(make: () => T): () => T {
+  let made: T | undefined;
+  return () => (made ??= make());
+}
+
+export function defineTool<Input extends z.ZodRawShape, Output extends z.ZodRawShape>(
+  tool: Declaration<Input, Output>,
+): Tool {
+  const { name, toolset, title, annotations } = tool;
+  const input = z.strictObject(tool.input);
+  const inputSchema = once(() => jsonSchema(input));
+  // Clients check errors against the output schema too, so no field is required.
+  const outputSchema = once(() => jsonSchema(z.object({ ...failureFields, ...tool.output }).partial()));
+  return {
+    name,
+    toolset,
+    listing: (options) => ({
+      name,
+      title,
+      description: tool.description(options),
+      annotations,
+      inputSchema: inputSchema(),
+      ...(options.results === 'structured' && { outputSchema: outputSchema() }),
+    }),
+    call: async (given, call) => tool.run(readArguments(input, inputSchema(), given), call),
+  };
+}

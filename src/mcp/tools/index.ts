@@ -1,0 +1,9 @@
+import type { Tool } from '../tool.js';
+import execute from './execute.js';
+import interrupt from './interrupt.js';
+import listSessions from './list-sessions.js';
+import reset from './reset.js';
+import shutdown from './shutdown.js';
+import wait from './wait.js';
+
+export const TOOLS: Tool[] = [execute, wait, interrupt, reset, shutdown, listSessions];

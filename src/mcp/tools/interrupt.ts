@@ -1,0 +1,17 @@
+import { INTERRUPT_GRACE_S } from '../../core/settings.js';
+import { interrupt } from '../../sessions/control.js';
+import { controlFields, sessionParameter } from '../schemas.js';
+import { controlAnswer } from '../text.js';
+import { defineTool } from '../tool.js';
+
+export default defineTool({
+  name: 'interrupt',
+  toolset: 'core',
+  title: 'Interrupt a session',
+  description: () =>
+    `Stops the running cell, as Ctrl-C does, and drops the queued ones. Variables are kept. Answers within ${INTERRUPT_GRACE_S} s; if the cell is still running then, use reset.`,
+  annotations: { readOnlyHint: false, destructiveHint: true, idempotentHint: true, openWorldHint: false },
+  input: { session: sessionParameter },
+  output: controlFields,
+  run: async ({ session }, call) => controlAnswer(await interrupt(call, session)),
+});

@@ -1,0 +1,91 @@
+/** Picks, from the forms that a display comes in, the one that tells a model most. */
+import { stringOf } from '../core/values.js';
+import { htmlToText } from './html.js';
+import { sniff } from './images.js';
+import { PLOTLY, plotlyPage, plotlySummary } from './plotly.js';
+import { plain } from './screen.js';
+import type { Bundle } from './types.js';
+
+export interface Attachment {
+  /** The bundle's key that it came from, if it is one of the display's own forms. */
+  form?: string;
+  mime: string;
+  extension: string;
+  bytes: Buffer;
+}
+
+export interface Chosen {
+  text: string;
+  /** The form that the text came from, unless that is plain text. */
+  mime?: string;
+  image?: Attachment;
+  /** A file that a person can open. */
+  document?: Attachment;
+}
+
+/** A repr that only names a type, such as `<IPython.core.display.HTML object>`. */
+const OPAQUE = /^(<[\w.<>]+( object)?( at 0x[0-9a-fA-F]+)?>|[\w.]+\(\.\.\.\))?$/;
+const NEEDS_BROWSER = /<(script|iframe|img|svg|canvas|video|audio)\b/i;
+const MOST_HTML_CHARS = 1_000_000;
+
+export function textOf(form: unknown): string {
+  return Array.isArray(form) ? form.map(stringOf).join('') : stringOf(form);
+}
+
+export function choose(data: Bundle, metadata: Bundle): Chosen {
+  const repr = plain(textOf(data['text/plain']));
+  const telling = OPAQUE.test(repr.trim()) ? '' : repr;
+  const image = imageIn(data);
+
+  if (PLOTLY in data) {
+    const page = plotlyPage(data[PLOTLY], stringOf(metadata.plotlyjs));
+    return { text: plain(plotlySummary(data[PLOTLY])), image, document: html(page) };
+  }
+  // A formula's picture tells less than its source.
+  if (image && !('text/latex' in data)) return { text: telling || 'image', image };
+  if ('text/markdown' in data && !(telling && 'text/html' in data)) return as('text/markdown', data);
+  if ('application/pdf' in data && !image) {
+    const bytes = Buffer.from(textOf(data['application/pdf']), 'base64');
+    return {
+      text: telling || 'PDF',
+      document: { form: 'application/pdf', mime: 'application/pdf', extension: 'pdf', bytes },
+    };
+  }
+  const damaged = !image && Object.keys(data).find((mime) => mime.startsWith('image/'));
+  if (damaged) return { text: `${telling} [${plain(damaged)} data that is not a valid image]`.trim() };
+  if (telling) return { text: telling };
+  if ('text/latex' in data) return as('text/latex', data);
+  if ('text/html' in data) return fromHtml(textOf(data['text/html']));
+
+  const json = Object.keys(data).find((mime) => /^application\/(.+\+)?json$/.test(mime));
+  if (json) return { text: plain(JSON.stringify(data[json])), mime: plain(json) };
+  const others = Object.keys(data).filter((mime) => mime !== 'text/plain');
+  return {
+    text: others.length ? plain(`${repr} [${others.join(', ')}, which has no text form]`.trim()) : repr,
+  };
+}
+
+function as(mime: string, data: Bundle): Chosen {
+  return { text: plain(textOf(data[mime])), mime };
+}
+
+function html(page: string): Attachment {
+  return { mime: 'text/html', extension: 'html', bytes: Buffer.from(page) };
+}
+
+function fromHtml(source: string): Chosen {
+  const text = plain(htmlToText(source.slice(0, MOST_HTML_CHARS))).trim();
+  if (source.length <= MOST_HTML_CHARS && !NEEDS_BROWSER.test(source)) return { text };
+  return { text: text || 'HTML that needs a browser', document: { ...html(source), form: 'text/html' } };
+}
+
+/** The label is not trusted: one mislabelled image can break the rest of a conversation. */
+function imageIn(data: Bundle): Attachment | undefined {
+  const forms = Object.keys(data).filter((mime) => mime.startsWith('image/'));
+  for (const form of forms.toSorted((a, b) => Number(a.includes('svg')) - Number(b.includes('svg')))) {
+    const bytes = Buffer.from(textOf(data[form]), form.includes('svg') ? 'utf8' : 'base64');
+    const kind = sniff(bytes);
+    if (kind) return { form, bytes, ...kind };
+  }
+  return undefined;
+}

@@ -1,0 +1,18 @@
+import { compile } from 'html-to-text';
+
+export const htmlToText = compile({
+  wordwrap: false,
+  limits: { maxDepth: 100 },
+  selectors: [
+    {
+      selector: 'table',
+      format: 'dataTable',
+      options: { uppercaseHeaderCells: false, colSpacing: 2, maxColumnWidth: 200 },
+    },
+    { selector: 'img', format: 'skip' },
+    { selector: 'svg', format: 'skip' },
+    { selector: 'a[href^="data:"]', format: 'inline' },
+    { selector: 'a', options: { hideLinkHrefIfSameAsText: true } },
+    ...[1, 2, 3, 4, 5, 6].map((level) => ({ selector: `h${level}`, options: { uppercase: false } })),
+  ],
+});

@@ -1,0 +1,59 @@
+export type StreamName = 'stdout' | 'stderr';
+export type Bundle = Record<string, unknown>;
+
+/** An output as a kernel sent it. */
+export type RawOutput =
+  | { kind: 'stream'; name: StreamName; text: string }
+  | { kind: 'display' | 'result' | 'update'; data: Bundle; metadata: Bundle; id?: string }
+  | { kind: 'error'; name: string; value: string; traceback: string }
+  | { kind: 'clear'; wait: boolean };
+
+/** One representation of a display, kept for the notebook: small ones inline, others in a file. */
+export type Form = { value: unknown } | { file: string; as: 'base64' | 'text' | 'json' };
+
+/** A display or result, with what the model is shown. File names are within the cell's folder. */
+export interface Display {
+  result?: true;
+  id?: string;
+  text: string;
+  /** Where `text` is only the head and tail: how much is missing, and the file with all of it. */
+  clipped?: { omitted: number; file: string };
+  mime?: string;
+  /** The file to name in a reply. */
+  file?: string;
+  /** The file to attach as a picture. */
+  image?: string;
+  forms: Record<string, Form>;
+  metadata?: Bundle;
+}
+
+export interface Raised {
+  kind: 'error';
+  name: string;
+  value: string;
+  traceback: string;
+}
+
+/** An output ready to be journaled and applied to a view. */
+export type OutputEvent =
+  | { kind: 'stream'; name: StreamName; text: string }
+  | { kind: 'display' | 'update'; display: Display }
+  | Raised
+  | { kind: 'clear'; wait: boolean };
+
+/** A stream's text, and where a terminal's cursor would be in it. */
+export interface Screen {
+  text: string;
+  /** How many rows above the last one the cursor is. */
+  up?: number;
+  /** The cursor is at the start of its row, so new text replaces the row. */
+  rewound?: boolean;
+  /** The last row is being redrawn, as a progress bar is. */
+  redrawn?: boolean;
+}
+
+export type Entry =
+  | ({ kind: 'stream'; name: StreamName } & Screen)
+  | { kind: 'display'; display: Display }
+  | Raised
+  | { kind: 'gap'; chars: number };

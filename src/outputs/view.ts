@@ -1,0 +1,169 @@
+/**
+ * A cell's output as a notebook would show it, in bounded memory: a head that is settled, and a
+ * tail that can still be redrawn. What falls between the two is counted, and handed to the sink.
+ */
+import { continues, draw } from './screen.js';
+import { boundary } from './text.js';
+import type { Display, Entry, OutputEvent, StreamName } from './types.js';
+
+export interface ViewState {
+  head: Entry[];
+  tail: Entry[];
+  clearPending: boolean;
+}
+
+export interface Sink {
+  /** Gets every entry that leaves the tail, in order. */
+  settle(entry: Entry): void;
+  /** Gets a display that was cleared or replaced. */
+  drop(display: Display): void;
+  clear(): void;
+}
+
+const ENTRY_COST = 32;
+/** Results and images outlast a flood, up to this many. */
+const MOST_PINNED = 200;
+
+export function isPinned(entry: Entry): boolean {
+  return entry.kind === 'display' && (entry.display.result === true || entry.display.file !== undefined);
+}
+
+export function lengthOf(entry: Entry): number {
+  switch (entry.kind) {
+    case 'stream':
+      return entry.text.length;
+    case 'display':
+      return entry.display.text.length + (entry.display.clipped?.omitted ?? 0);
+    case 'error':
+      return entry.traceback.length;
+    case 'gap':
+      return entry.chars;
+  }
+}
+
+export class OutputView {
+  private headSize = 0;
+  private tailSize = 0;
+  private pinned = 0;
+
+  constructor(
+    /** The characters to keep at each end. */
+    private readonly capacity: number,
+    private readonly sink?: Sink,
+    readonly state: ViewState = { head: [], tail: [], clearPending: false },
+  ) {
+    const total = (entries: Entry[]): number => entries.reduce((sum, entry) => sum + this.weigh(entry), 0);
+    this.headSize = state.head.some(({ kind }) => kind === 'gap') ? capacity : total(state.head);
+    this.tailSize = total(state.tail);
+    this.pinned = state.head.filter(isPinned).length;
+  }
+
+  entries(): Entry[] {
+    return [...this.state.head, ...this.state.tail].filter(
+      (entry) => entry.kind !== 'stream' || entry.text !== '',
+    );
+  }
+
+  apply(event: OutputEvent): void {
+    if (event.kind === 'update' && this.replace(event.display)) return;
+    if (event.kind === 'clear' && event.wait) {
+      this.state.clearPending = true;
+      return;
+    }
+    if (event.kind === 'clear' || this.state.clearPending) this.clear();
+    if (event.kind === 'stream') this.write(event.name, event.text);
+    else if (event.kind === 'error') this.push({ ...event });
+    else if (event.kind !== 'clear') this.push({ kind: 'display', display: event.display });
+    // Trimming only at twice the capacity keeps the cost of a character constant.
+    if (this.tailSize > 2 * this.capacity) this.trim();
+  }
+
+  private weigh(entry: Entry): number {
+    const length = lengthOf(entry);
+    return ENTRY_COST + (entry.kind === 'stream' ? length : Math.min(length, this.capacity / 4));
+  }
+
+  private push(entry: Entry): void {
+    this.state.tail.push(entry);
+    this.tailSize += this.weigh(entry);
+  }
+
+  private write(name: StreamName, text: string): void {
+    const { tail } = this.state;
+    let entry = tail.findLast((each) => each.kind === 'stream' && each.name === name);
+    if (entry?.kind !== 'stream' || (entry !== tail.at(-1) && !continues(entry, text))) {
+      entry = { kind: 'stream', name, text: '' };
+      this.push(entry);
+    }
+    this.tailSize -= entry.text.length;
+    draw(entry, text);
+    this.tailSize += entry.text.length;
+  }
+
+  private replace(display: Display): boolean {
+    const old = new Set<Display>();
+    for (const entries of [this.state.head, this.state.tail]) {
+      for (const entry of entries) {
+        if (entry.kind !== 'display' || entry.display.id !== display.id) continue;
+        const before = this.weigh(entry);
+        old.add(entry.display);
+        entry.display = display;
+        if (entries === this.state.tail) this.tailSize += this.weigh(entry) - before;
+      }
+    }
+    for (const each of old) this.sink?.drop(each);
+    return old.size > 0;
+  }
+
+  private clear(): void {
+    for (const entry of this.entries()) if (entry.kind === 'display') this.sink?.drop(entry.display);
+    Object.assign(this.state, { head: [], tail: [], clearPending: false });
+    this.headSize = this.tailSize = this.pinned = 0;
+    this.sink?.clear();
+  }
+
+  private trim(): void {
+    const { tail } = this.state;
+    let gone = 0;
+    for (const entry of tail) {
+      const excess = Math.ceil(this.tailSize - this.capacity);
+      if (excess <= 0) break;
+      if (entry.kind === 'stream' && entry.text.length > excess) {
+        const cut = boundary(entry.text, excess);
+        this.settle({ kind: 'stream', name: entry.name, text: entry.text.slice(0, cut) });
+        entry.text = entry.text.slice(cut);
+        this.tailSize -= cut;
+        break;
+      }
+      this.settle(entry);
+      this.tailSize -= this.weigh(entry);
+      gone += 1;
+    }
+    tail.splice(0, gone);
+  }
+
+  private settle(entry: Entry): void {
+    this.sink?.settle(entry);
+    const room = Math.floor(this.capacity - this.headSize);
+    if (entry.kind === 'stream' && room > 0) {
+      const kept = entry.text.length > room ? entry.text.slice(0, boundary(entry.text, room)) : entry.text;
+      this.keep({ kind: 'stream', name: entry.name, text: kept });
+      this.omit(entry.text.length - kept.length);
+    } else if (room > 0 || (isPinned(entry) && this.pinned++ < MOST_PINNED)) {
+      this.keep(entry);
+    } else {
+      this.omit(lengthOf(entry));
+    }
+  }
+
+  private keep(entry: Entry): void {
+    this.state.head.push(entry);
+    this.headSize += this.weigh(entry);
+  }
+
+  private omit(chars: number): void {
+    const last = this.state.head.at(-1);
+    if (last?.kind === 'gap') last.chars += chars;
+    else if (chars > 0) this.state.head.push({ kind: 'gap', chars });
+  }
+}

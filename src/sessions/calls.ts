@@ -1,0 +1,199 @@
+/** The calls that run code and wait for it. Every front door comes through here. */
+import fs from 'node:fs';
+import { isDeepStrictEqual } from 'node:util';
+import type { Caller } from '../core/caller.js';
+import { fail, hints, KernelmuxError, problems } from '../core/errors.js';
+import { isDirectory, realPath } from '../core/files.js';
+import { resolvePath } from '../core/platform.js';
+import { WAIT_S } from '../core/settings.js';
+import { count, duration, quoted } from '../core/words.js';
+import { DEFAULT_ENV, isSameEnv, resolveEnv } from '../envs/resolve.js';
+import type { CellSpec } from '../store/records.js';
+import type { Cell } from './cell.js';
+import { streamProgress, type OnProgress } from './progress.js';
+import type { Registry } from './registry.js';
+import { report, type ReportOptions } from './report.js';
+import { checkCode, checkInputs, sessionName, tidyCode } from './requests.js';
+import type { CellReply } from './results.js';
+import type { Session } from './session.js';
+
+export interface Call {
+  registry: Registry;
+  caller: Caller;
+  /** Fires when nobody will read the reply. */
+  signal: AbortSignal;
+  /** Whether that was a cancel, as against a lost connection. */
+  cancelled(): boolean;
+  onProgress?: OnProgress;
+}
+
+export interface ExecuteRequest {
+  session: string;
+  code: string;
+  env?: string;
+  cwd?: string;
+  timeout_s?: number;
+  wait_s?: number;
+  inputs?: Record<string, unknown>;
+  idempotency_key?: string;
+}
+
+export interface WaitRequest {
+  session: string;
+  cell?: number;
+  wait_s?: number;
+  input?: string;
+}
+
+/** Nothing is awaited before the cell is queued, so calls queue in the order they arrive. */
+export async function execute(call: Call, request: ExecuteRequest): Promise<CellReply> {
+  const { registry, caller } = call;
+  const { options } = caller;
+  const name = sessionName(request.session);
+  checkCode(request.code, options);
+  if (request.inputs) checkInputs(request.inputs, options);
+  const spec: CellSpec = {
+    code: tidyCode(request.code),
+    inputs: request.inputs,
+    key: request.idempotency_key,
+    timeoutS: request.timeout_s,
+    replyChars: options.maxOutputChars,
+    diskBytes: options.maxDiskOutputBytes,
+  };
+
+  const existing = registry.find(caller, name);
+  const first = existing && repeated(existing, spec);
+  if (existing && first) {
+    const warnings = [
+      `This idempotency_key was used before: this is the result of cell ${first.number}, which did not run again.`,
+    ];
+    return follow(call, existing, first, request.wait_s, { whole: true, warnings });
+  }
+  registry.checkRoom(caller, existing);
+  if (existing) checkQueue(existing, caller);
+  const warnings = existing
+    ? [
+        resumed(existing, caller),
+        otherEnv(existing, caller, request.env),
+        otherFolder(existing, caller, request.cwd),
+      ]
+    : [];
+  const session = existing ?? create(call, name, request);
+  caller.seen.add(session.header.id);
+
+  const cell = session.submit(spec, caller);
+  const sentAt = Date.now();
+  const onAbort = (): void => {
+    if (call.cancelled() && Date.now() - sentAt <= options.clientTimeoutS * 1000) session.cancel(cell);
+  };
+  if (call.signal.aborted) onAbort();
+  call.signal.addEventListener('abort', onAbort);
+  return follow(call, session, cell, request.wait_s, {
+    whole: true,
+    warnings: warnings.filter((text) => text !== undefined),
+  });
+}
+
+export async function wait(call: Call, request: WaitRequest): Promise<CellReply> {
+  const session = call.registry.get(call.caller, sessionName(request.session));
+  const { ledger } = session;
+  const numbered = (number: number): Cell =>
+    ledger.cells.get(number) ?? fail(problems.unknownCell(number, ledger.lastNumber));
+  const named = request.cell === undefined ? undefined : numbered(request.cell);
+  if (request.input !== undefined) {
+    if (named && !named.prompt) fail(problems.noPrompt());
+    return follow(call, session, session.answer(request.input.replace(/\r?\n$/, '')), request.wait_s, {
+      whole: false,
+    });
+  }
+  if (named) return follow(call, session, named, request.wait_s, { whole: named.outcome !== undefined });
+
+  const oldest = [...ledger.open].reduce<Cell | undefined>(
+    (a, b) => (a && a.number < b.number ? a : b),
+    undefined,
+  );
+  const cell = oldest ?? ledger.lastRun ?? numbered(Math.max(ledger.lastNumber, 1));
+  return follow(call, session, cell, request.wait_s, {
+    whole: false,
+    hint: oldest ? undefined : hints.nothingNew,
+  });
+}
+
+/** Waits until the cell ends or needs the caller, or the wait passes, and reports on it. */
+export async function follow(
+  call: Call,
+  session: Session,
+  cell: Cell,
+  waitS: number | undefined,
+  options: ReportOptions,
+): Promise<CellReply> {
+  const stopProgress = call.onProgress && streamProgress(cell, call.onProgress);
+  const knownDeaf = cell.deaf;
+  const needsCaller = (): boolean =>
+    cell.outcome !== undefined || cell.prompt !== undefined || (cell.deaf && !knownDeaf);
+  cell.waiters += 1;
+  await cell.until(needsCaller, (waitS ?? WAIT_S.initial) * 1000, call.signal);
+  cell.waiters -= 1;
+  stopProgress?.();
+  call.signal.throwIfAborted();
+  if (session.startFailure && !session.ledger.kernel) fail(session.startFailure);
+  return report(session, cell, call.caller, { ...options, signal: call.signal });
+}
+
+function create({ registry, caller }: Call, name: string, request: ExecuteRequest): Session {
+  const env = resolveEnv(request.env ?? DEFAULT_ENV, caller);
+  const cwd = folderOf(caller, request.cwd ?? '.');
+  if (cwd === caller.options.workspace) fs.mkdirSync(cwd, { recursive: true });
+  if (!isDirectory(cwd)) fail(problems.badFolder(cwd));
+  return registry.create(caller, name, env, cwd);
+}
+
+function folderOf({ machine, options }: Caller, given: string): string {
+  return realPath(resolvePath(machine, options.workspace, given));
+}
+
+function repeated(session: Session, { key, code, inputs }: CellSpec): Cell | undefined {
+  const first = key === undefined ? undefined : session.ledger.byKey.get(key);
+  if (key === undefined || !first) return undefined;
+  const same = first.spec.code === code && isDeepStrictEqual(first.spec.inputs, inputs);
+  return same ? first : fail(problems.keyReused(key, first.number));
+}
+
+function checkQueue(session: Session, { options: { maxQueuedCells } }: Caller): void {
+  const queued = session.unfinished.length - 1;
+  if (queued < maxQueuedCells) return;
+  fail(
+    problems.overLimit(
+      `This session already has ${count(queued, 'queued cell')}`,
+      'maxQueuedCells',
+      maxQueuedCells,
+      'Call wait until the queue is shorter, or interrupt to empty it.',
+    ),
+  );
+}
+
+function resumed({ header, ledger, slot, unfinished }: Session, caller: Caller): string | undefined {
+  const idleMs = unfinished.length > 0 ? 0 : Date.now() - ledger.lastActive;
+  if (
+    caller.kind === 'person' ||
+    (caller.seen.has(header.id) && idleMs < caller.options.resumeNoticeS * 1000)
+  )
+    return undefined;
+  const facts = `created ${duration(Date.now() - header.at)} ago, ${count(ledger.lastNumber, 'cell')}, idle for ${duration(idleMs)}`;
+  return `Resumed the existing session ${quoted(header.name)} (${facts}).${slot.kernel ? ' Its variables are still there; use another name for a fresh one.' : ''}`;
+}
+
+function otherEnv({ header }: Session, caller: Caller, name: string | undefined): string | undefined {
+  if (name === undefined || name === header.env.name) return undefined;
+  try {
+    if (isSameEnv(resolveEnv(name, caller), header.env)) return undefined;
+  } catch (error) {
+    if (!(error instanceof KernelmuxError)) throw error;
+  }
+  return `The cell ran in this session's own env ${quoted(header.env.name)}, not ${quoted(name)}. Use a new session name for another env.`;
+}
+
+function otherFolder({ header }: Session, caller: Caller, given: string | undefined): string | undefined {
+  if (given === undefined || folderOf(caller, given) === header.cwd) return undefined;
+  return `cwd was ignored: this session started in ${header.cwd}. Use %cd, or a new session name.`;
+}

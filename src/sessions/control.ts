@@ -1,0 +1,116 @@
+/** The calls that never wait in a session's queue. */
+import type { Caller } from '../core/caller.js';
+import { fail, hints } from '../core/errors.js';
+import { WAIT_S } from '../core/settings.js';
+import { within } from '../core/time.js';
+import { quoted, some } from '../core/words.js';
+import type { Call } from './calls.js';
+import type { Cell } from './cell.js';
+import { statusOf, takeNotices } from './notices.js';
+import { sessionName } from './requests.js';
+import type { ControlResult, SessionInfo } from './results.js';
+import type { Session } from './session.js';
+
+export async function interrupt({ registry, caller }: Call, name: string): Promise<ControlResult> {
+  const session = registry.get(caller, sessionName(name));
+  const { running, dropped } = session.interrupt();
+  await running?.until(() => running.outcome !== undefined || running.deaf);
+  acknowledge(session, caller, running ? [running, ...dropped] : dropped);
+
+  const parts = [running ? afterInterrupt(running) : 'No cell was running.'];
+  if (dropped.length > 0)
+    parts.push(`Dropped from the queue: cell ${some(dropped.map((cell) => cell.number))}.`);
+  const unread =
+    running?.unread && running.waiters === 0 && caller.kind === 'model' && hasOutput(session, running);
+  return {
+    ...done(session, parts.join(' ')),
+    cell: running?.number,
+    status: running && statusOf(running),
+    dropped: dropped.map((cell) => cell.number),
+    warning: takeNotices(session, caller).join(' ') || undefined,
+    hint: running && !running.outcome ? hints.deaf : unread ? 'Call wait for its last output.' : undefined,
+  };
+}
+
+export async function reset({ registry, caller, signal }: Call, name: string): Promise<ControlResult> {
+  const session = registry.get(caller, sessionName(name));
+  registry.checkRoom(caller, session);
+  const stopped = session.unfinished;
+  if (caller.kind === 'model')
+    takeNotices(session, caller); // What they said was lost is lost anyway.
+  else
+    session.ledger.record({ t: 'notice', text: 'A person reset this session, so its variables are gone.' });
+  caller.seen.add(session.header.id);
+  void session.halt('reset');
+  const kernel = await within(WAIT_S.initial * 1000, session.slot.ensure(caller), signal);
+  acknowledge(session, caller, stopped);
+  if (!kernel && session.startFailure && session.slot.state.is === 'stopped') fail(session.startFailure);
+  const state = kernel ? 'has a new kernel' : 'is starting a new kernel';
+  return {
+    ...done(
+      session,
+      `Session ${quoted(session.header.name)} ${state}, with no variables.${stoppedCells(stopped)}`,
+    ),
+    dropped: stopped.map((cell) => cell.number),
+  };
+}
+
+export async function shutdown({ registry, caller }: Call, name: string): Promise<ControlResult> {
+  const session = registry.get(caller, sessionName(name));
+  const stopped = session.unfinished;
+  await registry.remove(session);
+  return {
+    ...done(session, `Session ${quoted(session.header.name)} is shut down.${stoppedCells(stopped)}`),
+    dropped: stopped.map((cell) => cell.number),
+  };
+}
+
+export async function describe(session: Session): Promise<SessionInfo> {
+  const { header, ledger, slot } = session;
+  const { kernel } = slot;
+  const [first] = session.unfinished;
+  const activity = first?.prompt ? 'input_required' : first ? 'busy' : 'idle';
+  return {
+    name: header.name,
+    env: header.env.name,
+    python: ledger.kernel?.python ?? header.env.python,
+    python_version: ledger.kernel?.version,
+    status: slot.state.is === 'live' ? activity : slot.state.is,
+    uptime_s: kernel ? Math.round((Date.now() - kernel.info.startedAt) / 1000) : 0,
+    exec_count: ledger.lastNumber,
+    pid: kernel?.info.pid,
+    memory_bytes: await kernel?.memoryBytes(),
+    cwd: header.cwd,
+  };
+}
+
+function done(session: Session, message: string): ControlResult {
+  return { ok: true, session: session.header.name, message };
+}
+
+function stoppedCells(cells: Cell[]): string {
+  return cells.length > 0 ? ` Stopped: cell ${some(cells.map((cell) => cell.number))}.` : '';
+}
+
+function afterInterrupt(cell: Cell): string {
+  if (!cell.outcome) return `Cell ${cell.number} is still running.`;
+  if (cell.outcome.status === 'died')
+    return `Cell ${cell.number} ended: ${cell.outcome.error?.message ?? ''}`;
+  return `Cell ${cell.number} is stopped; variables are kept.`;
+}
+
+/** Beyond the traceback of the interrupt itself. */
+function hasOutput(session: Session, cell: Cell): boolean {
+  return session.ledger
+    .outputOf(cell)
+    .unreadEntries()
+    .some((entry) => entry.kind !== 'error');
+}
+
+/** This reply tells how these cells ended, so later ones need not, unless there is output to read. */
+function acknowledge(session: Session, caller: Caller, cells: Cell[]): void {
+  if (caller.kind === 'person') return;
+  for (const cell of cells.filter((each) => each.outcome && !each.reported && each.waiters === 0)) {
+    if (!hasOutput(session, cell)) session.ledger.outputOf(cell).markRead(true);
+  }
+}

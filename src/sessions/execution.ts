@@ -1,0 +1,82 @@
+/** One cell's time in a kernel: its time-out, its interrupts, and what its end means. */
+import { problems, type Problem } from '../core/errors.js';
+import { INTERRUPT_GRACE_S } from '../core/settings.js';
+import type { Failure, Kernel } from '../kernel/types.js';
+import { plain } from '../outputs/screen.js';
+import { clip } from '../outputs/text.js';
+import type { Outcome } from '../store/records.js';
+import type { Cell } from './cell.js';
+
+export type Stop = 'interrupt' | 'timeout' | 'reset' | 'shutdown';
+export type Verdict = Pick<Outcome, 'status' | 'error'>;
+
+const KEPT = { name: 200, value: 1000, traceback: 20_000 };
+const INTERRUPTS = new Set(['KeyboardInterrupt', 'CancelledError']);
+
+export class Execution {
+  /** Why it was told to stop, if it was. */
+  stop: Stop | undefined;
+  /** Some kernels send a traceback only as output. */
+  lastError: Failure | undefined;
+  private begun = false;
+  private readonly timers: NodeJS.Timeout[] = [];
+
+  constructor(
+    readonly cell: Cell,
+    readonly kernel: Kernel,
+  ) {}
+
+  /** The kernel has taken the cell up. An interrupt before this would be lost. */
+  begin(elapsedMs = 0): void {
+    if (this.begun) return;
+    this.begun = true;
+    if (this.stop) this.kernel.interrupt();
+    const { timeoutS } = this.cell.spec;
+    if (timeoutS === undefined) return;
+    this.after(timeoutS * 1000 - elapsedMs, () => {
+      if (!this.stop) this.interrupt('timeout');
+    });
+  }
+
+  interrupt(why: 'interrupt' | 'timeout'): void {
+    if (this.stop !== 'reset' && this.stop !== 'shutdown') this.stop = why;
+    if (this.begun) this.kernel.interrupt();
+    const { cell } = this;
+    if (cell.state.is === 'running') cell.become({ is: 'running', since: cell.state.since });
+    this.after(INTERRUPT_GRACE_S * 1000, () => {
+      if (cell.state.is === 'running') cell.become({ ...cell.state, deaf: true });
+    });
+  }
+
+  dispose(): void {
+    this.timers.forEach(clearTimeout);
+  }
+
+  verdict(reported: Failure | undefined): Verdict {
+    const failure =
+      reported &&
+      tidy(reported.traceback === '' && this.lastError?.name === reported.name ? this.lastError : reported);
+    const { stop, cell } = this;
+    const where = (problem: Problem): Problem =>
+      failure?.traceback ? { ...problem, traceback: failure.traceback } : problem;
+    if (stop === 'reset' || stop === 'shutdown')
+      return { status: 'interrupted', error: where(problems.endedBy(stop)) };
+    // A cell that shrugged the interrupt off and ended later ended on its own terms.
+    if (stop && (!cell.deaf || INTERRUPTS.has(failure?.name ?? ''))) {
+      if (stop === 'timeout')
+        return { status: 'timeout', error: where(problems.timeout(cell.spec.timeoutS ?? 0)) };
+      return { status: 'interrupted', error: where(problems.interrupted(!failure)) };
+    }
+    if (!failure) return { status: 'ok' };
+    return { status: 'error', error: problems.exception(failure.name, failure.value, failure.traceback) };
+  }
+
+  private after(ms: number, action: () => void): void {
+    this.timers.push(setTimeout(action, Math.max(0, ms)));
+  }
+}
+
+function tidy(failure: Failure): Failure {
+  const part = (key: keyof Failure): string => clip(plain(failure[key]), KEPT[key]).text;
+  return { name: part('name'), value: part('value'), traceback: part('traceback') };
+}

@@ -1,0 +1,52 @@
+/** What a reply must say beside its own cell. */
+import type { Caller } from '../core/caller.js';
+import { hints } from '../core/errors.js';
+import { some } from '../core/words.js';
+import type { Cell } from './cell.js';
+import type { CellStatus } from './results.js';
+import type { Session } from './session.js';
+
+export function statusOf(cell: Cell): CellStatus {
+  if (cell.outcome) return cell.outcome.status;
+  if (cell.prompt) return 'input_required';
+  return cell.state.is === 'queued' ? 'queued' : 'running';
+}
+
+export function hintFor(session: Session, cell: Cell): string | undefined {
+  if (cell.outcome) return undefined;
+  if (cell.prompt) return hints.prompt;
+  if (cell.deaf) return hints.deaf;
+  const { state } = session.slot;
+  if (cell.state.is === 'starting' && state.is === 'starting') return hints.starting(state.step);
+  const line = session.unfinished;
+  const [first] = line;
+  return first && first !== cell
+    ? hints.queued(first.number, line.indexOf(cell), first.prompt !== undefined)
+    : hints.running;
+}
+
+/** The session's own news. A model is told once; a person leaves it for the model. */
+export function takeNotices({ ledger }: Session, caller: Caller): string[] {
+  const notices = [...ledger.notices];
+  if (notices.length > 0 && caller.kind === 'model') ledger.record({ t: 'told' });
+  const { trouble } = ledger.journal;
+  if (trouble)
+    notices.push(`The history cannot be saved (${trouble}). It waits in memory; free some disk space.`);
+  return notices;
+}
+
+/** Names the cells that went on with no call waiting for them, once in each state. */
+export function mentionOthers(session: Session, subject: Cell): string[] {
+  const others = [...session.ledger.open].filter(
+    (cell) => cell !== subject && !cell.reported && cell.waiters === 0 && cell.mentioned !== cell.state.is,
+  );
+  for (const cell of others) cell.mentioned = cell.state.is;
+  // The hint of a queued cell names what is ahead of it.
+  const news = others.filter((cell) => cell.outcome ?? subject.state.is !== 'queued');
+  if (news.length === 0) return [];
+  const cells = some(
+    news.map((cell) => `cell ${cell.number} (${statusOf(cell)})`),
+    8,
+  );
+  return [`Not read yet: ${cells}. Call wait for ${news.length > 1 ? 'each' : 'it'}.`];
+}

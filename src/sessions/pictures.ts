@@ -1,0 +1,49 @@
+/** Attaches a reply's images, within its limits. */
+import fs from 'node:fs/promises';
+import { messageOf } from '../core/errors.js';
+import { statOf } from '../core/files.js';
+import type { Limits } from '../core/settings.js';
+import { fitImage, type Picture } from '../outputs/images.js';
+import type { Output } from './results.js';
+
+export interface Wanted {
+  output: Output;
+  file: string;
+}
+
+/** In the order of the outputs. One that is left out says so in its output's text. */
+export async function attachPictures(
+  wanted: Wanted[],
+  { maxImages, maxImagePx }: Limits,
+  roomBytes: number,
+): Promise<Picture[]> {
+  for (const { output } of wanted.slice(maxImages)) output.text += ' (not attached)';
+  const chosen = wanted.slice(0, maxImages);
+  const pictures = new Map<Wanted, Picture>();
+  let room = Math.floor(roomBytes * 0.75); // Base64 takes the rest.
+  // Small ones go first, and leave what they do not need to the others.
+  const bySize = chosen.toSorted((a, b) => (statOf(a.file)?.size ?? 0) - (statOf(b.file)?.size ?? 0));
+  for (const [index, item] of bySize.entries()) {
+    const { output, file } = item;
+    try {
+      const picture = await fitImage(await fs.readFile(file), maxImagePx, room / (bySize.length - index));
+      pictures.set(item, picture);
+      room -= picture.bytes.length;
+      if (output.mime === 'image/svg+xml' && picture.mime === 'image/png')
+        await keepRendering(output, file, picture);
+    } catch (error) {
+      output.text += ` (not attached: ${messageOf(error).split('\n', 1).join('').slice(0, 200).toWellFormed()})`;
+    }
+  }
+  return chosen.flatMap((item) => pictures.get(item) ?? []);
+}
+
+async function keepRendering(output: Output, svg: string, { bytes, mime }: Picture): Promise<void> {
+  const path = svg.replace(/svg$/, 'png');
+  try {
+    await fs.writeFile(path, bytes, { mode: 0o600 });
+    Object.assign(output, { path, mime });
+  } catch {
+    // The SVG's own path still stands.
+  }
+}

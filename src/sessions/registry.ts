@@ -1,0 +1,121 @@
+/** Every session of this process, looked up by workspace and name. */
+import { randomBytes } from 'node:crypto';
+import fs from 'node:fs';
+import type { Caller } from '../core/caller.js';
+import { fail, problems, type Problem } from '../core/errors.js';
+import { discard } from '../core/files.js';
+import { log } from '../core/log.js';
+import { count } from '../core/words.js';
+import { JOURNAL_FORMAT, type EnvRecord, type Header } from '../store/records.js';
+import { Ledger } from './ledger.js';
+import { Session } from './session.js';
+
+function keyOf(workspace: string, name: string): string {
+  return `${workspace}\0${name}`;
+}
+
+export class Registry {
+  private readonly sessions = new Map<string, Session>();
+  /** Why a session never came to be, for a caller whose wait had passed by then. */
+  private readonly stillborn = new Map<string, Problem>();
+  private readonly ending = new Set<Promise<void>>();
+
+  constructor(
+    private readonly home: string,
+    private readonly ephemeral: boolean,
+  ) {}
+
+  all(): Session[] {
+    return [...this.sessions.values()];
+  }
+
+  in(workspace: string): Session[] {
+    return this.all().filter((session) => session.header.workspace === workspace);
+  }
+
+  get kernelCount(): number {
+    return this.all().filter((session) => session.slot.state.is !== 'stopped').length;
+  }
+
+  find(caller: Caller, name: string): Session | undefined {
+    return this.sessions.get(keyOf(caller.options.workspace, name));
+  }
+
+  get(caller: Caller, name: string): Session {
+    const { workspace } = caller.options;
+    const known = (): string[] => this.in(workspace).map((session) => session.header.name);
+    return (
+      this.find(caller, name) ??
+      fail(this.stillborn.get(keyOf(workspace, name)) ?? problems.unknownSession(name, known()))
+    );
+  }
+
+  /** Refuses if the session, or a new one, would need a kernel too many. */
+  checkRoom(caller: Caller, session?: Session): void {
+    if (session && session.slot.state.is !== 'stopped') return;
+    const { maxKernels } = caller.options;
+    const live = this.kernelCount;
+    if (live < maxKernels) return;
+    fail(
+      problems.overLimit(
+        `There are already ${count(live, 'live kernel')}`,
+        'maxKernels',
+        maxKernels,
+        'Call shutdown on a session that is no longer needed (see list_sessions), or use an existing one.',
+      ),
+    );
+  }
+
+  create(caller: Caller, name: string, env: EnvRecord, cwd: string): Session {
+    const { workspace, sessionIdleS: idleS } = caller.options;
+    const header: Header = {
+      t: 'session',
+      format: JOURNAL_FORMAT,
+      id: randomBytes(5).toString('hex'),
+      name,
+      workspace,
+      cwd,
+      env,
+      at: Date.now(),
+      idleS,
+      ephemeral: this.ephemeral ? process.pid : undefined,
+    };
+    const ledger = new Ledger(this.home, header);
+    ledger.record(header);
+    return this.add(ledger);
+  }
+
+  /** Forgets the session at once, so that its name is free, and resolves when its kernel is gone. */
+  async remove(session: Session): Promise<void> {
+    this.sessions.delete(keyOf(session.header.workspace, session.header.name));
+    const ended = session.halt('shutdown').then(() => {
+      session.ledger.close();
+    });
+    try {
+      fs.writeFileSync(session.ledger.paths.ended, '');
+    } catch (error) {
+      log('A session could not be marked as ended', error);
+    }
+    this.ending.add(ended);
+    await ended;
+    this.ending.delete(ended);
+  }
+
+  async removeAll(): Promise<void> {
+    await Promise.all([...this.ending, ...this.all().map((session) => this.remove(session))]);
+  }
+
+  private add(ledger: Ledger): Session {
+    const key = keyOf(ledger.header.workspace, ledger.header.name);
+    const session = new Session(ledger, (_, problem) => {
+      if (ledger.kernel) return;
+      this.sessions.delete(key);
+      this.stillborn.set(key, problem);
+      ledger.close();
+      discard(ledger.paths.folder);
+    });
+    this.sessions.set(key, session);
+    this.stillborn.delete(key);
+    return session;
+  }
+}

@@ -1,0 +1,64 @@
+/** What callers get back. Field names are the ones on the wire. */
+import type { Problem } from '../core/errors.js';
+import type { Picture } from '../outputs/images.js';
+import type { EndStatus, WrittenFile } from '../store/records.js';
+
+export type CellStatus = EndStatus | 'running' | 'queued' | 'input_required';
+
+export interface Output {
+  type: 'stdout' | 'stderr' | 'result' | 'display';
+  text: string;
+  mime?: string;
+  path?: string;
+  /** Set when it is another cell's. */
+  cell?: number;
+}
+
+export interface CellResult {
+  session: string;
+  env: string;
+  cell: number;
+  status: CellStatus;
+  duration_ms: number;
+  outputs: Output[];
+  error?: Problem;
+  warning?: string;
+  hint?: string;
+  prompt?: string;
+  truncated?: { omitted_chars: number; path: string };
+  files?: WrittenFile[];
+}
+
+export interface CellReply {
+  result: CellResult;
+  pictures: Picture[];
+}
+
+export function isFailure(status: CellStatus): boolean {
+  return !['ok', 'running', 'queued', 'input_required'].includes(status);
+}
+
+export interface ControlResult {
+  ok: true;
+  session: string;
+  /** What was done, in words. */
+  message: string;
+  cell?: number;
+  status?: CellStatus;
+  dropped?: number[];
+  warning?: string;
+  hint?: string;
+}
+
+export interface SessionInfo {
+  name: string;
+  env: string;
+  python?: string;
+  python_version?: string;
+  status: 'starting' | 'idle' | 'busy' | 'input_required' | 'stopped';
+  uptime_s: number;
+  exec_count: number;
+  pid?: number;
+  memory_bytes?: number;
+  cwd: string;
+}

@@ -1,0 +1,97 @@
+/** The place for a session's kernel: starts it, replaces it and ends it, one at a time. */
+import { once } from 'node:events';
+import type { Caller } from '../core/caller.js';
+import { problemOf, type Problem } from '../core/errors.js';
+import { prepareEnv } from '../envs/prepare.js';
+import type { Kernel, KernelEvent } from '../kernel/types.js';
+import type { Header } from '../store/records.js';
+
+export type Lifecycle =
+  /** `gone` resolves when the last kernel has ended. */
+  | { is: 'stopped'; gone: Promise<void> }
+  | { is: 'starting'; ready: Promise<Kernel | undefined>; abort: AbortController; step: string }
+  | { is: 'live'; kernel: Kernel };
+
+export interface SlotOwner {
+  started(kernel: Kernel): void;
+  failed(problem: Problem): void;
+  progressed(step: string): void;
+  /** `current` is false for a kernel that has been told to stop. */
+  heard(event: KernelEvent, kernel: Kernel, current: boolean): void;
+}
+
+export class KernelSlot {
+  state: Lifecycle = { is: 'stopped', gone: Promise.resolve() };
+
+  constructor(
+    private readonly header: Header,
+    private readonly owner: SlotOwner,
+  ) {}
+
+  get kernel(): Kernel | undefined {
+    return this.state.is === 'live' ? this.state.kernel : undefined;
+  }
+
+  /** The kernel, started for this caller if there is none. Undefined if the start fails or is stopped. */
+  async ensure(caller: Caller): Promise<Kernel | undefined> {
+    const { state } = this;
+    if (state.is === 'live') return state.kernel;
+    if (state.is === 'starting') return state.ready;
+    const abort = new AbortController();
+    const ready = state.gone.then(() => this.start(caller, abort.signal));
+    this.state = { is: 'starting', ready, abort, step: 'starting the kernel' };
+    return ready;
+  }
+
+  stop(): Promise<void> {
+    const { state } = this;
+    if (state.is === 'stopped') return state.gone;
+    if (state.is === 'starting') state.abort.abort();
+    const gone = state.is === 'live' ? state.kernel.stop() : state.ready.then(() => undefined);
+    this.state = { is: 'stopped', gone };
+    return gone;
+  }
+
+  private async start(caller: Caller, signal: AbortSignal): Promise<Kernel | undefined> {
+    try {
+      const kernel = await this.launch(caller, signal);
+      if (signal.aborted || !kernel) return void (await kernel?.stop());
+      this.state = { is: 'live', kernel };
+      this.owner.started(kernel);
+      return kernel;
+    } catch (error) {
+      if (signal.aborted) return undefined;
+      this.state = { is: 'stopped', gone: Promise.resolve() };
+      this.owner.failed(problemOf(error));
+      return undefined;
+    }
+  }
+
+  private async launch(caller: Caller, signal: AbortSignal): Promise<Kernel | undefined> {
+    if (signal.aborted) return undefined;
+    const report = (step: string): void => {
+      if (signal.aborted || this.state.is !== 'starting') return;
+      this.state.step = step;
+      this.owner.progressed(step);
+    };
+    const { cwd, idleS } = this.header;
+    const env = await Promise.race([
+      prepareEnv(this.header.env, caller, report),
+      once(signal, 'abort').then(() => undefined),
+    ]);
+    if (!env) return undefined;
+    const { startLocalKernel } = await import('../kernel/local/kernel.js');
+    const { home, startTimeoutS: timeoutS } = caller.options;
+    let kernel: Kernel | undefined = undefined;
+    kernel = await startLocalKernel({ home, env, cwd, idleS, timeoutS, signal }, (event) => {
+      if (kernel) this.hear(event, kernel);
+    });
+    return kernel;
+  }
+
+  private hear(event: KernelEvent, kernel: Kernel): void {
+    const current = this.kernel === kernel;
+    if (current && event.type === 'exit') this.state = { is: 'stopped', gone: Promise.resolve() };
+    this.owner.heard(event, kernel, current);
+  }
+}

@@ -1,0 +1,203 @@
+/**
+ * One cell's output: the whole of it, the part that no reply has carried yet, and their files.
+ *
+ * Events are journaled as they come, and replaying them gives this object back. A cell with more
+ * output than the journal should hold gets snapshots of its views there instead.
+ */
+import path from 'node:path';
+import { bytesOf } from '../core/files.js';
+import { plain } from '../outputs/screen.js';
+import { clip, endLine, splitUnfinished, withoutStyling } from '../outputs/text.js';
+import type { Display, Entry, OutputEvent, RawOutput } from '../outputs/types.js';
+import { OutputView } from '../outputs/view.js';
+import { Blobs } from './blobs.js';
+import type { CellSpec, OutputRecord, Snapshot } from './records.js';
+import { Transcript } from './transcript.js';
+
+const LEAST_CAPACITY = 64_000;
+const JOURNAL_BYTES = 1_000_000;
+const SNAPSHOT_MS = { first: 500, most: 300_000 };
+
+export interface OutputHome {
+  cell: number;
+  folder: string;
+  /** Journals a record, and returns its size. */
+  append(record: OutputRecord): number;
+}
+
+export class CellOutput {
+  /** Whether there is output that the journal has not got yet. */
+  unsaved = false;
+  private readonly capacity: number;
+  private readonly transcript: Transcript;
+  private readonly blobs: Blobs;
+  private readonly whole: OutputView;
+  /** The same object as `whole` until a reply has carried some of it. */
+  private unread: OutputView | undefined;
+  /** Displays that a reply has named; their files stay even if the cell clears them. */
+  private readonly shown = new WeakSet<Display>();
+  private readonly unfinished = { stdout: '', stderr: '' };
+  private journaledBytes = 0;
+  private transcriptStale = true;
+  private snapshotMs = SNAPSHOT_MS.first;
+  private timer: NodeJS.Timeout | undefined;
+
+  /** `history` is the cell's journal records, from its last snapshot on. */
+  constructor(
+    private readonly home: OutputHome,
+    { replyChars, diskBytes }: CellSpec,
+    history: [OutputRecord, bytes: number][],
+  ) {
+    const first = history[0]?.[0];
+    const snapshot = first?.t === 'view' ? first.snapshot : undefined;
+    this.capacity = Math.max(replyChars, LEAST_CAPACITY);
+    this.blobs = new Blobs(home.folder, () => diskBytes - this.transcript.bytes, snapshot?.blobs);
+    this.transcript = new Transcript(
+      path.join(home.folder, 'output.txt'),
+      () => Math.max(diskBytes - this.blobs.used.bytes, diskBytes / 8),
+      snapshot?.transcriptBytes,
+    );
+    const sink = {
+      settle: (entry: Entry) => {
+        this.transcript.append(this.fullText(entry));
+      },
+      drop: (display: Display) => {
+        if (!this.shown.has(display)) this.blobs.remove(display);
+      },
+      clear: () => {
+        this.transcript.clear();
+      },
+    };
+    this.unread = this.whole = new OutputView(this.capacity, sink, snapshot?.whole);
+    if (snapshot) this.resume(snapshot);
+    for (const [record, bytes] of history) this.replay(record, bytes);
+  }
+
+  get folder(): string {
+    return this.home.folder;
+  }
+
+  get transcriptFile(): string {
+    return this.transcript.file;
+  }
+
+  entries(): Entry[] {
+    return this.whole.entries();
+  }
+
+  unreadEntries(): Entry[] {
+    return this.unread?.entries() ?? [];
+  }
+
+  add(raw: RawOutput): OutputEvent {
+    const event = this.eventOf(raw);
+    this.apply(event);
+    if (this.journaledBytes < JOURNAL_BYTES) {
+      this.journaledBytes += this.home.append({ t: 'out', cell: this.home.cell, event });
+    } else {
+      this.unsaved = true;
+      this.timer ??= setTimeout(() => {
+        this.snapshotMs = Math.min(this.snapshotMs * 2, SNAPSHOT_MS.most);
+        this.save();
+      }, this.snapshotMs).unref();
+    }
+    return event;
+  }
+
+  markRead(ended: boolean): void {
+    const record = { t: 'read', cell: this.home.cell, ended: ended || undefined } as const;
+    this.replay(record, this.home.append(record));
+  }
+
+  /** Takes back `markRead`, for a reply that was never sent. */
+  markUnread(): void {
+    const record = { t: 'unread', cell: this.home.cell } as const;
+    this.replay(record, this.home.append(record));
+  }
+
+  /** Completes the text file, and says what is wrong with it, if anything. */
+  syncTranscript(): string | undefined {
+    if (this.transcriptStale)
+      this.transcript.sync(this.whole.state.tail.map((entry) => this.fullText(entry)).join(''));
+    this.transcriptStale = false;
+    return this.transcript.trouble;
+  }
+
+  /** Journals whatever is only in memory. */
+  save(): void {
+    clearTimeout(this.timer);
+    this.timer = undefined;
+    if (!this.unsaved) return;
+    this.unsaved = false;
+    this.syncTranscript();
+    const snapshot: Snapshot = {
+      whole: this.whole.state,
+      unread: this.unread === this.whole ? 'whole' : (this.unread?.state ?? 'none'),
+      transcriptBytes: this.transcript.bytes,
+      blobs: this.blobs.used,
+    };
+    this.home.append({ t: 'view', cell: this.home.cell, snapshot });
+  }
+
+  private resume({ unread }: Snapshot): void {
+    if (unread !== 'whole')
+      this.unread = unread === 'none' ? undefined : new OutputView(this.capacity, undefined, unread);
+    this.journaledBytes = JOURNAL_BYTES;
+    this.transcriptStale = false;
+  }
+
+  private replay(record: OutputRecord, bytes: number): void {
+    this.journaledBytes += bytes;
+    if (record.t === 'out') {
+      if ('display' in record.event) this.blobs.recount(record.event.display);
+      this.apply(record.event);
+    } else if (record.t === 'read') {
+      for (const entry of this.unreadEntries()) if (entry.kind === 'display') this.shown.add(entry.display);
+      this.unread = undefined;
+    } else if (record.t === 'unread') {
+      this.unread = this.whole;
+    }
+  }
+
+  private apply(event: OutputEvent): void {
+    this.transcriptStale = true;
+    this.whole.apply(event);
+    this.unread ??= new OutputView(this.capacity);
+    if (this.unread !== this.whole) this.unread.apply(event);
+  }
+
+  private eventOf(raw: RawOutput): OutputEvent {
+    switch (raw.kind) {
+      case 'stream': {
+        const [text, unfinished] = splitUnfinished(this.unfinished[raw.name] + raw.text);
+        this.unfinished[raw.name] = unfinished;
+        return { ...raw, text: withoutStyling(text) };
+      }
+      case 'error': {
+        const tidy = (text: string, chars: number): string => clip(plain(text), chars).text;
+        return {
+          kind: 'error',
+          name: tidy(raw.name, 200),
+          value: tidy(raw.value, 2000),
+          traceback: tidy(raw.traceback, JOURNAL_BYTES),
+        };
+      }
+      case 'clear':
+        return raw;
+      default: {
+        const display = { ...this.blobs.store(raw.data, raw.metadata, this.capacity), id: raw.id };
+        if (raw.kind === 'result') display.result = true;
+        return { kind: raw.kind === 'update' ? 'update' : 'display', display };
+      }
+    }
+  }
+
+  private fullText(entry: Entry): string {
+    if (entry.kind === 'stream') return entry.text;
+    if (entry.kind === 'error') return endLine(entry.traceback);
+    if (entry.kind === 'gap') return '';
+    const { text, clipped, file } = entry.display;
+    const full = clipped ? bytesOf(path.join(this.folder, clipped.file)).toString() : text;
+    return endLine(file ? `${full} [${path.join(this.folder, file)}]` : full);
+  }
+}

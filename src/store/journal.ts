@@ -1,0 +1,132 @@
+/**
+ * A session's append-only record. Writes reach the operating system at once and the disk within a
+ * second. What a full disk refuses waits in memory, and is written when there is room again.
+ */
+import fs from 'node:fs';
+import path from 'node:path';
+import { messageOf } from '../core/errors.js';
+import { makePrivateFolder } from '../core/files.js';
+import { isRecord, parseJson } from '../core/values.js';
+import type { JournalRecord } from './records.js';
+
+/** Where a record is in the file. */
+export interface Span {
+  offset: number;
+  length: number;
+}
+
+const SYNC_MS = 800;
+const NEWLINE = 0x0a;
+
+function parseRecord(line: Buffer): JournalRecord | undefined {
+  const record = parseJson(line.toString());
+  return isRecord(record) && typeof record.t === 'string' ? (record as JournalRecord) : undefined;
+}
+
+/** Each line of a journal, without holding the file in memory. A damaged line has no record. */
+export function* readJournal(file: string): Generator<[JournalRecord | undefined, Span]> {
+  const descriptor = fs.openSync(file, 'r');
+  try {
+    let parts: Buffer[] = [];
+    let offset = 0;
+    for (;;) {
+      const buffer = Buffer.allocUnsafe(1 << 16);
+      let chunk = buffer.subarray(0, fs.readSync(descriptor, buffer));
+      if (chunk.length === 0) break;
+      for (let end = chunk.indexOf(NEWLINE); end >= 0; end = chunk.indexOf(NEWLINE)) {
+        const line = Buffer.concat([...parts, chunk.subarray(0, end)]);
+        if (line.length > 0) yield [parseRecord(line), { offset, length: line.length }];
+        offset += line.length + 1;
+        parts = [];
+        chunk = chunk.subarray(end + 1);
+      }
+      parts.push(chunk);
+    }
+    const last = Buffer.concat(parts);
+    if (last.length > 0) yield [parseRecord(last), { offset, length: last.length }];
+  } finally {
+    fs.closeSync(descriptor);
+  }
+}
+
+export class Journal {
+  /** Why the latest write failed, until one succeeds. */
+  trouble: string | undefined;
+  /** Open only around activity, so that idle sessions hold no descriptor. */
+  private descriptor: number | undefined;
+  private timer: NodeJS.Timeout | undefined;
+  private written: number;
+  private size: number;
+  private readonly waiting: Buffer[] = [];
+
+  constructor(private readonly file: string) {
+    makePrivateFolder(path.dirname(file));
+    this.size = this.written = fs.fstatSync(this.open()).size;
+    // A torn last line stays as it is, and the next record starts on a line of its own.
+    if (this.size > 0 && this.bytesAt({ offset: this.size - 1, length: 1 })[0] !== NEWLINE)
+      this.add(Buffer.from('\n'));
+  }
+
+  get unwrittenBytes(): number {
+    return this.size - this.written;
+  }
+
+  append(record: JournalRecord): Span {
+    const line = Buffer.from(`${JSON.stringify(record)}\n`);
+    const span = { offset: this.size, length: line.length - 1 };
+    this.add(line);
+    return span;
+  }
+
+  read(span: Span): JournalRecord | undefined {
+    return parseRecord(this.bytesAt(span));
+  }
+
+  close(): void {
+    this.write();
+    clearTimeout(this.timer);
+    const { descriptor } = this;
+    this.timer = this.descriptor = undefined;
+    if (descriptor === undefined) return;
+    fs.fdatasync(descriptor, (error) => {
+      if (error) this.trouble = error.message;
+      fs.close(descriptor, () => undefined);
+    });
+  }
+
+  private open(): number {
+    this.timer ??= setTimeout(() => {
+      this.close();
+      if (this.waiting.length > 0) this.write();
+    }, SYNC_MS).unref();
+    return (this.descriptor ??= fs.openSync(this.file, 'a+', 0o600));
+  }
+
+  private add(bytes: Buffer): void {
+    this.waiting.push(bytes);
+    this.size += bytes.length;
+    this.write();
+  }
+
+  private write(): void {
+    try {
+      for (let next = this.waiting[0]; next; next = this.waiting[0]) {
+        const done = fs.writeSync(this.open(), next);
+        this.written += done;
+        if (done < next.length) this.waiting[0] = next.subarray(done);
+        else this.waiting.shift();
+        this.trouble = undefined;
+      }
+    } catch (error) {
+      this.trouble = messageOf(error);
+    }
+  }
+
+  private bytesAt({ offset, length }: Span): Buffer {
+    const bytes = Buffer.alloc(length);
+    const onDisk = Math.min(length, Math.max(0, this.written - offset));
+    if (onDisk > 0) fs.readSync(this.open(), bytes, 0, onDisk, offset);
+    if (onDisk < length) Buffer.concat(this.waiting).copy(bytes, onDisk, Math.max(0, offset - this.written));
+    return bytes;
+  }
+}

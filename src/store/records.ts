@@ -1,0 +1,87 @@
+/** The journal's format: one JSON object a line, the header first. See docs/persistence.md. */
+import type { Problem } from '../core/errors.js';
+import type { OutputEvent } from '../outputs/types.js';
+import type { ViewState } from '../outputs/view.js';
+
+export const JOURNAL_FORMAT = 1;
+
+/** An env as a session is bound to it. */
+export interface EnvRecord {
+  /** As the caller named it. */
+  name: string;
+  kind: 'venv' | 'conda' | 'interpreter' | 'managed';
+  /** The managed env has neither: it is looked up at each start, and rebuilt if need be. */
+  python?: string;
+  prefix?: string;
+}
+
+export interface Header {
+  t: 'session';
+  format: number;
+  id: string;
+  name: string;
+  workspace: string;
+  cwd: string;
+  env: EnvRecord;
+  at: number;
+  idleS: number;
+  /** The pid of the `--ephemeral` server that owns it. */
+  ephemeral?: number;
+}
+
+export type EndStatus = 'ok' | 'error' | 'timeout' | 'interrupted' | 'skipped' | 'died';
+
+export interface WrittenFile {
+  path: string;
+  bytes: number;
+}
+
+export interface Outcome {
+  status: EndStatus;
+  durationMs: number;
+  error?: Problem;
+  files?: WrittenFile[];
+}
+
+export interface CellSpec {
+  code: string;
+  inputs?: Record<string, unknown>;
+  key?: string;
+  timeoutS?: number;
+  /** The sender's limits on reply text and on disk, which size what is kept. */
+  replyChars: number;
+  diskBytes: number;
+}
+
+export interface Prompt {
+  text: string;
+  password: boolean;
+}
+
+export interface Snapshot {
+  whole: ViewState;
+  unread: ViewState | 'whole' | 'none';
+  transcriptBytes: number;
+  blobs: { next: number; bytes: number };
+}
+
+/** `tape` is how far the kernel's output had been journaled when the record was written. */
+export type OutputRecord =
+  | { t: 'out'; cell: number; event: OutputEvent; tape?: number }
+  | { t: 'view'; cell: number; snapshot: Snapshot; tape?: number }
+  | { t: 'read'; cell: number; ended?: true }
+  | { t: 'unread'; cell: number };
+
+export type StopReason = 'reset' | 'shutdown' | 'died' | 'idle' | 'stopped';
+
+export type JournalRecord =
+  | Header
+  | OutputRecord
+  | { t: 'kernel'; id: string; at: number; python: string; version: string }
+  | { t: 'stop'; at: number; why: StopReason; forNextCell?: string }
+  | { t: 'notice'; text: string }
+  | { t: 'told' }
+  | ({ t: 'cell'; cell: number; at: number } & CellSpec)
+  | { t: 'start'; cell: number; at: number }
+  | { t: 'prompt'; cell: number; prompt?: Prompt; tape?: number }
+  | ({ t: 'end'; cell: number; at: number; tape?: number } & Outcome);

@@ -1,0 +1,97 @@
+/** A cell's full output as a text file. Past the limit it keeps the head and the tail. */
+import fs from 'node:fs';
+import path from 'node:path';
+import { messageOf } from '../core/errors.js';
+import { discard, makePrivateFolder, writeAt } from '../core/files.js';
+
+const MOST_TAIL_BYTES = 2_000_000;
+const NOTE_BYTES = 120;
+
+function characterStart(bytes: Buffer, index: number): number {
+  while (index > 0 && ((bytes[index] ?? 0) & 0xc0) === 0x80) index -= 1;
+  return index;
+}
+
+export class Transcript {
+  /** Why the file is incomplete, if it is. */
+  trouble: string | undefined;
+  /** Text past the limit, of which only the latest is kept. */
+  private overflow: Buffer[] = [];
+  private overflowBytes = 0;
+  private droppedBytes = 0;
+  private exists: boolean;
+
+  constructor(
+    readonly file: string,
+    private readonly limit: () => number,
+    /** How much of the file is settled. What follows is a copy of the tail, and gets rewritten. */
+    public bytes = 0,
+  ) {
+    this.exists = bytes > 0;
+  }
+
+  append(text: string): void {
+    let data = Buffer.from(text);
+    const room =
+      this.overflow.length > 0 ? 0 : Math.max(0, this.limit() - this.tailBytes() - NOTE_BYTES - this.bytes);
+    if (room > 0) {
+      const head = data.subarray(0, data.length > room ? characterStart(data, room) : data.length);
+      if (this.write(head, false)) this.bytes += head.length;
+      data = data.subarray(head.length);
+    }
+    if (data.length === 0) return;
+    this.overflow.push(data);
+    this.overflowBytes += data.length;
+    for (
+      let first = this.overflow[0];
+      first && this.overflowBytes - first.length > this.tailBytes();
+      first = this.overflow[0]
+    ) {
+      this.overflow.shift();
+      this.overflowBytes -= first.length;
+      this.droppedBytes += first.length;
+    }
+  }
+
+  /** Brings the file up to date, given the text that is not settled yet. */
+  sync(unsettled: string): void {
+    const rest = Buffer.concat([...this.overflow, Buffer.from(unsettled)]);
+    const room = Math.max(this.limit() - this.bytes - NOTE_BYTES, this.tailBytes());
+    const from = characterStart(rest, Math.max(0, rest.length - room));
+    const dropped = this.droppedBytes + from;
+    const note =
+      dropped > 0
+        ? `\n[… ${dropped.toLocaleString('en-US')} bytes were past the disk limit and are not kept …]\n`
+        : '';
+    this.write(Buffer.concat([Buffer.from(note), rest.subarray(from)]), true);
+  }
+
+  clear(): void {
+    if (this.exists) discard(this.file);
+    this.exists = false;
+    this.overflow = [];
+    this.bytes = this.overflowBytes = this.droppedBytes = 0;
+  }
+
+  private tailBytes(): number {
+    return Math.min(MOST_TAIL_BYTES, Math.floor(this.limit() / 2));
+  }
+
+  private write(data: Buffer, isEnd: boolean): boolean {
+    try {
+      if (!this.exists) makePrivateFolder(path.dirname(this.file));
+      const descriptor = fs.openSync(this.file, fs.constants.O_WRONLY | fs.constants.O_CREAT, 0o600);
+      this.exists = true;
+      try {
+        writeAt(descriptor, data, this.bytes);
+        if (isEnd) fs.ftruncateSync(descriptor, this.bytes + data.length);
+      } finally {
+        fs.closeSync(descriptor);
+      }
+      return true;
+    } catch (error) {
+      this.trouble = messageOf(error);
+      return false;
+    }
+  }
+}
