@@ -1,0 +1,53 @@
+// A small analysis through a real MCP client, with each reply as the model would read it.
+import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import path from 'node:path';
+import { cache } from './cache.js';
+import { connect } from './connect.js';
+
+const folder = process.argv[2] ?? path.join(cache, 'demo');
+const workspace = path.join(folder, 'workspace');
+const options = ['--home', path.join(folder, 'home'), '--workspace', workspace];
+
+fs.mkdirSync(workspace, { recursive: true });
+const rows = ['north', 'south', 'west'].flatMap((region, r) =>
+  Array.from({ length: 12 }, (_, m) => `${m + 1},${region},${100 + 10 * r * m + ((m * 37 + r * 11) % 23)}`),
+);
+fs.writeFileSync(path.join(workspace, 'sales.csv'), ['month,region,units', ...rows].join('\n'));
+
+let client = await connect(options);
+
+async function call(name, args, expected) {
+  console.log(`\n> ${name}${args.code ? `\n${args.code.replace(/^/gm, '>   ')}` : ''}`);
+  const onprogress = ({ message }) => console.log(`  … ${message.trim().split('\n').at(-1)}`);
+  const reply = await client.callTool({ name, arguments: { session: 'sales', ...args } }, undefined, {
+    onprogress,
+    timeout: 3_600_000,
+  });
+  for (const block of reply.content) console.log(block.text ?? `(an image block, ${block.mimeType})`);
+  assert.equal(reply.structuredContent.status ?? reply.structuredContent.ok, expected);
+}
+
+try {
+  await call(
+    'execute',
+    { code: 'import pandas as pd\nsales = pd.read_csv("sales.csv")\nsales.head(3)', wait_s: 1800 },
+    'ok',
+  );
+  await call('execute', { code: 'totals = sales.groupby("region").units.sum()\ntotals' }, 'ok');
+  await call(
+    'execute',
+    { code: 'sales.pivot(index="month", columns="region", values="units").plot();' },
+    'ok',
+  );
+  await call('execute', { code: 'rounds = 0\nwhile True:\n    rounds += 1', wait_s: 1 }, 'running');
+  await call('interrupt', {}, 'interrupted');
+  await call(
+    'execute',
+    { code: 'print(f"{rounds:,} rounds; the best region is still {totals.idxmax()}")' },
+    'ok',
+  );
+  await call('shutdown', {}, true);
+} finally {
+  await client.close();
+}

@@ -1,0 +1,3 @@
+import { kernelSuite } from '../support/kernel-suite.js';
+
+kernelSuite('six', /^3\.\S+ 6\./);

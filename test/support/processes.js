@@ -1,0 +1,49 @@
+import { execFileSync } from 'node:child_process';
+import fs from 'node:fs';
+
+function read(file) {
+  try {
+    return fs.readFileSync(file, 'latin1');
+  } catch {
+    return '';
+  }
+}
+
+/** The processes that inherited this `NAME=value`. */
+export function processesWith(setting) {
+  if (process.platform === 'linux') {
+    return fs
+      .readdirSync('/proc')
+      .filter((name) => /^\d+$/.test(name) && read(`/proc/${name}/environ`).split('\0').includes(setting))
+      .map((name) => ({ pid: Number(name), command: read(`/proc/${name}/cmdline`).replaceAll('\0', ' ') }));
+  }
+  return execFileSync('ps', ['-axEww', '-o', 'pid=,command='], { encoding: 'utf8', maxBuffer: 1e8 })
+    .split('\n')
+    .filter((line) => line.split(' ').includes(setting))
+    .map((line) => ({ pid: Number.parseInt(line), command: line.trim() }));
+}
+
+function ps(field, pid) {
+  try {
+    return execFileSync('ps', ['-o', `${field}=`, '-p', String(pid)], { encoding: 'utf8' }).trim();
+  } catch {
+    return '';
+  }
+}
+
+/** A zombie does not count. */
+export function isRunning(pid) {
+  return /^[^Z]/.test(ps('stat', pid));
+}
+
+export function residentBytes(pid) {
+  return Number(ps('rss', pid)) * 1024;
+}
+
+export function kill(pid, signal = 'SIGKILL') {
+  try {
+    process.kill(pid, signal);
+  } catch (error) {
+    if (error.code !== 'ESRCH') throw error;
+  }
+}

@@ -1,0 +1,193 @@
+// A user's machine in a temporary folder, with real clients of the built server.
+import { execFile } from 'node:child_process';
+import fs from 'node:fs';
+import os from 'node:os';
+import path from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Client } from '@modelcontextprotocol/sdk/client/index.js';
+import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
+import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
+import { cache, main, programIn } from '../../scripts/cache.js';
+import { kill, processesWith } from './processes.js';
+
+export const uv = programIn('tools', 'uv');
+export const basePython = fs.realpathSync(programIn('tools', 'python'));
+export const offline = {
+  PIP_NO_INDEX: '1',
+  UV_OFFLINE: '1',
+  PIP_FIND_LINKS: path.join(cache, 'wheels'),
+  UV_FIND_LINKS: path.join(cache, 'wheels'),
+};
+
+/** A reply's data, with its text, its images and all of its outputs' text. */
+function replyOf(raw) {
+  const data = raw.structuredContent ?? {};
+  return {
+    ...data,
+    raw,
+    isError: raw.isError === true,
+    text: raw.content[0].text,
+    images: raw.content.slice(1),
+    out: data.outputs?.map((output) => output.text).join(''),
+  };
+}
+
+export class World {
+  constructor() {
+    this.root = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), 'kmx-')));
+    this.user = this.folder('user');
+    this.workspace = this.folder('work');
+    this.envs = this.folder('user/envs');
+    this.home = path.join(this.root, 'home');
+    this.clients = [];
+    for (const name of fs.readdirSync(path.join(cache, 'envs')))
+      fs.symlinkSync(path.join(cache, 'envs', name), path.join(this.envs, name));
+    this.env = {
+      HOME: this.user,
+      PATH: '/usr/bin:/bin',
+      KERNELMUX_HOME: this.home,
+      KERNELMUX_DEFAULT_ENV: 'data',
+      MPLCONFIGDIR: path.join(cache, 'matplotlib'),
+      TEST_WORLD: this.root,
+    };
+  }
+
+  folder(name) {
+    fs.mkdirSync(path.join(this.root, name), { recursive: true });
+    return path.join(this.root, name);
+  }
+
+  /** Writes a file, by default in the workspace. */
+  write(name, content, options) {
+    const file = path.resolve(this.workspace, name);
+    fs.mkdirSync(path.dirname(file), { recursive: true });
+    fs.writeFileSync(file, content, options);
+    return file;
+  }
+
+  processes() {
+    return processesWith(`TEST_WORLD=${this.root}`);
+  }
+
+  async serverPid(server) {
+    return server.pid;
+  }
+
+  /** How a client would start the server. */
+  command({ args = [], env = {}, cwd = this.workspace, program = [process.execPath, main] } = {}) {
+    return { command: program[0], args: [...program.slice(1), ...args], env: { ...this.env, ...env }, cwd };
+  }
+
+  /** Runs a program to its end in this world. */
+  run(program, args, { env = {}, cwd = this.workspace, input = '' } = {}) {
+    return new Promise((resolve) => {
+      const child = execFile(
+        program,
+        args,
+        { env: { ...this.env, ...env }, cwd, maxBuffer: 1e9 },
+        (error, stdout, stderr) => resolve({ code: error?.code ?? error?.signal ?? 0, stdout, stderr }),
+      );
+      child.stdin.on('error', () => {}).end(input);
+    });
+  }
+
+  cli(args, options) {
+    return this.run(process.execPath, [main, ...args], options);
+  }
+
+  async connect(options) {
+    const client = new Client({ name: 'test', version: '1' });
+    const transport = new StdioClientTransport(this.command(options));
+    const errors = [];
+    client.onerror = (error) => errors.push(error.message);
+    await client.connect(transport);
+    this.clients.push(client);
+    const { tools } = await client.listTools(); // From here on, the client checks results against their schemas.
+    const call = async (name, args = {}, request = {}) =>
+      replyOf(await client.callTool({ name, arguments: args }, undefined, { timeout: 230_000, ...request }));
+    const session = (name = 'main', defaults = {}) => ({
+      run: (code, args, request) => call('execute', { session: name, code, ...defaults, ...args }, request),
+      call: (tool, args, request) => call(tool, { session: name, ...args }, request),
+      wait: (args, request) => call('wait', { session: name, ...args }, request),
+      info: async () => (await call('list_sessions')).sessions.find((each) => each.name === name),
+      /** Sends a cell, and returns once the kernel is inside it. */
+      start: async (code, args) => {
+        const flag = path.join(this.root, `started-${crypto.randomUUID()}`);
+        const [magic = ''] = /^%%bash\n/.exec(code) ?? [];
+        const marked = magic
+          ? `${magic}touch ${flag}\n${code.slice(magic.length)}`
+          : code.replace(/^(.*\n)*/, (before) => `${before}open("${flag}", "w").close()\n`);
+        const reply = await call('execute', { session: name, code: marked, ...defaults, wait_s: 0, ...args });
+        await this.until(() => fs.existsSync(flag));
+        return reply;
+      },
+    });
+    return { client, tools, errors, pid: transport.pid, call, session, close: () => client.close() };
+  }
+
+  /** Python that waits until the test opens the gate. */
+  gate() {
+    const file = path.join(this.root, `gate-${crypto.randomUUID()}`);
+    return {
+      code: `any(__import__("time").sleep(0.01) for _ in iter(lambda: __import__("os").path.exists("${file}"), True))`,
+      open: () => fs.writeFileSync(file, ''),
+    };
+  }
+
+  async until(condition, ms = 60_000) {
+    for (const deadline = Date.now() + ms; Date.now() < deadline; await sleep(20)) {
+      const value = await condition();
+      if (value) return value;
+    }
+    throw new Error(`Still not true: ${condition}`);
+  }
+
+  /** Every stored file that holds this text. */
+  filesHolding(text) {
+    return fs
+      .readdirSync(this.home, { recursive: true })
+      .map((name) => path.join(this.home, name))
+      .filter(
+        (file) =>
+          fs.statSync(file, { throwIfNoEntry: false })?.isFile() && fs.readFileSync(file).includes(text),
+      );
+  }
+
+  /** Fails if a process outlives its owner, or if the server logged a fault of its own. */
+  async end() {
+    await Promise.all(this.clients.map((client) => client.close()));
+    await this.until(() => this.processes().length === 0, 15_000).catch(() => {});
+    const left = this.processes();
+    for (const { pid } of left) kill(pid);
+    const file = path.join(this.home, 'logs', 'kernelmux.log');
+    const log = fs.existsSync(file) ? fs.readFileSync(file, 'utf8') : '';
+    fs.rmSync(this.root, { recursive: true, force: true });
+    expect(left).toEqual([]);
+    expect(log).not.toMatch(/\n\s+at /);
+  }
+}
+
+/** A world for this test alone. */
+export function newWorld() {
+  const world = new World();
+  onTestFinished(() => world.end());
+  return world;
+}
+
+/** One world and server for a group of tests. `fresh()` gives a session that nobody has used. */
+export function sharedServer(options) {
+  let sessions = 0;
+  const shared = {
+    fresh(defaults) {
+      const name = `s${++sessions}`;
+      onTestFinished(() => shared.server.call('shutdown', { session: name }));
+      return shared.server.session(name, defaults);
+    },
+  };
+  beforeAll(async () => {
+    shared.world = new World();
+    shared.server = await shared.world.connect(options);
+  });
+  afterAll(() => shared.world.end());
+  return shared;
+}

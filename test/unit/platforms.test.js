@@ -1,0 +1,90 @@
+import { execFileSync } from 'node:child_process';
+import path from 'node:path';
+import { describe, expect, it } from 'vitest';
+import { programIn, root } from '../../scripts/cache.js';
+import { dataDirectory, isNoWorkspace, resolvePath, shellWord } from '../../src/core/platform.ts';
+import { activate, interpretersIn, usualPlaces } from '../../src/envs/layout.ts';
+import { parseResident } from '../../src/kernel/local/memory.ts';
+import { howItEnded } from '../../src/sessions/death.ts';
+
+const mac = { platform: 'darwin', userHome: '/Users/a', variables: {} };
+const linux = { platform: 'linux', userHome: '/home/a', variables: {} };
+const windows = {
+  platform: 'win32',
+  userHome: 'C:\\Users\\a',
+  variables: { Path: 'C:\\Windows', PythonHome: 'C:\\old', LocalAppData: 'D:\\Local' },
+};
+
+it('knows each data directory', () => {
+  expect([mac, linux, windows].map(dataDirectory)).toEqual([
+    '/Users/a/Library/Application Support/kernelmux',
+    '/home/a/.local/share/kernelmux',
+    'D:\\Local\\kernelmux',
+  ]);
+});
+
+it.each([
+  [
+    mac,
+    ['/', '/Users/a', '/Applications/Claude.app/Contents', '/usr/bin'],
+    ['/Users/a/work', '/private/var/folders/x', '/library-notes'],
+  ],
+  [linux, ['/etc', '/lib64', '/home'], ['/opt/project', '/usr/src/app', '/libraries']],
+  [
+    windows,
+    ['C:\\', 'c:\\users\\A', 'C:\\WINDOWS\\System32', 'C:\\Users\\a\\AppData\\Local\\AnthropicClaude\\app-1'],
+    ['D:\\data', 'C:\\Windows notes'],
+  ],
+])('tells workspaces from system folders on $platform', (machine, system, fine) => {
+  expect([...system, ...fine].filter((folder) => isNoWorkspace(machine, folder))).toEqual(system);
+});
+
+it('finds the newest Python first where macOS and Windows keep them', () => {
+  const places = usualPlaces(mac, (folder) => (folder.includes('framework') ? ['3.9', '3.13'] : []));
+  expect(places).toContain('/opt/homebrew/bin');
+  expect(
+    places.filter((place) => place.includes('framework')).map((place) => place.split('/').at(-2)),
+  ).toEqual(['3.13', '3.9']);
+  expect(
+    usualPlaces(windows, () => ['Python39', 'Python313']).find((place) => place.includes('Python3')),
+  ).toBe('D:\\Local\\Programs\\Python\\Python313');
+});
+
+describe('on Windows', () => {
+  it('activates a venv and a conda env under the existing name of PATH', () => {
+    const [inVenv, inConda] = interpretersIn(windows, 'C:\\e');
+    expect(activate(windows, { kind: 'venv' }, inVenv)).toEqual({
+      Path: 'C:\\e\\Scripts;C:\\Windows',
+      VIRTUAL_ENV: 'C:\\e',
+      LocalAppData: 'D:\\Local',
+    });
+    expect(activate(windows, { kind: 'conda' }, inConda)).toMatchObject({
+      CONDA_PREFIX: 'C:\\e',
+      Path: expect.stringContaining('C:\\e\\Library\\bin;'),
+    });
+  });
+
+  it('expands and quotes paths', () => {
+    expect(shellWord(windows, resolvePath(windows, 'D:\\w', '~\\my envs'))).toBe('"C:\\Users\\a\\my envs"');
+  });
+
+  it('tells a crash by its status', () => {
+    expect(howItEnded({ code: 0xc0000005 })[0]).toBe('crashed (status 0xC0000005)');
+  });
+});
+
+it('reads memory from tasklist and ps', () => {
+  expect(parseResident('win32', '"python.exe","42","Console","1","51.200 K"\r\n')).toBe(51_200 * 1024);
+  expect(parseResident('win32', 'INFO: No tasks are running.')).toBeUndefined();
+  expect(parseResident('darwin', ' 2048\n')).toBe(2048 * 1024);
+});
+
+it('passes the checks of the keeper for macOS and Windows', () => {
+  const env = { ...process.env, PYTHONPATH: path.join(root, 'kernels') };
+  expect(
+    execFileSync(programIn('tools', 'python'), [path.join(root, 'test/unit/keeper_platforms.py')], {
+      env,
+      encoding: 'utf8',
+    }),
+  ).toBe('checked\n');
+});
