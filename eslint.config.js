@@ -5,8 +5,8 @@ import ts from 'typescript-eslint';
 
 // A folder of src/ may import only from those after it.
 const LAYERS = [
-  'relay',
   'cli',
+  'relay',
   'supervisor',
   'mcp',
   'sessions',
@@ -20,7 +20,10 @@ const LAYERS = [
 const OWNERS = { '@modelcontextprotocol/': ['mcp'], zeromq: ['kernel'], '@jupyterlab/': ['kernel'] };
 
 function boundaries(layer, index) {
-  const above = layer === 'relay' ? LAYERS.slice(1, -1) : LAYERS.slice(0, index);
+  const above =
+    layer === 'relay'
+      ? LAYERS.filter((other) => other !== 'relay' && other !== 'core')
+      : LAYERS.slice(0, index);
   const banned = [
     [
       `^(\\.\\.\\/)+(${above.join('|')})\\/`,

@@ -15,6 +15,7 @@ await build({
   splitting: true,
   format: 'esm',
   platform: 'node',
+  mainFields: ['module', 'main'], // jsonc-parser's CommonJS build cannot be bundled.
   target: 'node20.19',
   external: Object.keys(manifest.dependencies), // Native addons.
   // Bundled CommonJS code needs `require` for Node's own modules.

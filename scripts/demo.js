@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
-import { cache } from './cache.js';
+import { cache, main, run } from './cache.js';
 import { connect } from './connect.js';
 
 const folder = process.argv[2] ?? path.join(cache, 'demo');
@@ -40,6 +40,16 @@ try {
     { code: 'sales.pivot(index="month", columns="region", values="units").plot();' },
     'ok',
   );
+  await call(
+    'execute',
+    { code: 'import time\ntime.sleep(2)\nprint("job finished")', wait_s: 0.2 },
+    'running',
+  );
+
+  console.log('\nThe client quits in the middle of that job, and a new one starts.');
+  await client.close();
+  client = await connect(options);
+  await call('wait', {}, 'ok');
   await call('execute', { code: 'rounds = 0\nwhile True:\n    rounds += 1', wait_s: 1 }, 'running');
   await call('interrupt', {}, 'interrupted');
   await call(
@@ -50,4 +60,5 @@ try {
   await call('shutdown', {}, true);
 } finally {
   await client.close();
+  run(process.execPath, [main, 'stop', ...options], { stdio: 'ignore' });
 }

@@ -1,9 +1,10 @@
-// Writes docs/tools.md from the built server's own schemas. With --check, fails if it has drifted.
+// Writes the reference parts of docs/ from the built program itself. With --check, fails if it has drifted.
+import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { format } from 'prettier';
-import { root } from './cache.js';
+import { main, root } from './cache.js';
 import { connect } from './connect.js';
 
 const MARK = '<!-- Generated below this line by `npm run docs`. -->';
@@ -42,6 +43,26 @@ function toolsPage(tools) {
   });
 }
 
+function configurationPage({ commands, options }) {
+  const flags = (command) =>
+    Object.entries(command.flags ?? {}).map(
+      ([name, { value = '', help }]) => `. \`${`--${name} ${value}`.trim()}\`: ${help}`,
+    );
+  const commandRows = Object.entries(commands).map(
+    ([name, command]) =>
+      `| \`${escaped(`${name} ${command.usage}`.trim())}\` | ${command.help}${flags(command).join('')} |`,
+  );
+  const optionRows = options.map(
+    ({ flag, value, help, initial }) => `| \`${`${flag} ${value}`.trim()}\` | ${initial} | ${help} |`,
+  );
+  return [
+    '## Commands',
+    ['| Command | Does |', '|---|---|', ...commandRows].join('\n'),
+    '## Options',
+    ['| Option | Default | Meaning |', '|---|---|---|', ...optionRows].join('\n'),
+  ];
+}
+
 async function update(name, blocks) {
   const file = path.join(root, 'docs', name);
   const before = fs.readFileSync(file, 'utf8');
@@ -56,6 +77,10 @@ const home = fs.mkdtempSync(path.join(os.tmpdir(), 'kernelmux-docs-'));
 const client = await connect(['--ephemeral', '--home', home], {});
 try {
   await update('tools.md', toolsPage((await client.listTools()).tools));
+  await update(
+    'configuration.md',
+    configurationPage(JSON.parse(execFileSync(process.execPath, [main, '--help', '--json']))),
+  );
 } finally {
   await client.close();
   fs.rmSync(home, { recursive: true, force: true });

@@ -60,6 +60,7 @@ const jobs = {
   test() {
     env('envs/data', ['ipykernel', 'numpy', 'pandas', 'matplotlib', 'polars', 'plotly', 'tqdm']);
     env('envs/six', ['ipykernel<7']);
+    env('jupyter', ['ipykernel', 'matplotlib', 'nbformat', 'nbclient']);
     // Tests install from these, and so need no network.
     const wheels = ['pip', 'ipykernel', 'numpy', 'pandas', 'matplotlib'];
     once('wheels', wheels, (folder) => {

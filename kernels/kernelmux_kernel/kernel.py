@@ -7,6 +7,7 @@ import contextlib
 import os
 import signal
 import threading
+import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -22,10 +23,12 @@ class Kernel(IPythonKernel):
 
     origin: Origin
     activity: int
-    """A file that tells the keeper whether a cell runs, and by its date since when none has."""
+    """A file with whether a cell runs and the last one's number. Its date says since when."""
     room = 12_000
     """How many characters a table may take."""
     _interrupted_early = False
+    _cell = 0
+    _began = 0.0
     _request: dict[str, Any]
 
     def set_parent(self, ident: Any, parent: Any, channel: str = "shell") -> None:
@@ -50,7 +53,7 @@ class Kernel(IPythonKernel):
     def mark_busy(self, busy: bool) -> None:
         with contextlib.suppress(OSError):
             os.lseek(self.activity, 0, os.SEEK_SET)
-            os.write(self.activity, b"1" if busy else b"0")
+            os.write(self.activity, b"%d%12d" % (busy, self._cell))
 
     async def do_execute(  # type: ignore[override]
         self,
@@ -84,13 +87,20 @@ class Kernel(IPythonKernel):
                 os._exit(0)
             self.mark_busy(False)
 
+    def finish_metadata(self, parent: Any, metadata: Any, reply_content: Any) -> Any:
+        # A supervisor that hears of the end late cannot tell this by its own clock.
+        reply_content["ran_ms"] = round((time.time() - self._began) * 1000)
+        return super().finish_metadata(parent, metadata, reply_content)
+
     def _prepare(self) -> None:
         shell: Any = self.shell
         request, self._request = self._request, {}
         shell._last_traceback = None
+        self._began = time.time()
         self.room = request.get("room", self.room)
         if "cell" in request:
-            shell.number_next_cell(request["cell"])
+            self._cell = request["cell"]
+            shell.number_next_cell(self._cell)
         if "inputs" in request:
             shell.user_ns["inputs"] = request["inputs"]
 

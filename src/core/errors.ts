@@ -31,6 +31,10 @@ export function problemOf(error: unknown): Problem {
   return problems.internal(messageOf(error));
 }
 
+export function problemText({ code, message, hint }: Problem): string {
+  return `[error: ${code}] ${message}\nNext: ${hint}`;
+}
+
 function problem(code: string, message: string, hint: string): Problem {
   return { code, message, hint };
 }
@@ -57,6 +61,43 @@ export const problems = {
     ),
   badOption: (source: string, fault: string, name = '', known: readonly string[] = []) =>
     problem('invalid_option', `${source} ${fault}.`, `${nearest(name, known)}See kernelmux --help.`),
+  usage: (message: string) => problem('invalid_option', message, 'See kernelmux --help.'),
+  unknownClient: (name: string, known: readonly string[]) =>
+    problem(
+      'invalid_option',
+      `${quoted(name)} is not a client that kernelmux knows.`,
+      `Clients: ${byLikeness(name, known).join(', ')}.`,
+    ),
+  badClientConfig: (file: string, fault: string) =>
+    problem(
+      'invalid_client_config',
+      `${file} was left as it is: ${fault}.`,
+      'Mend it, or edit the entry by hand.',
+    ),
+  noSupervisor: (cause: string) =>
+    problem(
+      'supervisor_unavailable',
+      `The supervisor could not be started: ${cause}`,
+      'Run kernelmux doctor, or start the server with --ephemeral.',
+    ),
+  silentSupervisor: (pid: number | undefined) =>
+    problem(
+      'supervisor_unavailable',
+      `The supervisor (pid ${pid ?? 'unknown'}) does not answer.`,
+      'Try again. If it stays silent, end that process; the kernels outlive it.',
+    ),
+  supervisorLost: () =>
+    problem(
+      'supervisor_restarted',
+      'The supervisor ended during this call, and a new one takes over. Kernels and their variables outlive it, and a cell that it had received goes on.',
+      'Do not send the code again yet: call wait to see whether it ran. Other calls can be repeated.',
+    ),
+  supervisorStopped: () =>
+    problem(
+      'supervisor_stopped',
+      'kernelmux was stopped during this call, with its kernels. Sessions keep their history.',
+      'The next call starts it again, with no variables.',
+    ),
   noSandbox: () =>
     problem(
       'sandbox_unavailable',
@@ -93,13 +134,19 @@ export const problems = {
       advice,
     ),
 
-  unknownSession: (name: string, known: readonly string[]) =>
+  unknownSession: (name: string, known: readonly string[], where = 'this workspace') =>
     problem(
       'unknown_session',
-      `There is no session ${quoted(name)} in this workspace.`,
+      `There is no session ${quoted(name)} in ${where}.`,
       known.length
         ? `Sessions: ${some(byLikeness(name, known).map(quoted))}. execute creates a new one.`
         : 'There are none yet; execute creates one.',
+    ),
+  ambiguousSession: (name: string, workspaces: readonly string[]) =>
+    problem(
+      'ambiguous_session',
+      `${quoted(name)} is a session in several workspaces: ${some(workspaces)}.`,
+      'Choose one with --workspace.',
     ),
   unknownCell: (cell: number, last: number) =>
     problem(
@@ -124,6 +171,31 @@ export const problems = {
       'invalid_cwd',
       `The folder ${quoted(folder)} does not exist.`,
       'Create it, or start a session with another cwd. A relative cwd starts from the workspace.',
+    ),
+
+  noSuchFile: (file: string, name: string, nearby: readonly string[]) =>
+    problem(
+      'file_not_found',
+      `There is no file ${quoted(file)}.`,
+      `${nearest(name, nearby)}A relative path starts from the session's folder.`,
+    ),
+  badNotebook: (file: string, fault: string) =>
+    problem(
+      'invalid_notebook',
+      `${file} cannot be run: ${fault}.`,
+      'Nothing ran. Mend the file, or send its code with execute.',
+    ),
+  otherLanguage: (file: string, its: string, ours: string) =>
+    problem(
+      'invalid_notebook',
+      `${file} is in ${quoted(its)}, and the session runs ${ours}. Nothing ran.`,
+      'Use a session whose env has that language.',
+    ),
+  notOurs: (file: string, edited: boolean) =>
+    problem(
+      'file_exists',
+      `${file} ${edited ? 'was edited after this session saved it' : 'exists, and this session did not write it'}, so it was left as it is.`,
+      'Save under another name.',
     ),
 
   unknownEnv: (name: string, where: string, known: readonly string[]) =>
@@ -201,6 +273,12 @@ export const problems = {
       'interrupted',
       `The cell was stopped by a ${action} of the session. Its variables are gone.`,
       'Execute again what you need.',
+    ),
+  outcomeMissed: () =>
+    problem(
+      'outcome_missed',
+      `The cell ran while no supervisor was listening, and how it ended was missed. ${KEPT}`,
+      'Look at what it should have made before running it again.',
     ),
   skipped: (why: string) =>
     problem('skipped', `The cell did not run, because ${why}.`, 'Execute it again if it is still wanted.'),

@@ -37,7 +37,9 @@ export function readOptions(flags: Record<string, unknown>, machine: Machine, cw
   let config = new Map<Key, Given>();
   const given = (key: Key): Given | undefined => {
     const flag = flags[flagOf(key)];
-    if (flag !== undefined && flag !== '') return { value: flag, source: `--${flagOf(key)}`, base: cwd };
+    // A client with no project open leaves its placeholder, such as `${workspaceFolder}`, as it is.
+    if (flag !== undefined && !(typeof flag === 'string' && /^(\$\{\w+\})?$/.test(flag)))
+      return { value: flag, source: `--${flagOf(key)}`, base: cwd };
     const value = variable(machine, variableOf(key));
     return value === undefined ? config.get(key) : { value, source: variableOf(key), base: cwd };
   };

@@ -41,6 +41,12 @@ export const NUMBERS = {
     fractions: true,
     help: 'A session idle this long stops its kernel and keeps its history',
   },
+  supervisorIdleS: {
+    initial: 600,
+    min: 0.1,
+    fractions: true,
+    help: 'The supervisor exits after this long with no client and no kernel',
+  },
 } satisfies Record<string, NumberSetting>;
 
 export type Limits = Record<keyof typeof NUMBERS, number>;

@@ -8,7 +8,7 @@ import { makePrivateFolder, realPath } from './files.js';
 /** macOS allows a socket's path 103 bytes. This leaves room for a name. */
 const MOST_FOLDER_BYTES = 80;
 
-export function digestOf(home: string): string {
+function digestOf(home: string): string {
   return createHash('sha256').update(realPath(home)).digest('hex').slice(0, 16);
 }
 

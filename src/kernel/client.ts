@@ -190,6 +190,11 @@ export class KernelClient {
   private finish(request: string, reply: Record<string, unknown>): void {
     this.pending = undefined;
     for (const output of payloadsOf(reply)) this.listener({ type: 'output', request, output });
-    this.listener({ type: 'done', request, failure: reply.status === 'ok' ? undefined : failureOf(reply) });
+    this.listener({
+      type: 'done',
+      request,
+      failure: reply.status === 'ok' ? undefined : failureOf(reply),
+      ranMs: typeof reply.ran_ms === 'number' ? reply.ran_ms : undefined,
+    });
   }
 }

@@ -31,7 +31,7 @@ export type KernelEvent =
   | { type: 'busy'; request: string }
   | { type: 'output'; request: string; output: RawOutput }
   | { type: 'prompt'; request: string; prompt: Prompt }
-  | { type: 'done'; request: string; failure?: Failure }
+  | { type: 'done'; request: string; failure?: Failure; ranMs?: number }
   /** Some output was sent while nobody listened, and is gone. */
   | { type: 'missed' }
   /** An adopted kernel has finished all that earlier supervisors sent it. */
@@ -53,10 +53,20 @@ export interface Kernel {
   readonly info: KernelInfo;
   /** How far its output has been passed on; an adopting supervisor goes on from there. */
   readonly position: number;
+  /** Lets it outlive this process. */
+  release(): void;
+  /** Whether it ever took this cell up, asked when the cell's end was not heard. */
+  hasBegun(cell: number): boolean;
   execute(request: ExecuteRequest): void;
   answer(value: string): void;
   interrupt(): void;
   /** Ends it and its descendants. The listener gets `exit` before this resolves. */
   stop(): Promise<void>;
   memoryBytes(): Promise<number | undefined>;
+}
+
+export interface Adopted {
+  kernel: Kernel;
+  /** Starts its events: output from `position` on, and the end of the `request` that was running. */
+  resume(position: number, request: string | undefined): Promise<void>;
 }

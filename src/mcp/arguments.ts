@@ -8,6 +8,7 @@ const TYPE_NAMES: Record<string, string | undefined> = { record: 'object', int: 
 
 /** Some clients send every value as a string, and some models send a number for a string. */
 function coerced(value: unknown, type: unknown): unknown {
+  if (type === 'string' && Array.isArray(value) && value.every(Number.isInteger)) return value.join(',');
   if (type === 'string')
     return typeof value === 'number' || typeof value === 'boolean' ? String(value) : value;
   if (typeof value !== 'string') return value;

@@ -68,7 +68,7 @@ export const cellFields = {
           .optional()
           .describe('The type of the file, or else of the text; absent for plain text.'),
         path: z.string().optional().describe('Where an image or page was saved.'),
-        cell: z.int().optional().describe('Set when the output came late from an earlier cell.'),
+        cell: z.int().optional().describe('Set when the output came from an earlier cell.'),
       }),
     )
     .describe('The output, in order.'),
@@ -76,6 +76,7 @@ export const cellFields = {
   warning,
   hint,
   prompt: z.string().optional().describe('What the cell asks, with input_required.'),
+  secret: z.boolean().optional().describe('True when the prompt asks for a password.'),
   truncated: z
     .object({
       omitted_chars: z.int().describe('Characters left out of this reply.'),
@@ -86,7 +87,15 @@ export const cellFields = {
   files: z
     .array(z.object({ path: z.string().describe("The file's path."), bytes: z.int().describe('Its size.') }))
     .optional()
-    .describe("Files that the cell wrote in the session's folder."),
+    .describe("Files written in the session's folder while the cell ran."),
+  more_files: z.int().optional().describe('How many more files were written, at least.'),
+  source: z
+    .object({
+      path: z.string().describe("The notebook's path."),
+      code_cell: z.int().describe('Its place among the code cells, from 1.'),
+    })
+    .optional()
+    .describe('Where the cell came from, with run_notebook.'),
 };
 
 export const controlFields = {
@@ -95,6 +104,7 @@ export const controlFields = {
   message: z.string().describe('What was done.'),
   cell: z.int().optional().describe('The cell that was running.'),
   status: status.optional().describe("That cell's status now."),
+  notebook: z.string().optional().describe('After a shutdown, the notebook that stays.'),
   dropped: z.array(z.int()).optional().describe('Unfinished cells that were given up.'),
   warning,
   hint,

@@ -3,22 +3,24 @@ import type { Readable, Writable } from 'node:stream';
 import { McpServer, SdkError, type CallToolResult, type ServerContext } from '@modelcontextprotocol/server';
 import { serveStdio, StdioServerTransport } from '@modelcontextprotocol/server/stdio';
 import type { Caller } from '../core/caller.js';
-import { fail, KernelmuxError, problemOf, problems } from '../core/errors.js';
+import { fail, problemOf, problems, problemText } from '../core/errors.js';
+import { SELF } from '../core/installation.js';
 import { log } from '../core/log.js';
-import { VERSION } from '../core/package.js';
 import type { Call } from '../sessions/calls.js';
+import type { OnProgress } from '../sessions/progress.js';
 import type { Registry } from '../sessions/registry.js';
-import { problemText } from './text.js';
+import { addAdmin, type Host } from './admin.js';
+import { addResources } from './resources.js';
 import type { Answer } from './tool.js';
 import { TOOLS } from './tools/index.js';
 
-const INSTRUCTIONS = `kernelmux runs code in named sessions, each a live IPython kernel, like cells in a notebook. Variables, imports and loaded data stay between calls, so load once and work in small cells. Use one session for a task, and a new name for unrelated work. A reply of "running" is not a failure: the cell goes on, and wait returns the rest. Never send it again. Long output is cut in the middle and saved whole; plots come back as images. Text in [square brackets] is from kernelmux, not from the code.`;
+const INSTRUCTIONS = `kernelmux runs code in named sessions, each a live IPython kernel, like cells in a notebook. Variables, imports and loaded data stay between calls, and across chats and restarts of this app, so load once and work in small cells; list_sessions finds earlier work. Use one session for a task, and a new name for unrelated work. A reply of "running" is not a failure: the cell goes on, and wait returns the rest. Never send it again. Long output is cut in the middle and saved whole; plots come back as images. Text in [square brackets] is from kernelmux, not from the code.`;
 
 /** Far above any limit on arguments, so that too large a call is refused and not cut off. */
 const MAX_MESSAGE_BYTES = 128 << 20;
 
-export function serveMcp(registry: Registry, caller: Caller, input: Readable, output: Writable): void {
-  serveStdio(() => createServer(registry, caller), {
+export function serveMcp(host: Host, caller: Caller, input: Readable, output: Writable): void {
+  serveStdio(() => createServer(host, caller), {
     transport: new StdioServerTransport(input, output, { maxBufferSize: MAX_MESSAGE_BYTES }),
     // The error's text may quote the message, which may hold a password.
     onerror: (error) => {
@@ -27,8 +29,9 @@ export function serveMcp(registry: Registry, caller: Caller, input: Readable, ou
   });
 }
 
-function createServer(registry: Registry, caller: Caller): McpServer {
-  const mcp = new McpServer({ name: 'kernelmux', version: VERSION }, { instructions: INSTRUCTIONS });
+function createServer(host: Host, caller: Caller): McpServer {
+  const { registry } = host;
+  const mcp = new McpServer({ name: 'kernelmux', version: SELF.version }, { instructions: INSTRUCTIONS });
   const tools = TOOLS.filter((tool) => caller.options.toolsets.includes(tool.toolset));
   // The SDK's own tool handlers would answer a bad argument before `readArguments` could mend it.
   const { server } = mcp;
@@ -49,14 +52,16 @@ function createServer(registry: Registry, caller: Caller): McpServer {
         );
       return resultOf(await tool.call(params.arguments, call), caller);
     } catch (error) {
-      if (!(error instanceof KernelmuxError) && !call.signal.aborted) log(`${params.name} failed`, error);
       const problem = problemOf(error);
+      if (problem.code === 'internal_error' && !call.signal.aborted) log(`${params.name} failed`, error);
       return resultOf(
         { text: problemText(problem), data: { ok: false, error: problem }, isError: true },
         caller,
       );
     }
   });
+  addResources(mcp, registry, caller);
+  if (caller.kind === 'person') addAdmin(mcp, host);
   return mcp;
 }
 
@@ -64,11 +69,14 @@ function callOf(registry: Registry, caller: Caller, { mcpReq }: ServerContext): 
   const { signal } = mcpReq;
   const progressToken = mcpReq._meta?.progressToken;
   let progress = 0;
-  const onProgress = (message: string): void => {
-    if (progressToken === undefined) return;
-    mcpReq
-      .notify({ method: 'notifications/progress', params: { progressToken, progress: ++progress, message } })
-      .catch(() => undefined);
+  const onProgress: OnProgress = async (message, live) => {
+    const params = {
+      progressToken,
+      progress: ++progress,
+      message,
+      ...(live && { _meta: { 'kernelmux/live': live } }),
+    };
+    await mcpReq.notify({ method: 'notifications/progress', params }).catch(() => undefined);
   };
   return {
     registry,

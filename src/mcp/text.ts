@@ -1,6 +1,5 @@
 /** Results as text. The server's own words are in square brackets, apart from a cell's output. */
-import type { Problem } from '../core/errors.js';
-import { duration, size, some } from '../core/words.js';
+import { duration, size } from '../core/words.js';
 import { endLine } from '../outputs/text.js';
 import {
   isFailure,
@@ -13,11 +12,7 @@ import type { Answer } from './tool.js';
 
 const NOTABLE_MS = 2000;
 
-export function problemText({ code, message, hint }: Problem): string {
-  return `[error: ${code}] ${message}\nNext: ${hint}`;
-}
-
-export function outputsText(outputs: Output[]): string {
+function outputsText(outputs: Output[]): string {
   let text = '';
   let section = '';
   for (const output of outputs) {
@@ -32,19 +27,21 @@ export function outputsText(outputs: Output[]): string {
 }
 
 /** All that follows the output. */
-export function endingText(result: CellResult): string {
-  const { cell, status, duration_ms: ms, error, prompt, warning, files } = result;
+function endingText(result: CellResult): string {
+  const { cell, status, duration_ms: ms, error, prompt, warning, files, more_files: more, source } = result;
   const lines: string[] = [];
   if (error?.traceback) lines.push(error.traceback.trimEnd());
-  if (files?.length)
-    lines.push(
-      `[wrote: ${some(
-        files.map((file) => `${file.path} (${size(file.bytes)})`),
-        files.length,
-      )}]`,
-    );
+  const written = [
+    ...(files ?? []).map((file) => `${file.path} (${size(file.bytes)})`),
+    ...(more ? [`and ${more} more`] : []),
+  ];
+  if (written.length > 0) lines.push(`[wrote: ${written.join(', ')}]`);
   if (warning) lines.push(`[warning: ${warning}]`);
-  const tag = [`cell ${cell}${status === 'ok' ? '' : `: ${status}`}`, ms >= NOTABLE_MS && duration(ms)]
+  const tag = [
+    `cell ${cell}${status === 'ok' ? '' : `: ${status}`}`,
+    source && `code cell ${source.code_cell} of ${source.path}`,
+    ms >= NOTABLE_MS && duration(ms),
+  ]
     .filter(Boolean)
     .join(', ');
   const toldAbove = error?.name !== undefined && error.traceback?.includes(error.name);

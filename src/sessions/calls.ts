@@ -17,6 +17,9 @@ import { checkCode, checkInputs, sessionName, tidyCode } from './requests.js';
 import type { CellReply } from './results.js';
 import type { Session } from './session.js';
 
+/** With a full disk, cells still run until this much history waits in memory. */
+const MOST_UNWRITTEN_BYTES = 64_000_000;
+
 export interface Call {
   registry: Registry;
   caller: Caller;
@@ -27,11 +30,15 @@ export interface Call {
   onProgress?: OnProgress;
 }
 
-export interface ExecuteRequest {
-  session: string;
-  code: string;
+/** What a session is bound to when it is created. */
+interface Binding {
   env?: string;
   cwd?: string;
+}
+
+export interface ExecuteRequest extends Binding {
+  session: string;
+  code: string;
   timeout_s?: number;
   wait_s?: number;
   inputs?: Record<string, unknown>;
@@ -47,51 +54,20 @@ export interface WaitRequest {
 
 /** Nothing is awaited before the cell is queued, so calls queue in the order they arrive. */
 export async function execute(call: Call, request: ExecuteRequest): Promise<CellReply> {
-  const { registry, caller } = call;
-  const { options } = caller;
   const name = sessionName(request.session);
-  checkCode(request.code, options);
-  if (request.inputs) checkInputs(request.inputs, options);
-  const spec: CellSpec = {
-    code: tidyCode(request.code),
-    inputs: request.inputs,
-    key: request.idempotency_key,
-    timeoutS: request.timeout_s,
-    replyChars: options.maxOutputChars,
-    diskBytes: options.maxDiskOutputBytes,
-  };
-
-  const existing = registry.find(caller, name);
+  const spec = specOf(call.caller, request);
+  const existing = call.registry.find(call.caller, name);
   const first = existing && repeated(existing, spec);
   if (existing && first) {
     const warnings = [
       `This idempotency_key was used before: this is the result of cell ${first.number}, which did not run again.`,
     ];
-    return follow(call, existing, first, request.wait_s, { whole: true, warnings });
+    return follow(call, existing, [first], request.wait_s, { whole: true, warnings });
   }
-  registry.checkRoom(caller, existing);
-  if (existing) checkQueue(existing, caller);
-  const warnings = existing
-    ? [
-        resumed(existing, caller),
-        otherEnv(existing, caller, request.env),
-        otherFolder(existing, caller, request.cwd),
-      ]
-    : [];
-  const session = existing ?? create(call, name, request);
-  caller.seen.add(session.header.id);
-
-  const cell = session.submit(spec, caller);
-  const sentAt = Date.now();
-  const onAbort = (): void => {
-    if (call.cancelled() && Date.now() - sentAt <= options.clientTimeoutS * 1000) session.cancel(cell);
-  };
-  if (call.signal.aborted) onAbort();
-  call.signal.addEventListener('abort', onAbort);
-  return follow(call, session, cell, request.wait_s, {
-    whole: true,
-    warnings: warnings.filter((text) => text !== undefined),
-  });
+  const { session, warnings } = admit(call, name, request);
+  const cells = [session.submit(spec, call.caller)];
+  interruptOnCancel(call, session, cells);
+  return follow(call, session, cells, request.wait_s, { whole: true, warnings });
 }
 
 export async function wait(call: Call, request: WaitRequest): Promise<CellReply> {
@@ -102,45 +78,104 @@ export async function wait(call: Call, request: WaitRequest): Promise<CellReply>
   const named = request.cell === undefined ? undefined : numbered(request.cell);
   if (request.input !== undefined) {
     if (named && !named.prompt) fail(problems.noPrompt());
-    return follow(call, session, session.answer(request.input.replace(/\r?\n$/, '')), request.wait_s, {
-      whole: false,
-    });
+    const asker = session.answer(request.input.replace(/\r?\n$/, ''));
+    return follow(call, session, ledger.restOfBatch(asker), request.wait_s, { whole: false });
   }
-  if (named) return follow(call, session, named, request.wait_s, { whole: named.outcome !== undefined });
+  if (named) return follow(call, session, [named], request.wait_s, { whole: named.outcome !== undefined });
 
   const oldest = [...ledger.open].reduce<Cell | undefined>(
     (a, b) => (a && a.number < b.number ? a : b),
     undefined,
   );
-  const cell = oldest ?? ledger.lastRun ?? numbered(Math.max(ledger.lastNumber, 1));
-  return follow(call, session, cell, request.wait_s, {
-    whole: false,
-    hint: oldest ? undefined : hints.nothingNew,
-  });
+  if (oldest)
+    return follow(call, session, oldest.reported ? [oldest] : ledger.restOfBatch(oldest), request.wait_s, {
+      whole: false,
+    });
+  const last = ledger.lastRun ?? numbered(Math.max(ledger.lastNumber, 1));
+  return follow(call, session, [last], request.wait_s, { whole: false, hint: hints.nothingNew });
 }
 
-/** Waits until the cell ends or needs the caller, or the wait passes, and reports on it. */
+export function specOf({ options }: Caller, request: Omit<ExecuteRequest, 'session'>): CellSpec {
+  checkCode(request.code, options);
+  if (request.inputs) checkInputs(request.inputs, options);
+  return {
+    code: tidyCode(request.code),
+    inputs: request.inputs,
+    key: request.idempotency_key,
+    timeoutS: request.timeout_s,
+    replyChars: options.maxOutputChars,
+    diskBytes: options.maxDiskOutputBytes,
+  };
+}
+
+/** The session that new cells go to, created if need be, and what its caller should know. */
+export function admit(
+  call: Call,
+  name: string,
+  { env, cwd }: Binding,
+): { session: Session; warnings: string[] } {
+  const { registry, caller } = call;
+  const existing = registry.find(caller, name);
+  registry.checkRoom(caller, existing);
+  if (existing) checkQueue(existing, caller);
+  const warnings = existing
+    ? [resumed(existing, caller), otherEnv(existing, caller, env), otherFolder(existing, caller, cwd)]
+    : [];
+  const session = existing ?? create(call, name, { env, cwd });
+  caller.seen.add(session.header.id);
+  return { session, warnings: warnings.filter((text) => text !== undefined) };
+}
+
+export function interruptOnCancel(call: Call, session: Session, cells: Cell[]): void {
+  const sentAt = Date.now();
+  const onAbort = (): void => {
+    if (call.cancelled() && Date.now() - sentAt <= call.caller.options.clientTimeoutS * 1000)
+      session.interrupt(cells);
+  };
+  if (call.signal.aborted) onAbort();
+  call.signal.addEventListener('abort', onAbort);
+}
+
+/**
+ * Waits until the cells have ended, one fails or needs the caller, or the wait passes. The reply
+ * is about the cell reached by then, with the output of those before it.
+ */
 export async function follow(
   call: Call,
   session: Session,
-  cell: Cell,
+  cells: Cell[],
   waitS: number | undefined,
   options: ReportOptions,
 ): Promise<CellReply> {
-  const stopProgress = call.onProgress && streamProgress(cell, call.onProgress);
-  const knownDeaf = cell.deaf;
-  const needsCaller = (): boolean =>
-    cell.outcome !== undefined || cell.prompt !== undefined || (cell.deaf && !knownDeaf);
-  cell.waiters += 1;
-  await cell.until(needsCaller, (waitS ?? WAIT_S.initial) * 1000, call.signal);
-  cell.waiters -= 1;
+  const { caller, signal, onProgress } = call;
+  const deadline =
+    performance.now() + (waitS ?? (caller.kind === 'person' ? Infinity : WAIT_S.initial)) * 1000;
+  const stopProgress =
+    onProgress && streamProgress(cells, session.ledger.paths.cell(cells[0]?.number ?? 0), caller, onProgress);
+  const reached: Cell[] = [];
+  for (const cell of cells) cell.waiters += 1;
+  for (const cell of cells) {
+    const knownDeaf = cell.deaf;
+    const needsCaller = (): boolean =>
+      cell.outcome !== undefined || cell.prompt !== undefined || (cell.deaf && !knownDeaf);
+    await cell.until(needsCaller, deadline - performance.now(), signal);
+    reached.push(cell);
+    if (cell.outcome?.status !== 'ok') break;
+  }
+  for (const cell of cells) cell.waiters -= 1;
   stopProgress?.();
-  call.signal.throwIfAborted();
+  signal.throwIfAborted();
   if (session.startFailure && !session.ledger.kernel) fail(session.startFailure);
-  return report(session, cell, call.caller, { ...options, signal: call.signal });
+  const subject = reached.pop() ?? fail(problems.internal('there was no cell to wait for'));
+  return report(session, subject, caller, {
+    ...options,
+    signal,
+    before: reached,
+    after: cells.slice(reached.length + 1),
+  });
 }
 
-function create({ registry, caller }: Call, name: string, request: ExecuteRequest): Session {
+function create({ registry, caller }: Call, name: string, request: Binding): Session {
   const env = resolveEnv(request.env ?? DEFAULT_ENV, caller);
   const cwd = folderOf(caller, request.cwd ?? '.');
   if (cwd === caller.options.workspace) fs.mkdirSync(cwd, { recursive: true });
@@ -160,6 +195,8 @@ function repeated(session: Session, { key, code, inputs }: CellSpec): Cell | und
 }
 
 function checkQueue(session: Session, { options: { maxQueuedCells } }: Caller): void {
+  const { trouble, unwrittenBytes } = session.ledger.journal;
+  if (trouble && unwrittenBytes > MOST_UNWRITTEN_BYTES) fail(problems.system(trouble));
   const queued = session.unfinished.length - 1;
   if (queued < maxQueuedCells) return;
   fail(

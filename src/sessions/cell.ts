@@ -18,6 +18,9 @@ export type CellNews =
 export class Cell {
   state: CellState = { is: 'queued' };
   startedAt: number | undefined;
+  prompted = false;
+  /** What happened to the kernel after it, such as a reset. */
+  readonly marks: string[] = [];
   /** Its output's records in the journal, from the last snapshot on. */
   spans: Span[] = [];
   /** It has output that no reply has carried. */

@@ -1,6 +1,6 @@
 /** The calls that never wait in a session's queue. */
 import type { Caller } from '../core/caller.js';
-import { fail, hints } from '../core/errors.js';
+import { fail, hints, problems } from '../core/errors.js';
 import { WAIT_S } from '../core/settings.js';
 import { within } from '../core/time.js';
 import { quoted, some } from '../core/words.js';
@@ -11,13 +11,24 @@ import { sessionName } from './requests.js';
 import type { ControlResult, SessionInfo } from './results.js';
 import type { Session } from './session.js';
 
-export async function interrupt({ registry, caller }: Call, name: string): Promise<ControlResult> {
+export async function interrupt(
+  { registry, caller }: Call,
+  name: string,
+  number?: number,
+): Promise<ControlResult> {
   const session = registry.get(caller, sessionName(name));
-  const { running, dropped } = session.interrupt();
+  const { ledger } = session;
+  const only =
+    number === undefined
+      ? undefined
+      : [ledger.cells.get(number) ?? fail(problems.unknownCell(number, ledger.lastNumber))];
+  const { running, dropped } = session.interrupt(only);
   await running?.until(() => running.outcome !== undefined || running.deaf);
   acknowledge(session, caller, running ? [running, ...dropped] : dropped);
 
-  const parts = [running ? afterInterrupt(running) : 'No cell was running.'];
+  const parts = [
+    running ? afterInterrupt(running) : `${only ? 'That cell was not' : 'No cell was'} running.`,
+  ];
   if (dropped.length > 0)
     parts.push(`Dropped from the queue: cell ${some(dropped.map((cell) => cell.number))}.`);
   const unread =
@@ -60,7 +71,11 @@ export async function shutdown({ registry, caller }: Call, name: string): Promis
   const stopped = session.unfinished;
   await registry.remove(session);
   return {
-    ...done(session, `Session ${quoted(session.header.name)} is shut down.${stoppedCells(stopped)}`),
+    ...done(
+      session,
+      `Session ${quoted(session.header.name)} is shut down.${stoppedCells(stopped)} Its notebook is ${session.notebook.file}`,
+    ),
+    notebook: session.notebook.file,
     dropped: stopped.map((cell) => cell.number),
   };
 }
@@ -81,6 +96,7 @@ export async function describe(session: Session): Promise<SessionInfo> {
     pid: kernel?.info.pid,
     memory_bytes: await kernel?.memoryBytes(),
     cwd: header.cwd,
+    notebook: session.notebook.file,
   };
 }
 

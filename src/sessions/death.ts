@@ -1,6 +1,6 @@
 /** Puts a kernel's end into words. */
 import { problems, type Problem } from '../core/errors.js';
-import { size } from '../core/words.js';
+import { duration, size } from '../core/words.js';
 import type { Exit } from '../kernel/types.js';
 import type { Ledger } from './ledger.js';
 
@@ -34,6 +34,11 @@ export function whatWasLost(ledger: Ledger): string {
   if (!cells) return 'It held no variables.';
   const [first, last] = cells;
   return `The variables and imports of ${first === last ? `cell ${first}` : `cells ${first} to ${last}`} are lost; files are kept.`;
+}
+
+export function whyStopped(why: 'idle' | 'stopped', ledger: Ledger): string {
+  const cause = why === 'idle' ? `after ${duration(ledger.header.idleS * 1000)} idle` : 'by kernelmux stop';
+  return `The kernel was stopped ${cause}, so the session goes on with a new one; read_history has its cells. ${whatWasLost(ledger)}`;
 }
 
 export function deathOf(exit: Exit, ledger: Ledger): Problem {

@@ -6,9 +6,10 @@ import { plain } from '../outputs/screen.js';
 import { clip } from '../outputs/text.js';
 import type { Outcome } from '../store/records.js';
 import type { Cell } from './cell.js';
+import type { CellWrites, WrittenFiles } from './written.js';
 
 export type Stop = 'interrupt' | 'timeout' | 'reset' | 'shutdown';
-export type Verdict = Pick<Outcome, 'status' | 'error'>;
+export type Verdict = Pick<Outcome, 'status' | 'error'> & { durationMs?: number };
 
 const KEPT = { name: 200, value: 1000, traceback: 20_000 };
 const INTERRUPTS = new Set(['KeyboardInterrupt', 'CancelledError']);
@@ -18,13 +19,25 @@ export class Execution {
   stop: Stop | undefined;
   /** Some kernels send a traceback only as output. */
   lastError: Failure | undefined;
+  /** An earlier supervisor sent it. */
+  inherited = false;
   private begun = false;
+  private ending: (() => void) | undefined;
   private readonly timers: NodeJS.Timeout[] = [];
 
   constructor(
     readonly cell: Cell,
     readonly kernel: Kernel,
+    private readonly writes: CellWrites | undefined,
   ) {}
+
+  static inherit(cell: Cell, kernel: Kernel, files: WrittenFiles | undefined): Execution {
+    const since = cell.startedAt ?? Date.now();
+    const execution = new Execution(cell, kernel, files?.during(cell.spec.code, since));
+    execution.inherited = true;
+    execution.begin(Date.now() - since);
+    return execution;
+  }
 
   /** The kernel has taken the cell up. An interrupt before this would be lost. */
   begin(elapsedMs = 0): void {
@@ -48,8 +61,34 @@ export class Execution {
     });
   }
 
-  dispose(): void {
+  /** Ends the cell a turn later, when notices of the files that it wrote have come in. */
+  done({ failure, ranMs }: { failure?: Failure; ranMs?: number }, end: (verdict: Verdict) => void): void {
+    const verdict = {
+      ...this.verdict(failure),
+      ...(this.inherited && ranMs !== undefined && { durationMs: ranMs }),
+    };
     this.timers.forEach(clearTimeout);
+    this.ending = () => end(verdict);
+    setImmediate(() => this.conclude());
+  }
+
+  /** Ends the cell now, if the kernel is done with it. */
+  conclude(): void {
+    const { ending } = this;
+    this.ending = undefined;
+    ending?.();
+  }
+
+  /** Returns the files that it wrote. */
+  dispose(): Pick<Outcome, 'files' | 'moreFiles'> | undefined {
+    this.timers.forEach(clearTimeout);
+    return this.writes?.finish();
+  }
+
+  /** For an inherited cell that the kernel is through with, though its end was never heard. */
+  verdictUnheard(): Verdict {
+    if (this.kernel.hasBegun(this.cell.number)) return { status: 'error', error: problems.outcomeMissed() };
+    return { status: 'skipped', error: problems.skipped('the supervisor ended before the kernel got it') };
   }
 
   verdict(reported: Failure | undefined): Verdict {
@@ -68,6 +107,9 @@ export class Execution {
       return { status: 'interrupted', error: where(problems.interrupted(!failure)) };
     }
     if (!failure) return { status: 'ok' };
+    // The supervisor that sent the interrupt is gone.
+    if (this.inherited && failure.name === 'KeyboardInterrupt')
+      return { status: 'interrupted', error: where(problems.interrupted(false)) };
     return { status: 'error', error: problems.exception(failure.name, failure.value, failure.traceback) };
   }
 

@@ -6,12 +6,20 @@ import type { RawOutput } from '../outputs/types.js';
 import { CellOutput } from '../store/cell-output.js';
 import { Journal, type Span } from '../store/journal.js';
 import { sessionPaths, type SessionPaths } from '../store/layout.js';
-import type { Header, JournalRecord, OutputRecord } from '../store/records.js';
+import type { Header, JournalRecord, OutputRecord, StopReason } from '../store/records.js';
 import { Cell } from './cell.js';
 
 /** Other cells' output is read back from the journal when it is needed. */
 const OUTPUTS_IN_MEMORY = 8;
 const DISPLAY_IDS = 1000;
+
+const MARKS: Record<StopReason, string> = {
+  reset: 'The session was reset here; variables from above are gone.',
+  died: 'The kernel died here; variables from above are gone.',
+  idle: 'The idle kernel was stopped here; variables from above are gone.',
+  stopped: 'kernelmux was stopped here; variables from above are gone.',
+  shutdown: 'The session was shut down.',
+};
 
 type KernelRecord = Extract<JournalRecord, { t: 'kernel' }>;
 
@@ -32,6 +40,13 @@ export class Ledger {
     (KernelRecord & { stopped: boolean; tape: number; cells?: [first: number, last: number] }) | undefined;
   /** Where the live kernel's output has got to. */
   position: () => number | undefined = () => undefined;
+  lastStop: StopReason | undefined;
+  notebook: { file: string; stamp?: string } | undefined;
+  /** The first cell that has changed since the notebook was written. */
+  staleFrom = Infinity;
+  onChange: (onlyOutput: boolean) => void = () => undefined;
+  /** The stamps of the files that `save_notebook` wrote. */
+  readonly saved = new Map<string, string>();
   private forNextCell: string | undefined;
   private readonly outputs = new Map<Cell, CellOutput>();
   private readonly displayOwners = new Map<string, Cell>();
@@ -66,10 +81,21 @@ export class Ledger {
       this.kernel = { ...record, stopped: false, tape: 0 };
       this.lastActive = record.at;
     } else if (record.t === 'stop') {
+      const last = this.cells.get(this.lastNumber);
+      if (last && (this.kernel?.stopped === false || record.why === 'shutdown')) {
+        last.marks.push(MARKS[record.why]);
+        this.changed(last, false);
+      }
       if (this.kernel) this.kernel.stopped = true;
+      this.lastStop = record.why;
       this.forNextCell = record.forNextCell;
     } else if (record.t === 'notice') {
       if (!this.notices.includes(record.text)) this.notices.push(record.text);
+    } else if (record.t === 'notebook') {
+      this.notebook = record;
+      if (record.current) this.staleFrom = Infinity;
+    } else if (record.t === 'saved') {
+      this.saved.set(record.file, record.stamp);
     } else if (record.t === 'told') {
       this.notices = [];
     }
@@ -81,6 +107,8 @@ export class Ledger {
     if ('display' in event) this.noteDisplay(cell, event.display.id);
     cell.unread = true;
     this.open.add(cell);
+    this.changed(cell, true);
+    this.lastActive = Date.now();
     cell.tell({ type: 'output', event });
   }
 
@@ -100,6 +128,20 @@ export class Ledger {
   close(): void {
     for (const output of this.outputs.values()) output.save();
     this.journal.close();
+  }
+
+  /** A cell, and the later ones that were sent with it. */
+  restOfBatch(cell: Cell): Cell[] {
+    const { first = cell.number, size = 1 } = cell.spec.batch ?? {};
+    return Array.from(
+      { length: first + size - cell.number },
+      (_, step) => this.cells.get(cell.number + step) ?? [],
+    ).flat();
+  }
+
+  private changed(cell: Cell, onlyOutput: boolean): void {
+    this.staleFrom = Math.min(this.staleFrom, cell.number);
+    this.onChange(onlyOutput);
   }
 
   private load(cell: Cell): CellOutput {
@@ -137,6 +179,8 @@ export class Ledger {
     if (record.t === 'cell') this.addCell(record);
     const cell = this.cells.get(record.cell);
     if (!cell) return; // Its first record was damaged.
+    if (record.t !== 'read' && record.t !== 'unread')
+      this.changed(cell, record.t === 'out' || record.t === 'view');
     switch (record.t) {
       case 'cell':
         break;
@@ -147,11 +191,12 @@ export class Ledger {
         cell.become({ is: 'running', since: record.at });
         break;
       case 'prompt':
+        cell.prompted = true;
         if (cell.state.is === 'running') cell.become({ ...cell.state, prompt: record.prompt });
         break;
       case 'end': {
-        const { status, durationMs, error, files } = record;
-        cell.become({ is: 'ended', outcome: { status, durationMs, error, files } });
+        const { status, durationMs, error, files, moreFiles } = record;
+        cell.become({ is: 'ended', outcome: { status, durationMs, error, files, moreFiles } });
         break;
       }
       case 'out':

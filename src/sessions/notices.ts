@@ -1,7 +1,7 @@
 /** What a reply must say beside its own cell. */
 import type { Caller } from '../core/caller.js';
 import { hints } from '../core/errors.js';
-import { some } from '../core/words.js';
+import { count, some } from '../core/words.js';
 import type { Cell } from './cell.js';
 import type { CellStatus } from './results.js';
 import type { Session } from './session.js';
@@ -26,17 +26,22 @@ export function hintFor(session: Session, cell: Cell): string | undefined {
 }
 
 /** The session's own news. A model is told once; a person leaves it for the model. */
-export function takeNotices({ ledger }: Session, caller: Caller): string[] {
+export function takeNotices({ ledger, notebook }: Session, caller: Caller): string[] {
   const notices = [...ledger.notices];
   if (notices.length > 0 && caller.kind === 'model') ledger.record({ t: 'told' });
   const { trouble } = ledger.journal;
   if (trouble)
     notices.push(`The history cannot be saved (${trouble}). It waits in memory; free some disk space.`);
+  else if (notebook.trouble)
+    notices.push(
+      `The notebook cannot be written (${notebook.trouble}). The history is safe, and it will be tried again.`,
+    );
   return notices;
 }
 
 /** Names the cells that went on with no call waiting for them, once in each state. */
-export function mentionOthers(session: Session, subject: Cell): string[] {
+export function mentionOthers(session: Session, subject: Cell, known: Cell[]): string[] {
+  for (const cell of known) cell.mentioned = cell.state.is;
   const others = [...session.ledger.open].filter(
     (cell) => cell !== subject && !cell.reported && cell.waiters === 0 && cell.mentioned !== cell.state.is,
   );
@@ -49,4 +54,10 @@ export function mentionOthers(session: Session, subject: Cell): string[] {
     8,
   );
   return [`Not read yet: ${cells}. Call wait for ${news.length > 1 ? 'each' : 'it'}.`];
+}
+
+/** Where a notebook's run stopped, if it did. */
+export function batchHint({ spec: { batch }, outcome }: Cell, after: Cell[]): string | undefined {
+  if (!batch || !outcome || outcome.status === 'ok' || after.length === 0) return undefined;
+  return `The ${count(after.length, 'later cell')} did not run; run_notebook with cells "${batch.index + 1}-" goes on after this one.`;
 }

@@ -2,7 +2,7 @@
 import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
 import type { Caller } from '../core/caller.js';
-import { fail, problems, type Problem } from '../core/errors.js';
+import { fail, messageOf, problems, type Problem } from '../core/errors.js';
 import { discard } from '../core/files.js';
 import { log } from '../core/log.js';
 import { count } from '../core/words.js';
@@ -21,7 +21,7 @@ export class Registry {
   private readonly ending = new Set<Promise<void>>();
 
   constructor(
-    private readonly home: string,
+    readonly home: string,
     private readonly ephemeral: boolean,
   ) {}
 
@@ -85,17 +85,22 @@ export class Registry {
     return this.add(ledger);
   }
 
+  /** Takes in a session from its journal. One that had ended, or was ephemeral, is only finished off. */
+  async restore(ledger: Ledger): Promise<void> {
+    const over = ledger.lastStop === 'shutdown' || ledger.header.ephemeral !== undefined;
+    const session = over ? new Session(this.home, ledger, () => undefined) : this.add(ledger);
+    try {
+      await session.resume();
+      if (over) await this.finish(session);
+    } catch (error) {
+      log(`Session ${ledger.header.id} could not be resumed`, error);
+    }
+  }
+
   /** Forgets the session at once, so that its name is free, and resolves when its kernel is gone. */
   async remove(session: Session): Promise<void> {
     this.sessions.delete(keyOf(session.header.workspace, session.header.name));
-    const ended = session.halt('shutdown').then(() => {
-      session.ledger.close();
-    });
-    try {
-      fs.writeFileSync(session.ledger.paths.ended, '');
-    } catch (error) {
-      log('A session could not be marked as ended', error);
-    }
+    const ended = session.halt('shutdown').then(() => this.finish(session));
     this.ending.add(ended);
     await ended;
     this.ending.delete(ended);
@@ -105,10 +110,36 @@ export class Registry {
     await Promise.all([...this.ending, ...this.all().map((session) => this.remove(session))]);
   }
 
+  /** Ends every kernel. The sessions stay. */
+  async stopAll(): Promise<void> {
+    const stopOne = async (session: Session): Promise<void> => {
+      if (session.slot.state.is !== 'stopped') await session.halt('stopped');
+      await session.notebook.flush();
+    };
+    await Promise.all([...this.ending, ...this.all().map(stopOne)]);
+  }
+
+  /** Journals all that is only in memory, before the process ends. */
+  save(): void {
+    for (const session of this.all()) session.ledger.close();
+  }
+
+  private async finish({ ledger, notebook }: Session): Promise<void> {
+    await notebook.close();
+    ledger.close();
+    // Until it is marked, the journal is safe from `prune`, and the next supervisor tries again.
+    if (notebook.trouble ?? ledger.journal.trouble) return;
+    try {
+      fs.writeFileSync(ledger.paths.ended, '');
+    } catch (error) {
+      log(`Session ${ledger.header.id} could not be marked as ended: ${messageOf(error)}`);
+    }
+  }
+
   private add(ledger: Ledger): Session {
     const key = keyOf(ledger.header.workspace, ledger.header.name);
-    const session = new Session(ledger, (_, problem) => {
-      if (ledger.kernel) return;
+    const session = new Session(this.home, ledger, (problem) => {
+      if (ledger.kernel ?? ledger.notebook) return;
       this.sessions.delete(key);
       this.stillborn.set(key, problem);
       ledger.close();

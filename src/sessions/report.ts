@@ -8,10 +8,11 @@ import { clip } from '../outputs/text.js';
 import type { Entry } from '../outputs/types.js';
 import type { CellOutput } from '../store/cell-output.js';
 import type { Cell } from './cell.js';
-import { hintFor, mentionOthers, statusOf, takeNotices } from './notices.js';
+import { batchHint, hintFor, mentionOthers, statusOf, takeNotices } from './notices.js';
 import { attachPictures, type Wanted } from './pictures.js';
 import type { CellReply, CellResult, Output } from './results.js';
 import type { Session } from './session.js';
+import { MOST_FILES } from './written.js';
 
 export interface ReportOptions {
   /** All of the cell's output, and not only what is new. */
@@ -19,6 +20,9 @@ export interface ReportOptions {
   warnings?: string[];
   hint?: string;
   signal?: AbortSignal;
+  /** Cells that were sent together with it: those that have succeeded, and those behind it. */
+  before?: Cell[];
+  after?: Cell[];
 }
 
 interface Source {
@@ -36,6 +40,8 @@ interface Body {
 
 /** Any more cells with late output wait for the next reply. */
 const MOST_LATE_CELLS = 4;
+/** Of a notebook's earlier cells, only the last with output are shown. */
+const CHARS_PER_EARLIER_CELL = 800;
 const MOST_PROMPT_CHARS = 2000;
 /** For the envelope, and for notes added to images' texts. */
 const ENVELOPE_BYTES = 6000;
@@ -61,6 +67,10 @@ export async function report(
     : [];
   const late = lateCells.slice(0, MOST_LATE_CELLS).map((each) => sourceOf(each, false));
   const own = sourceOf(cell, options.whole);
+  const { before = [], after = [] } = options;
+  const printed = before.filter((each) => each.spans.length > 0);
+  const hidden = printed.slice(0, -Math.ceil(caller.options.maxOutputChars / CHARS_PER_EARLIER_CELL));
+  late.push(...printed.slice(hidden.length).map((each) => sourceOf(each, options.whole)));
 
   const { maxOutputChars, maxReplyBytes } = caller.options;
   // Text is sent twice, as a block and as structured content.
@@ -77,13 +87,23 @@ export async function report(
   const warnings = [
     ...(options.warnings ?? []),
     ...takeNotices(session, caller),
-    ...(forModel ? mentionOthers(session, cell) : []),
+    ...(forModel ? mentionOthers(session, cell, [...before, ...after]) : []),
   ];
+  if (hidden.length > 0)
+    warnings.push(
+      `The output of cells up to ${hidden.at(-1)?.number ?? 0} is left out; read_history has it.`,
+    );
   for (const { output } of body.cut.keys()) {
     const trouble = output.syncTranscript();
     if (trouble) warnings.push(`The full output could not be saved (${trouble}).`);
   }
   const { outcome, prompt } = cell;
+  const written = [...before, cell].flatMap((each) => each.outcome?.files ?? []);
+  const files = [...new Map(written.map((file) => [file.path, file])).values()];
+  const moreFiles = [...before, cell].reduce(
+    (sum, each) => sum + (each.outcome?.moreFiles ?? 0),
+    Math.max(0, files.length - MOST_FILES),
+  );
   const [firstCut] = body.cut.has(own) ? [own] : body.cut.keys();
   const result: CellResult = {
     session: header.name,
@@ -94,13 +114,16 @@ export async function report(
     outputs: body.outputs,
     error: body.error,
     warning: warnings.join(' ') || undefined,
-    hint: options.hint ?? hintFor(session, cell),
+    hint: options.hint ?? hintFor(session, cell) ?? batchHint(cell, after),
     prompt: prompt && clip(plain(prompt.text), MOST_PROMPT_CHARS).text,
     truncated: firstCut && {
       omitted_chars: [...body.cut.values()].reduce((a, b) => a + b),
       path: firstCut.output.transcriptFile,
     },
-    files: outcome?.files,
+    secret: prompt?.password || undefined,
+    files: files.length > 0 ? files.slice(0, MOST_FILES) : undefined,
+    more_files: moreFiles || undefined,
+    source: cell.spec.batch && { path: cell.spec.batch.file, code_cell: cell.spec.batch.index },
   };
   if (!forModel) return { result, pictures: [] };
 
@@ -108,6 +131,8 @@ export async function report(
     (source) => source.cell.unread || (source.cell.outcome && !source.cell.reported),
   );
   for (const source of carried) source.output.markRead(source.cell.outcome !== undefined);
+  for (const each of [...before, ...after])
+    if (each.outcome && !each.reported) ledger.outputOf(each).markRead(true);
   if (body.wanted.length === 0) return { result, pictures: [] };
   const room = maxReplyBytes - 2 * Buffer.byteLength(JSON.stringify(result)) - ENVELOPE_BYTES;
   const pictures = await attachPictures(body.wanted, caller.options, room);

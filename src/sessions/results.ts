@@ -25,8 +25,12 @@ export interface CellResult {
   warning?: string;
   hint?: string;
   prompt?: string;
+  secret?: boolean;
   truncated?: { omitted_chars: number; path: string };
   files?: WrittenFile[];
+  more_files?: number;
+  /** For a cell of a notebook that is being run. */
+  source?: { path: string; code_cell: number };
 }
 
 export interface CellReply {
@@ -46,6 +50,7 @@ export interface ControlResult {
   cell?: number;
   status?: CellStatus;
   dropped?: number[];
+  notebook?: string;
   warning?: string;
   hint?: string;
 }
@@ -61,4 +66,12 @@ export interface SessionInfo {
   pid?: number;
   memory_bytes?: number;
   cwd: string;
+  notebook: string;
+}
+
+/** What the command line is told of the supervisor. */
+export interface Overview {
+  pid: number;
+  version: string;
+  sessions: (SessionInfo & { workspace: string })[];
 }

@@ -6,10 +6,12 @@ import { log } from '../core/log.js';
 import type { Exit, Kernel, KernelEvent } from '../kernel/types.js';
 import type { CellSpec, Header, StopReason } from '../store/records.js';
 import type { Cell } from './cell.js';
-import { deathOf, howItEnded, whatWasLost } from './death.js';
+import { deathOf, howItEnded, whatWasLost, whyStopped } from './death.js';
 import { Execution, type Verdict } from './execution.js';
 import type { Ledger } from './ledger.js';
+import { LiveNotebook } from './notebook.js';
 import { KernelSlot } from './slot.js';
+import { WrittenFiles } from './written.js';
 
 const ENDINGS = {
   error: 'failed',
@@ -19,37 +21,43 @@ const ENDINGS = {
 };
 /** The share of a reply that a table may fill, leaving the rest for what is printed with it. */
 const TABLE_SHARE = 0.75;
+const LONGEST_IDLE_CHECK_MS = 600_000;
 
 export class Session {
   readonly slot: KernelSlot;
+  readonly notebook: LiveNotebook;
   /** Why the latest start failed, until one succeeds. */
   startFailure: Problem | undefined;
   private readonly queue = new PQueue({ concurrency: 1 });
   /** The cells that have not ended, in order. */
   private readonly line = new Set<Cell>();
   private execution: Execution | undefined;
+  /** What is held only while there is a kernel. */
+  private held: { files: WrittenFiles; idleCheck: NodeJS.Timeout } | undefined;
 
   constructor(
+    private readonly home: string,
     readonly ledger: Ledger,
-    private readonly onStartFailed: (session: Session, problem: Problem) => void,
+    onStartFailed: (problem: Problem) => void,
   ) {
-    this.slot = new KernelSlot(ledger.header, {
+    this.notebook = new LiveNotebook(home, ledger);
+    this.slot = new KernelSlot(home, ledger.header, {
       started: (kernel) => {
         const { id, python, version } = kernel.info;
         this.startFailure = undefined;
         ledger.record({ t: 'kernel', id, at: Date.now(), python, version });
+        if (this.header.ephemeral === undefined) kernel.release();
+        this.hold();
         log(`Session ${this.header.id} started kernel ${id}, pid ${kernel.info.pid}`);
       },
       failed: (problem) => {
         this.startFailure = problem;
         const first = this.unfinished.find((cell) => cell.state.is === 'starting');
         if (first) this.end(first, { status: 'error', error: problem });
-        this.onStartFailed(this, problem);
+        onStartFailed(problem);
       },
       progressed: (step) => this.unfinished[0]?.tell({ type: 'step', step }),
-      heard: (event, kernel, current) => {
-        this.hear(event, kernel, current);
-      },
+      heard: (event, kernel, current) => this.hear(event, kernel, current),
     });
     ledger.position = () => this.slot.kernel?.position;
   }
@@ -67,13 +75,32 @@ export class Session {
     this.ledger.record({ t: 'cell', cell: number, at: Date.now(), ...spec });
     const cell = this.ledger.cells.get(number) ?? fail(problems.internal('the cell was not recorded'));
     this.line.add(cell);
-    this.queue
-      .add(() => this.run(cell, caller))
-      .catch((error: unknown) => {
-        log('A cell could not be run', error);
-        this.end(cell, { status: 'error', error: problems.internal(String(error)) });
-      });
+    this.enqueue(cell, caller);
     return cell;
+  }
+
+  /** Takes up the kernel and the cells that an earlier supervisor left. No cell is sent twice. */
+  async resume(): Promise<void> {
+    const { ledger } = this;
+    for (const cell of ledger.cells.values()) if (!cell.outcome) this.line.add(cell);
+    const last = ledger.kernel?.stopped === false ? ledger.kernel : undefined;
+    const adopted = last && (await this.slot.adopt(last.id));
+    const running = this.unfinished.findLast((cell) => cell.state.is === 'running');
+    if (last && adopted) {
+      this.hold();
+      if (running) this.execution = Execution.inherit(running, adopted.kernel, this.held?.files);
+      await adopted.resume(last.tape, running && this.requestId(running));
+    } else if (last) {
+      this.mourn({}, running);
+    } else if (running) {
+      this.end(running, {
+        status: 'interrupted',
+        error: problems.endedBy(ledger.lastStop === 'reset' ? 'reset' : 'shutdown'),
+      });
+    }
+    // So that the cells of a session that never had a kernel reach its notebook.
+    if (!ledger.kernel && !ledger.lastStop) ledger.record({ t: 'stop', at: Date.now(), why: 'stopped' });
+    for (const cell of this.unfinished) this.enqueue(cell, undefined);
   }
 
   /** Answers the running cell's prompt. The value goes to the kernel and nowhere else. */
@@ -85,9 +112,17 @@ export class Session {
     return execution.cell;
   }
 
-  /** Interrupts the running cell, and drops the others. */
-  interrupt(): { running?: Cell; dropped: Cell[] } {
+  /** Interrupts the running cell and drops the others; or, given cells that only wait, drops those. */
+  interrupt(only?: Cell[]): { running?: Cell; dropped: Cell[] } {
+    this.execution?.conclude();
     const running = this.execution?.cell;
+    if (only && !(running && only.includes(running)))
+      return {
+        dropped: this.skip(
+          only.filter((cell) => this.line.has(cell)),
+          'it was cancelled',
+        ),
+      };
     const dropped = this.skipWaiting(
       running ? `cell ${running.number}, ahead of it, was interrupted` : 'the session was interrupted',
     );
@@ -95,30 +130,56 @@ export class Session {
     return { running, dropped };
   }
 
-  cancel(cell: Cell): void {
-    if (cell === this.execution?.cell) this.interrupt();
-    else this.end(cell, { status: 'skipped', error: problems.skipped('its request was cancelled') });
-  }
-
   /** Ends the kernel and every unfinished cell, whatever their state. */
   halt(why: Exclude<StopReason, 'died'>): Promise<void> {
     const action = why === 'reset' ? 'reset' : 'shutdown';
+    this.execution?.conclude();
     this.skipWaiting(`the session was ${action === 'reset' ? 'reset' : 'shut down'}`);
     if (this.execution) this.execution.stop = action;
+    if ((why === 'idle' || why === 'stopped') && this.slot.kernel)
+      this.ledger.record({ t: 'notice', text: whyStopped(why, this.ledger) });
     this.ledger.record({ t: 'stop', at: Date.now(), why });
+    this.letGo();
     return this.slot.stop();
   }
 
-  private async run(cell: Cell, caller: Caller): Promise<void> {
-    if (cell.outcome) return;
+  private hold(): void {
+    const idleMs = this.header.idleS * 1000;
+    // By the date and not by a long timer, which stands still while a laptop sleeps.
+    const check = (): void => {
+      if (this.line.size === 0 && Date.now() - this.ledger.lastActive >= idleMs) void this.halt('idle');
+    };
+    const idleCheck = setInterval(check, Math.min(idleMs / 4, LONGEST_IDLE_CHECK_MS)).unref();
+    this.held = { files: new WrittenFiles(this.header.cwd, this.home), idleCheck };
+  }
+
+  private letGo(): void {
+    this.held?.files.close();
+    clearInterval(this.held?.idleCheck);
+    this.held = undefined;
+  }
+
+  /** A cell from an earlier supervisor has no caller, whose variables a new kernel would need. */
+  private enqueue(cell: Cell, caller: Caller | undefined): void {
+    this.queue
+      .add(() => this.run(cell, caller).then(() => cell.ended()))
+      .catch((error: unknown) => {
+        log('A cell could not be run', error);
+        this.end(cell, { status: 'error', error: problems.internal(String(error)) });
+      });
+  }
+
+  private async run(cell: Cell, caller: Caller | undefined): Promise<void> {
+    if (cell.state.is !== 'queued') return;
     let { kernel } = this.slot;
     if (!kernel) {
+      if (!caller) return void this.skip([cell], 'the supervisor was replaced before a kernel could take it');
       cell.become({ is: 'starting' });
       kernel = await Promise.race([this.slot.ensure(caller), cell.ended().then(() => undefined)]);
-      if (!kernel || cell.state.is === 'ended') return;
+      if (!kernel || cell.outcome) return;
     }
     const { code, inputs, replyChars } = cell.spec;
-    this.execution = new Execution(cell, kernel);
+    this.execution = new Execution(cell, kernel, this.held?.files.during(code));
     this.ledger.record({ t: 'start', cell: cell.number, at: Date.now() });
     kernel.execute({
       id: this.requestId(cell),
@@ -127,7 +188,6 @@ export class Session {
       inputs,
       room: Math.floor(replyChars * TABLE_SHARE),
     });
-    await cell.ended();
   }
 
   private requestId(cell: Cell): string {
@@ -135,53 +195,60 @@ export class Session {
   }
 
   private hear(event: KernelEvent, kernel: Kernel, current: boolean): void {
+    if (event.type === 'exit' || event.type === 'settled') this.execution?.conclude();
     const execution = this.execution?.kernel === kernel ? this.execution : undefined;
-    if (event.type === 'exit') {
-      this.mourn(event.exit, execution, current);
-    } else if (event.type === 'missed') {
-      this.ledger.record({
-        t: 'notice',
-        text: 'Some output was missed: it came while nothing could receive it.',
-      });
-    } else if (event.type === 'output') {
-      const [session, number] = event.request.split('.');
-      const cell = session === this.header.id ? this.ledger.cells.get(Number(number)) : undefined;
-      if (cell) this.ledger.addOutput(cell, event.output);
-      if (execution && cell === execution.cell && event.output.kind === 'error')
-        execution.lastError = event.output;
-    } else if (event.type !== 'settled' && execution && event.request === this.requestId(execution.cell)) {
-      if (event.type === 'busy') execution.begin();
-      else if (event.type === 'done') this.end(execution.cell, execution.verdict(event.failure));
-      else this.ledger.record({ t: 'prompt', cell: execution.cell.number, prompt: event.prompt });
+    switch (event.type) {
+      case 'exit':
+        if (current) this.mourn(event.exit, execution?.cell);
+        else if (execution) this.end(execution.cell, execution.verdict(undefined));
+        break;
+      case 'missed':
+        this.ledger.record({
+          t: 'notice',
+          text: 'Some output was missed: it came while no supervisor was listening.',
+        });
+        break;
+      case 'settled':
+        if (execution?.inherited) this.end(execution.cell, execution.verdictUnheard());
+        break;
+      case 'output': {
+        const [session, number] = event.request.split('.');
+        const cell = session === this.header.id ? this.ledger.cells.get(Number(number)) : undefined;
+        if (cell) this.ledger.addOutput(cell, event.output);
+        if (execution && cell === execution.cell && event.output.kind === 'error')
+          execution.lastError = event.output;
+        break;
+      }
+      default:
+        if (!execution || event.request !== this.requestId(execution.cell)) break;
+        if (event.type === 'busy') execution.begin();
+        else if (event.type === 'done') execution.done(event, (verdict) => this.end(execution.cell, verdict));
+        else this.ledger.record({ t: 'prompt', cell: execution.cell.number, prompt: event.prompt });
     }
   }
 
-  private mourn(exit: Exit, execution: Execution | undefined, unexpected: boolean): void {
+  private mourn(exit: Exit, running: Cell | undefined): void {
     const { ledger } = this;
-    if (!unexpected) {
-      if (execution) this.end(execution.cell, execution.verdict(undefined));
-      return;
-    }
     const [how] = howItEnded(exit);
     log(`The kernel of session ${this.header.id} ${how}`);
-    if (execution) {
-      const forNextCell = `This is a new kernel: the last one ${how} in cell ${execution.cell.number}. ${whatWasLost(ledger)}`;
-      this.end(execution.cell, { status: 'died', error: deathOf(exit, ledger) });
+    if (running) {
+      const forNextCell = `This is a new kernel: the last one ${how} in cell ${running.number}. ${whatWasLost(ledger)}`;
+      this.end(running, { status: 'died', error: deathOf(exit, ledger) });
       ledger.record({ t: 'stop', at: Date.now(), why: 'died', forNextCell });
     } else {
-      ledger.record({
-        t: 'notice',
-        text: `The kernel ${how} between cells, so the session goes on with a new one. ${whatWasLost(ledger)}`,
-      });
-      ledger.record({ t: 'stop', at: Date.now(), why: 'died' });
+      const why = exit.reason === 'idle' ? 'idle' : 'died';
+      const died = `The kernel ${how} between cells, so the session goes on with a new one. ${whatWasLost(ledger)}`;
+      this.skipWaiting('the kernel ended before its turn');
+      ledger.record({ t: 'notice', text: why === 'idle' ? whyStopped(why, ledger) : died });
+      ledger.record({ t: 'stop', at: Date.now(), why });
     }
+    this.letGo();
   }
 
   private end(cell: Cell, verdict: Verdict): void {
     if (!this.line.delete(cell)) return;
     const execution = this.execution?.cell === cell ? this.execution : undefined;
     if (execution) {
-      execution.dispose();
       this.execution = undefined;
       this.ledger.outputOf(cell).save();
     }
@@ -191,20 +258,28 @@ export class Session {
       cell: cell.number,
       at,
       durationMs: at - (cell.startedAt ?? at),
+      ...execution?.dispose(),
       ...verdict,
     });
 
     // A caller who stopped the cell dropped the queue then; what was sent since is meant to run.
     const stoppedByCaller =
       execution?.stop !== undefined && execution.stop !== 'timeout' && verdict.status === 'interrupted';
-    if (verdict.status !== 'ok' && verdict.status !== 'skipped' && !stoppedByCaller) {
+    if (verdict.status === 'ok' || stoppedByCaller) return;
+    if (verdict.status !== 'skipped')
       this.skipWaiting(`cell ${cell.number}, ahead of it, ${ENDINGS[verdict.status]}`);
-    }
+    else if (execution) this.skipWaiting(`cell ${cell.number}, ahead of it, did not run`);
   }
 
   private skipWaiting(why: string): Cell[] {
-    const waiting = this.unfinished.filter((cell) => cell !== this.execution?.cell);
-    for (const cell of waiting) this.end(cell, { status: 'skipped', error: problems.skipped(why) });
-    return waiting;
+    return this.skip(
+      this.unfinished.filter((cell) => cell !== this.execution?.cell),
+      why,
+    );
+  }
+
+  private skip(cells: Cell[], why: string): Cell[] {
+    for (const cell of cells) this.end(cell, { status: 'skipped', error: problems.skipped(why) });
+    return cells;
   }
 }

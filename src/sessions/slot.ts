@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import type { Caller } from '../core/caller.js';
 import { problemOf, type Problem } from '../core/errors.js';
 import { prepareEnv } from '../envs/prepare.js';
-import type { Kernel, KernelEvent } from '../kernel/types.js';
+import type { Adopted, Kernel, KernelEvent } from '../kernel/types.js';
 import type { Header } from '../store/records.js';
 
 export type Lifecycle =
@@ -24,6 +24,7 @@ export class KernelSlot {
   state: Lifecycle = { is: 'stopped', gone: Promise.resolve() };
 
   constructor(
+    private readonly home: string,
     private readonly header: Header,
     private readonly owner: SlotOwner,
   ) {}
@@ -41,6 +42,16 @@ export class KernelSlot {
     const ready = state.gone.then(() => this.start(caller, abort.signal));
     this.state = { is: 'starting', ready, abort, step: 'starting the kernel' };
     return ready;
+  }
+
+  /** Takes in an earlier supervisor's kernel. It is silent until it is resumed. */
+  async adopt(id: string): Promise<Adopted | undefined> {
+    const { adoptLocalKernel } = await import('../kernel/local/adopt.js');
+    const adopted: Adopted | undefined = await adoptLocalKernel(this.home, id, (event) => {
+      if (adopted) this.hear(event, adopted.kernel);
+    });
+    if (adopted) this.state = { is: 'live', kernel: adopted.kernel };
+    return adopted;
   }
 
   stop(): Promise<void> {
@@ -81,7 +92,7 @@ export class KernelSlot {
     ]);
     if (!env) return undefined;
     const { startLocalKernel } = await import('../kernel/local/kernel.js');
-    const { home, startTimeoutS: timeoutS } = caller.options;
+    const [{ home }, { startTimeoutS: timeoutS }] = [this, caller.options];
     let kernel: Kernel | undefined = undefined;
     kernel = await startLocalKernel({ home, env, cwd, idleS, timeoutS, signal }, (event) => {
       if (kernel) this.hear(event, kernel);

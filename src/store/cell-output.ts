@@ -6,6 +6,7 @@
  */
 import path from 'node:path';
 import { bytesOf } from '../core/files.js';
+import { fit } from '../outputs/fit.js';
 import { plain } from '../outputs/screen.js';
 import { clip, endLine, splitUnfinished, withoutStyling } from '../outputs/text.js';
 import type { Display, Entry, OutputEvent, RawOutput } from '../outputs/types.js';
@@ -87,6 +88,22 @@ export class CellOutput {
 
   unreadEntries(): Entry[] {
     return this.unread?.entries() ?? [];
+  }
+
+  /** The head and tail, without the traceback that ended the cell. */
+  preview(chars: number): string {
+    const { pieces } = fit(
+      this.entries().filter(({ kind }) => kind !== 'error'),
+      chars,
+      '',
+    );
+    return pieces.map(({ text }) => endLine(text)).join('');
+  }
+
+  /** The full output, if all of it is in memory. */
+  textIfSmall(): string | undefined {
+    const { head, tail } = this.whole.state;
+    return head.length === 0 ? tail.map((entry) => this.fullText(entry)).join('') : undefined;
   }
 
   add(raw: RawOutput): OutputEvent {

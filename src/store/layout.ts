@@ -1,5 +1,7 @@
 /** Where things are in the home directory. */
 import path from 'node:path';
+import { namesIn } from '../core/files.js';
+import type { Header } from './records.js';
 
 export function sessionsFolder(home: string): string {
   return path.join(home, 'sessions');
@@ -8,7 +10,7 @@ export function sessionsFolder(home: string): string {
 export interface SessionPaths {
   folder: string;
   journal: string;
-  /** Present once the session is shut down. */
+  /** Present once the session is shut down and its notebook is complete. */
   ended: string;
   cell(number: number): string;
 }
@@ -21,4 +23,21 @@ export function sessionPaths(home: string, id: string): SessionPaths {
     ended: path.join(folder, 'ended'),
     cell: (number) => path.join(folder, String(number)),
   };
+}
+
+export function kernelsFolder(home: string): string {
+  return path.join(home, 'kernels');
+}
+
+export function hasKernels(home: string): boolean {
+  return namesIn(kernelsFolder(home)).length > 0;
+}
+
+/** The id keeps a reused name from touching an old notebook. */
+export function notebookFile(home: string, { at, name, id }: Header, copy: number): string {
+  const words = Array.from(name.replace(/[^\p{L}\p{M}\p{N}]+/gu, '-'))
+    .slice(0, 40)
+    .join('');
+  const parts = [new Date(at).toISOString().slice(0, 10), ...words.split('-'), id, copy > 1 && copy];
+  return path.join(home, 'notebooks', `${parts.filter(Boolean).join('-')}.ipynb`);
 }

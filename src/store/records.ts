@@ -41,6 +41,7 @@ export interface Outcome {
   durationMs: number;
   error?: Problem;
   files?: WrittenFile[];
+  moreFiles?: number;
 }
 
 export interface CellSpec {
@@ -48,6 +49,8 @@ export interface CellSpec {
   inputs?: Record<string, unknown>;
   key?: string;
   timeoutS?: number;
+  /** For a cell of a notebook that is being run: its place there, and the cells sent with it. */
+  batch?: { file: string; index: number; first: number; size: number };
   /** The sender's limits on reply text and on disk, which size what is kept. */
   replyChars: number;
   diskBytes: number;
@@ -79,7 +82,10 @@ export type JournalRecord =
   | OutputRecord
   | { t: 'kernel'; id: string; at: number; python: string; version: string }
   | { t: 'stop'; at: number; why: StopReason; forNextCell?: string }
-  | { t: 'notice'; text: string }
+  | { t: 'notice'; text: string; damaged?: number }
+  /** With no stamp, a write is about to begin. */
+  | { t: 'notebook'; file: string; stamp?: string; current?: boolean }
+  | { t: 'saved'; file: string; stamp: string }
   | { t: 'told' }
   | ({ t: 'cell'; cell: number; at: number } & CellSpec)
   | { t: 'start'; cell: number; at: number }

@@ -8,7 +8,7 @@ export function serveEphemeral(caller: Caller): void {
   const { home } = caller.options;
   becomeServer(home);
   const registry = new Registry(home, true);
-  serveMcp(registry, caller, process.stdin, process.stdout);
+  serveMcp({ registry, stop: () => registry.stopAll() }, caller, process.stdin, process.stdout);
 
   const end = (): void => void registry.removeAll().finally(() => process.exit(0));
   process.stdin.on('end', end).on('close', end).on('pause', end);

@@ -8,6 +8,8 @@ import signal
 import sys
 import time
 
+assert sys.platform != "win32"
+
 MARKER = "KERNELMUX_KERNEL_ID"
 PR_SET_CHILD_SUBREAPER = 36
 

@@ -13,6 +13,8 @@ import time
 from ..spec import Pipes, Spec
 from . import descendants
 
+assert sys.platform != "win32"
+
 STALL_S = 0.25
 MAX_OVERFLOW_BYTES = 256 << 20
 

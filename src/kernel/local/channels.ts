@@ -1,9 +1,11 @@
 /** A kernel's ZeroMQ sockets. */
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
-import { Dealer, Subscriber } from 'zeromq';
+import { Dealer, Subscriber, version } from 'zeromq';
 import { log } from '../../core/log.js';
 import type { Channel, Message } from '../messages.js';
 import { decode, encode } from './wire.js';
+
+export const ZEROMQ_VERSION: string = version;
 
 export interface Endpoint {
   id: string;

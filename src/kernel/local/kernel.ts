@@ -1,10 +1,12 @@
 /** A kernel on this machine: its keeper, its sockets and its tape behind the one interface. */
 import type { ChildProcess } from 'node:child_process';
+import fs from 'node:fs';
 import path from 'node:path';
 import { fail, problems } from '../../core/errors.js';
 import { bytesOf, discard } from '../../core/files.js';
+import { log } from '../../core/log.js';
 import { killGroup } from '../../core/process.js';
-import { within } from '../../core/time.js';
+import { deferred, within } from '../../core/time.js';
 import { KernelClient } from '../client.js';
 import type { ExecuteRequest, Exit, Kernel, KernelInfo, KernelListener } from '../types.js';
 import { Channels } from './channels.js';
@@ -14,6 +16,8 @@ import { residentBytes } from './memory.js';
 import { localSocket } from './socket.js';
 import { TapeFollower } from './tape.js';
 
+export const ADDRESS_FILE = 'address.json';
+
 /** How long each stage of a stop may take. Exit handlers and open files get the first. */
 const STOP_MS = { idle: 2000, busy: 300, keeper: 3000 };
 
@@ -22,23 +26,25 @@ export async function startLocalKernel(request: LaunchRequest, listener: KernelL
   const folder = kernelFolder(request.home, address.id);
   const keeper = await reachKeeper(address.keeper, address.key);
   const kernel = keeper && new LocalKernel(address, folder, keeper, listener, child);
-  if (kernel && (await within(request.timeoutS * 1000, kernel.ready(), request.signal))) return kernel;
+  if (kernel && (await within(request.timeoutS * 1000, kernel.start(), request.signal))) return kernel;
   await kernel?.stop();
   await abandon(child, true);
   discard(folder);
   fail(problems.startFailed(request.env.name, 'started but never answered', ''));
 }
 
-class LocalKernel implements Kernel {
+export class LocalKernel implements Kernel {
   readonly info: KernelInfo;
-  private readonly channels: Channels;
+  /** Absent for a kernel that had ended before it was adopted. */
+  private channels: Channels | undefined;
+  private readonly socket = localSocket((message) => this.channels?.send(message));
   private readonly tape: TapeFollower;
   private readonly client: KernelClient;
-  private readonly exited: Promise<true>;
+  private readonly exited = deferred<true>();
   private lastRequest = '';
 
   constructor(
-    address: Address,
+    private readonly address: Address,
     private readonly folder: string,
     private readonly keeper: Keeper,
     private readonly listener: KernelListener,
@@ -46,32 +52,48 @@ class LocalKernel implements Kernel {
   ) {
     const { id, pid, python, version, startedAt } = address;
     this.info = { id, pid, python, version, startedAt };
-    const socket = localSocket((message) => {
-      this.channels.send(message);
-    });
-    this.tape = new TapeFollower(folder, 0, socket.deliver, () => {
-      listener({ type: 'missed' });
-    });
-    this.channels = new Channels(address, (message) => {
-      this.tape.receive(message);
-    });
-    this.client = new KernelClient(id, socket.settings, listener, () => {
-      this.channels.nudge();
-    });
-    socket.open();
-    this.exited = keeper.ended.then((exit) => this.bury(exit));
+    this.tape = new TapeFollower(folder, this.socket.deliver, () => listener({ type: 'missed' }));
+    this.client = new KernelClient(id, this.socket.settings, listener, () => this.channels?.nudge());
   }
 
   get position(): number {
     return this.tape.position;
   }
 
-  /** False if it ends first. */
-  ready(): Promise<boolean> {
+  /** False if it ends before it answers. */
+  start(): Promise<boolean> {
+    this.connect();
+    void this.keeper.ended.then((exit) => this.bury(exit));
     return Promise.race([
       this.client.handshake('shell').then(() => true),
       this.keeper.ended.then(() => false),
     ]);
+  }
+
+  /** Goes on where an earlier supervisor stopped. Resolves once all that is known so far is told. */
+  async resume(position: number, request: string | undefined, live: boolean): Promise<void> {
+    this.tape.position = position;
+    this.lastRequest = request ?? '';
+    if (request !== undefined) this.client.expect(request);
+    const buried = this.keeper.ended.then((exit) => this.bury(exit));
+    if (!live) return buried;
+    this.connect();
+    this.tape.catchUp();
+    // A running cell holds the shell channel, and may hold the GIL, so this can take any time.
+    void this.client.handshake('control').then(() => this.client.settle());
+  }
+
+  release(): void {
+    try {
+      fs.writeFileSync(path.join(this.folder, ADDRESS_FILE), JSON.stringify(this.address), { mode: 0o600 });
+      this.keeper.send('release');
+    } catch (error) {
+      log(`Kernel ${this.info.id} will end with this supervisor`, error);
+    }
+  }
+
+  hasBegun(cell: number): boolean {
+    return Number(bytesOf(path.join(this.folder, 'activity')).subarray(1).toString()) >= cell;
   }
 
   execute(request: ExecuteRequest): void {
@@ -89,35 +111,48 @@ class LocalKernel implements Kernel {
 
   async stop(): Promise<void> {
     const { busy } = this.client;
+    const exited = this.exited.promise;
     if (busy) this.interrupt();
     this.client.requestShutdown();
-    if (await within(busy ? STOP_MS.busy : STOP_MS.idle, this.exited)) return;
+    if (await within(busy ? STOP_MS.busy : STOP_MS.idle, exited)) return;
     this.keeper.send('stop');
-    if (await within(STOP_MS.keeper, this.exited)) return;
+    if (await within(STOP_MS.keeper, exited)) return;
     this.keeper.close();
-    await this.exited;
+    await exited;
   }
 
   memoryBytes(): Promise<number | undefined> {
     return residentBytes(this.info.pid);
   }
 
-  private async bury(exit: Exit | undefined): Promise<true> {
-    if (!exit) killGroup(this.info.pid); // The keeper is gone or stuck, and cannot do it.
+  private connect(): void {
+    this.channels = new Channels(this.address, (message) => this.tape.receive(message));
+    this.socket.open();
+  }
+
+  private async bury(exit: Exit | undefined): Promise<void> {
+    if (!exit) killGroup(this.info.pid); // The keeper has just gone, or is stuck, and cannot do it.
     if (this.child) void abandon(this.child, exit !== undefined);
-    await this.channels.drain();
-    this.tape.catchUp();
-    for (const name of ['stdout', 'stderr'] as const) {
-      const text = bytesOf(path.join(this.folder, name)).toString();
-      if (text)
-        this.listener({ type: 'output', request: this.lastRequest, output: { kind: 'stream', name, text } });
+    await this.channels?.drain();
+    try {
+      this.tape.catchUp();
+      for (const name of ['stdout', 'stderr'] as const) {
+        const text = bytesOf(path.join(this.folder, name)).toString();
+        if (text)
+          this.listener({
+            type: 'output',
+            request: this.lastRequest,
+            output: { kind: 'stream', name, text },
+          });
+      }
+    } finally {
+      const crash = bytesOf(path.join(this.folder, 'crash')).toString() || undefined;
+      this.client.dispose();
+      this.channels?.close();
+      this.keeper.close();
+      this.exited.resolve(true);
+      this.listener({ type: 'exit', exit: { ...exit, crash } });
+      discard(this.folder);
     }
-    const crash = bytesOf(path.join(this.folder, 'crash')).toString() || undefined;
-    this.client.dispose();
-    this.channels.close();
-    this.keeper.close();
-    this.listener({ type: 'exit', exit: { ...exit, crash } });
-    discard(this.folder);
-    return true;
   }
 }

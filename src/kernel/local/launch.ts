@@ -6,7 +6,7 @@ import path from 'node:path';
 import { fail, problems, type Problem } from '../../core/errors.js';
 import { bytesOf, discard, isDirectory, makePrivateFolder } from '../../core/files.js';
 import { onLines } from '../../core/lines.js';
-import { packageFile } from '../../core/package.js';
+import { packageFile } from '../../core/installation.js';
 import { shellWord } from '../../core/platform.js';
 import { killGroup } from '../../core/process.js';
 import { socketFolder } from '../../core/sockets.js';
@@ -15,6 +15,7 @@ import { parseJson, recordOf } from '../../core/values.js';
 import type { ReadyEnv } from '../../envs/prepare.js';
 import { plain } from '../../outputs/screen.js';
 import { tailOf } from '../../outputs/text.js';
+import { kernelsFolder } from '../../store/layout.js';
 import type { KernelInfo } from '../types.js';
 import type { Endpoint } from './channels.js';
 
@@ -38,11 +39,12 @@ export interface Launched {
   child: ChildProcess;
 }
 
+export const LAUNCHER_FILE = 'launcher';
 const PREFIX = 'kernelmux ';
 const STDERR_CHARS = 2000;
 
 export function kernelFolder(home: string, id: string): string {
-  return path.join(home, 'kernels', id);
+  return path.join(kernelsFolder(home), id);
 }
 
 export async function launch(request: LaunchRequest): Promise<Launched> {
@@ -54,6 +56,7 @@ export async function launch(request: LaunchRequest): Promise<Launched> {
   const key = randomBytes(32).toString('hex');
   const stderrFile = path.join(folder, 'start.log');
 
+  fs.writeFileSync(path.join(folder, LAUNCHER_FILE), String(process.pid));
   const stderr = fs.openSync(stderrFile, 'a', 0o600);
   const child = spawn(env.python, ['-u', packageFile('kernels', 'launch.py')], {
     cwd,

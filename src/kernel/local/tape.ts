@@ -42,10 +42,11 @@ function messageOf({ kind, parent, payload }: TapeRecord): Message {
 }
 
 export class TapeFollower {
+  /** The number of the last record passed on. */
+  position = 0;
+
   constructor(
     private readonly folder: string,
-    /** The number of the last record passed on. */
-    public position: number,
     private readonly deliver: (message: Message) => void,
     private readonly onMissed: () => void,
   ) {}

@@ -2,8 +2,21 @@ import type { Tool } from '../tool.js';
 import execute from './execute.js';
 import interrupt from './interrupt.js';
 import listSessions from './list-sessions.js';
+import readHistory from './read-history.js';
 import reset from './reset.js';
+import runNotebook from './run-notebook.js';
+import saveNotebook from './save-notebook.js';
 import shutdown from './shutdown.js';
 import wait from './wait.js';
 
-export const TOOLS: Tool[] = [execute, wait, interrupt, reset, shutdown, listSessions];
+export const TOOLS: Tool[] = [
+  execute,
+  wait,
+  interrupt,
+  reset,
+  shutdown,
+  listSessions,
+  readHistory,
+  saveNotebook,
+  runNotebook,
+];

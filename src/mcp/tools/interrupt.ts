@@ -1,3 +1,4 @@
+import * as z from 'zod';
 import { INTERRUPT_GRACE_S } from '../../core/settings.js';
 import { interrupt } from '../../sessions/control.js';
 import { controlFields, sessionParameter } from '../schemas.js';
@@ -11,7 +12,14 @@ export default defineTool({
   description: () =>
     `Stops the running cell, as Ctrl-C does, and drops the queued ones. Variables are kept. Answers within ${INTERRUPT_GRACE_S} s; if the cell is still running then, use reset.`,
   annotations: { readOnlyHint: false, destructiveHint: true, idempotentHint: true, openWorldHint: false },
-  input: { session: sessionParameter },
+  input: {
+    session: sessionParameter,
+    cell: z
+      .int()
+      .min(1)
+      .optional()
+      .describe('Act only if this cell is running; if it is queued, drop only it. Default: any cell.'),
+  },
   output: controlFields,
-  run: async ({ session }, call) => controlAnswer(await interrupt(call, session)),
+  run: async ({ session, cell }, call) => controlAnswer(await interrupt(call, session, cell)),
 });

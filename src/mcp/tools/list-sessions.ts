@@ -22,6 +22,7 @@ function line(session: SessionInfo): string {
     `in ${session.cwd}`,
     pid && `pid ${pid}, up ${duration(session.uptime_s * 1000)}`,
     memory && size(memory),
+    `notebook ${session.notebook}`,
   ];
   return `${name}: ${facts.filter(Boolean).join(', ')}`;
 }
@@ -50,6 +51,7 @@ export default defineTool({
           exec_count: z.int().describe('Cells sent so far.'),
           pid: z.int().optional().describe("The kernel's process id."),
           memory_bytes: z.int().optional().describe("The kernel's resident memory."),
+          notebook: z.string().describe('Its .ipynb, which is kept current.'),
           cwd: z.string().describe('The folder that its kernels start in.'),
         }),
       )

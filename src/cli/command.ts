@@ -1,0 +1,40 @@
+import type { Hello } from '../core/meeting.js';
+import type { Machine } from '../core/platform.js';
+import type { Options } from '../core/settings.js';
+
+export interface Context {
+  options: Options;
+  machine: Machine;
+  hello: Hello;
+  args: string[];
+  flags: Record<string, unknown>;
+  json: boolean;
+}
+
+export interface Report {
+  text: string;
+  /** What `--json` prints. */
+  data: unknown;
+  exitCode?: number;
+}
+
+export interface Command {
+  /** Its arguments; optional ones are in square brackets. */
+  usage: string;
+  help: string;
+  flags?: Record<string, { value?: string; help: string }>;
+  run(context: Context): Promise<Report> | Report;
+}
+
+/** Rows with their columns lined up. */
+export function table(rows: string[][]): string {
+  const widths = rows[0]?.map((_, column) => Math.max(...rows.map((row) => row[column]?.length ?? 0))) ?? [];
+  return rows
+    .map((row) =>
+      row
+        .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+        .join('  ')
+        .trimEnd(),
+    )
+    .join('\n');
+}

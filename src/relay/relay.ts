@@ -1,0 +1,133 @@
+/**
+ * What a client spawns: passes MCP lines between stdio and the supervisor.
+ *
+ * It reads just enough of them to answer every call when the supervisor goes away, and to
+ * repeat the client's opening to the next one.
+ */
+import type net from 'node:net';
+import { problemOf, problems, problemText, type Problem } from '../core/errors.js';
+import { onLines } from '../core/lines.js';
+import { FAREWELL, type Hello } from '../core/meeting.js';
+import type { Options } from '../core/settings.js';
+import { parseJson, recordOf } from '../core/values.js';
+import { connect } from './connect.js';
+
+interface Line {
+  text: string;
+  message: Record<string, unknown>;
+}
+
+const REOPENING_ID = 'kernelmux-relay';
+/** A request that has outlived this many supervisors may be what ends them. */
+const MOST_RESENDS = 3;
+
+export function relay(options: Options, hello: Hello): void {
+  const link = new Link(options, hello);
+  link.open();
+  onLines(process.stdin, (text) => link.send({ text, message: recordOf(parseJson(text)) }));
+  process.stdin.on('close', () => link.end());
+  process.stdout.on('error', () => link.end());
+}
+
+class Link {
+  private socket: net.Socket | 'connecting' | undefined;
+  private waiting: Line[] = [];
+  private readonly inFlight = new Map<unknown, Line>();
+  /** What a client of a protocol before 2026-07-28 said first. */
+  private opening: Line | undefined;
+  /** Supervisors lost since one last said anything. */
+  private losses = 0;
+
+  constructor(
+    private readonly options: Options,
+    private readonly hello: Hello,
+  ) {}
+
+  open(): void {
+    if (this.socket) return;
+    this.socket = 'connecting';
+    connect(this.options.home, this.hello).then(
+      (socket) => this.attach(socket),
+      (error: unknown) => {
+        this.socket = undefined;
+        for (const line of this.waiting.splice(0)) this.refuse(line, problemOf(error));
+      },
+    );
+  }
+
+  send(line: Line): void {
+    if (typeof this.socket !== 'object') {
+      this.waiting.push(line);
+      this.open();
+      return;
+    }
+    const { id, method, params } = line.message;
+    if (id !== undefined && method !== undefined) this.inFlight.set(id, line);
+    if (method === 'notifications/cancelled') this.inFlight.delete(recordOf(params).requestId);
+    this.socket.write(`${line.text}\n`);
+  }
+
+  end(): void {
+    if (typeof this.socket !== 'object') process.exit(0);
+    this.socket.end(() => process.exit(0));
+    setTimeout(() => process.exit(0), 1000);
+  }
+
+  private attach(socket: net.Socket): void {
+    this.socket = socket;
+    let stopped = false;
+    onLines(socket, (text) => {
+      if (text === FAREWELL) stopped = true;
+      else this.receive(text, socket);
+    });
+    socket.on('close', () => this.lose(stopped)).resume();
+    if (this.opening) {
+      socket.write(`${JSON.stringify({ ...this.opening.message, id: REOPENING_ID })}\n`);
+      socket.write('{"jsonrpc":"2.0","method":"notifications/initialized"}\n');
+    }
+    for (const line of this.waiting.splice(0)) this.send(line);
+  }
+
+  private receive(text: string, socket: net.Socket): void {
+    const { id, method, result } = recordOf(parseJson(text));
+    if (id === REOPENING_ID) return;
+    this.losses = 0;
+    if (method === undefined) {
+      const request = this.inFlight.get(id);
+      if (request?.message.method === 'initialize' && result) this.opening = request;
+      this.inFlight.delete(id);
+    }
+    if (!process.stdout.write(`${text}\n`) && !socket.isPaused()) {
+      socket.pause();
+      process.stdout.once('drain', () => socket.resume());
+    }
+  }
+
+  private lose(onPurpose: boolean): void {
+    this.socket = undefined;
+    this.losses += 1;
+    const tryAgain = this.losses <= MOST_RESENDS;
+    for (const line of this.inFlight.values()) {
+      // A tool call may have had its effect, so it is never sent twice. The rest only read.
+      if (line.message.method !== 'tools/call' && tryAgain && !onPurpose) this.waiting.push(line);
+      else this.refuse(line, onPurpose ? problems.supervisorStopped() : problems.supervisorLost());
+    }
+    this.inFlight.clear();
+    if (tryAgain && !onPurpose) this.open(); // At once, so that running cells have a listener.
+  }
+
+  private refuse({ message: { id, method, params } }: Line, error: Problem): void {
+    if (id === undefined || method === undefined) return;
+    const result = {
+      content: [{ type: 'text', text: problemText(error) }],
+      isError: true,
+      ...(this.options.results === 'structured' && { structuredContent: { ok: false, error } }),
+      ...('io.modelcontextprotocol/protocolVersion' in recordOf(recordOf(params)._meta) && {
+        resultType: 'complete',
+      }),
+    };
+    const outcome =
+      method === 'tools/call' ? { result } : { error: { code: -32603, message: problemText(error) } };
+    process.stdout.write(`${JSON.stringify({ jsonrpc: '2.0', id, ...outcome })}\n`);
+  }
+}

@@ -1,0 +1,109 @@
+/** Saving a session as a notebook, and running one in a session. */
+import fs from 'node:fs';
+import path from 'node:path';
+import { fail, problems } from '../core/errors.js';
+import { resolvePath } from '../core/platform.js';
+import { count } from '../core/words.js';
+import { stampOf, writeWhole } from '../store/notebook/file.js';
+import { readNotebook } from '../store/notebook/read.js';
+import { scriptOf, usesMagics } from '../store/notebook/script.js';
+import { admit, follow, interruptOnCancel, specOf, type Call } from './calls.js';
+import { notebookParts, recordOfCell } from './notebook.js';
+import { sessionName } from './requests.js';
+import type { CellReply } from './results.js';
+
+export interface Saved {
+  ok: true;
+  session: string;
+  path: string;
+  cells: number;
+  warning?: string;
+}
+
+export async function saveNotebook({ registry, caller }: Call, name: string, given: string): Promise<Saved> {
+  const { ledger, header } = registry.get(caller, sessionName(name));
+  const file = resolvePath(caller.machine, header.cwd, given);
+  const kind = path.extname(file).toLowerCase();
+  if (kind !== '.ipynb' && kind !== '.py')
+    fail(problems.badArgument('path', 'must end in .ipynb or .py', 'such as "analysis.ipynb".'));
+  const target = (): string => {
+    const stamp = stampOf(file);
+    return stamp === undefined || stamp === ledger.saved.get(file)
+      ? file
+      : fail(problems.notOurs(file, ledger.saved.has(file)));
+  };
+  fs.mkdirSync(path.dirname(target()), { recursive: true });
+  const cells = [...ledger.cells.values()].map(recordOfCell);
+  await writeWhole(path.dirname(file), kind === '.py' ? cells.map(scriptOf) : notebookParts(ledger), target);
+  ledger.record({ t: 'saved', file, stamp: stampOf(file) ?? '' });
+
+  const magical =
+    kind === '.py' && cells.some((cell) => cell.outcome?.status === 'ok' && usesMagics(cell.spec.code));
+  const warning = magical
+    ? 'Some cells use IPython syntax, so plain python cannot run the script; run_notebook and editors with cells can.'
+    : undefined;
+  return { ok: true, session: header.name, path: file, cells: cells.length, warning };
+}
+
+export interface RunRequest {
+  session: string;
+  path: string;
+  cells?: string;
+  env?: string;
+  wait_s?: number;
+}
+
+/** Numbers from 1, in the order given. */
+function selection(text: string, total: number): number[] {
+  const refuse = (fault: string): never =>
+    fail(
+      problems.badArgument(
+        'cells',
+        fault,
+        `numbers and ranges such as "1-3,7,9-". This notebook has ${count(total, 'code cell')}.`,
+      ),
+    );
+  return text
+    .replace(/^\s*\[|\]\s*$/g, '')
+    .split(',')
+    .flatMap((part) => {
+      const [, first, dash, last] =
+        /^\s*(\d+)\s*(?:(-)\s*(\d*)\s*)?$/.exec(part) ?? refuse('is not a list of numbers and ranges');
+      const [from, to] = [Number(first), dash ? Number(last || total) : Number(first)];
+      if (from < 1 || to > total || from > to) refuse(`has ${part.trim()}, which is out of range`);
+      return Array.from({ length: to - from + 1 }, (_, step) => from + step);
+    });
+}
+
+/** The cells are queued together, so one that fails has the rest skipped. */
+export async function runNotebook(call: Call, request: RunRequest): Promise<CellReply> {
+  const { registry, caller } = call;
+  const name = sessionName(request.session);
+  const existing = registry.find(caller, name);
+  const file = resolvePath(caller.machine, existing?.header.cwd ?? caller.options.workspace, request.path);
+  const { cells, language } = readNotebook(file);
+  if (language !== undefined && !language.includes('python'))
+    fail(problems.otherLanguage(file, language, 'python'));
+
+  const all = cells.map((cell, index) => ({ ...cell, index: index + 1 }));
+  const named =
+    request.cells === undefined
+      ? undefined
+      : selection(request.cells, all.length).flatMap((index) => all[index - 1] ?? []);
+  const chosen = (named ?? all.filter(({ skip }) => !skip)).filter(({ code }) => code.trim() !== '');
+  const specs = chosen.map(({ code, index }) => ({ index, spec: specOf(caller, { code }) }));
+  if (specs.length === 0) fail(problems.badNotebook(file, 'it has no code to run'));
+
+  const { session, warnings } = admit(call, name, {
+    env: request.env,
+    cwd: existing ? undefined : path.dirname(file),
+  });
+  const tagged = named ? 0 : all.filter(({ skip }) => skip).length;
+  if (tagged > 0) warnings.push(`Left out ${count(tagged, 'cell')} tagged skip-execution.`);
+  const first = session.ledger.lastNumber + 1;
+  const sent = specs.map(({ spec, index }) =>
+    session.submit({ ...spec, batch: { file, index, first, size: specs.length } }, caller),
+  );
+  interruptOnCancel(call, session, sent);
+  return follow(call, session, sent, request.wait_s, { whole: true, warnings });
+}

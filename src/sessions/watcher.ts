@@ -1,0 +1,112 @@
+/**
+ * Which files change under a folder, from the system's own notices and not from a scan.
+ *
+ * macOS and Windows watch a whole tree at once. Linux needs a watch for each folder, so there
+ * the nearest folders get one, up to a fixed number.
+ */
+import fs from 'node:fs';
+import path from 'node:path';
+
+const MOST_FOLDERS = 200;
+const MOST_ENTRIES = 2000;
+const IGNORED = /^(\.[^.].*|__pycache__|node_modules|site-packages)$/;
+
+export function isIgnored(relative: string): boolean {
+  return relative
+    .split(/[/\\]/)
+    .slice(0, -1)
+    .some((name) => IGNORED.test(name));
+}
+
+/** What is under a folder, nearest first, up to a fixed number of entries. */
+export function* walk(root: string): Generator<{ file: string; isFolder: boolean }> {
+  const folders = [root];
+  let entries = 0;
+  for (const folder of folders) {
+    let listing: fs.Dir | undefined;
+    try {
+      listing = fs.opendirSync(folder);
+      for (let entry = listing.readSync(); entry; entry = listing.readSync()) {
+        if (++entries > MOST_ENTRIES) return;
+        const [file, isFolder] = [path.join(folder, entry.name), entry.isDirectory()];
+        if (isFolder && IGNORED.test(entry.name)) continue;
+        if (isFolder) folders.push(file);
+        yield { file, isFolder };
+      }
+    } catch {
+      // It is gone, or not ours to read.
+    } finally {
+      listing?.closeSync();
+    }
+  }
+}
+
+export class FolderWatcher {
+  readonly listeners = new Set<(file: string) => void>();
+  private readonly watches = new Map<string, fs.FSWatcher>();
+  private readonly recursive = process.platform !== 'linux';
+
+  constructor(
+    readonly root: string,
+    /** Our own files may be inside it. */
+    private readonly home: string,
+  ) {
+    this.watchTree(root);
+  }
+
+  close(): void {
+    for (const watch of this.watches.values()) watch.close();
+    this.watches.clear();
+  }
+
+  private isOurs(file: string): boolean {
+    return (file + path.sep).startsWith(this.home + path.sep);
+  }
+
+  private watchTree(folder: string): void {
+    this.watch(folder);
+    if (this.recursive) return;
+    for (const { file, isFolder } of walk(folder)) {
+      if (this.watches.size >= MOST_FOLDERS) return;
+      if (isFolder && !this.isOurs(file)) this.watch(file);
+    }
+  }
+
+  private watch(folder: string): void {
+    this.unwatch(folder);
+    try {
+      const watch = fs.watch(folder, { recursive: this.recursive, persistent: false }, (event, name) => {
+        if (name !== null) this.changed(path.join(folder, name), event === 'rename');
+      });
+      this.watches.set(
+        folder,
+        watch.on('error', () => this.unwatch(folder)),
+      );
+    } catch {
+      // Out of watches, or a file system without them. Paths in a cell's code are still checked.
+    }
+  }
+
+  private unwatch(folder: string): void {
+    this.watches.get(folder)?.close();
+    this.watches.delete(folder);
+  }
+
+  private changed(file: string, appeared: boolean): void {
+    if (this.isOurs(file) || isIgnored(path.relative(this.root, file))) return;
+    if (appeared && !this.recursive) {
+      this.unwatch(file);
+      const wanted = this.watches.size < MOST_FOLDERS && !IGNORED.test(path.basename(file));
+      if (wanted && isRealFolder(file)) this.watchTree(file);
+    }
+    for (const listener of this.listeners) listener(file);
+  }
+}
+
+function isRealFolder(file: string): boolean {
+  try {
+    return fs.lstatSync(file).isDirectory();
+  } catch {
+    return false;
+  }
+}

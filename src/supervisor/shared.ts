@@ -1,0 +1,19 @@
+/** Starts the shared supervisor. One that finds another ends here, before anything heavy loads. */
+import type net from 'node:net';
+import { deferred } from '../core/time.js';
+import { claim } from './claim.js';
+import type { Supervisor } from './supervisor.js';
+
+export async function supervise(home: string): Promise<void> {
+  const ready = deferred<Supervisor>();
+  const seat = await claim(home, (socket: net.Socket) => {
+    socket.on('error', () => undefined);
+    void ready.promise.then((supervisor) => supervisor.accept(socket));
+  });
+  if (!seat) process.exit(0);
+  const { Supervisor } = await import('./supervisor.js');
+  ready.resolve(await Supervisor.start(home, seat));
+  // Whoever started it stops reading after this line.
+  for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
+  process.stdout.write('listening\n');
+}

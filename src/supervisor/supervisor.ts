@@ -1,0 +1,114 @@
+/** The shared supervisor: its clients, and when it leaves. */
+import fs from 'node:fs';
+import type net from 'node:net';
+import type { Caller } from '../core/caller.js';
+import { problemOf } from '../core/errors.js';
+import { isNewer, SELF } from '../core/installation.js';
+import { firstLine } from '../core/lines.js';
+import { log } from '../core/log.js';
+import { currentClaim, FAREWELL, newestFile, type Greeting, type Hello } from '../core/meeting.js';
+import { readOptions } from '../core/options.js';
+import { thisMachine } from '../core/platform.js';
+import { NUMBERS } from '../core/settings.js';
+import { within } from '../core/time.js';
+import { serveMcp } from '../mcp/server.js';
+import { recover } from '../sessions/recovery.js';
+import { Registry } from '../sessions/registry.js';
+import type { Seat } from './claim.js';
+import { becomeServer } from './process.js';
+
+const LONGEST_TICK_MS = 30_000;
+
+export class Supervisor {
+  private readonly clients = new Set<net.Socket>();
+  private idleMs = NUMBERS.supervisorIdleS.initial * 1000;
+  private neededAt = Date.now();
+  private timer: NodeJS.Timeout | undefined;
+  private leaving = false;
+
+  private constructor(
+    private readonly home: string,
+    private readonly seat: Seat,
+    private readonly registry: Registry,
+  ) {}
+
+  static async start(home: string, seat: Seat): Promise<Supervisor> {
+    becomeServer(home);
+    log(`Supervisor ${SELF.version} started`);
+    const registry = new Registry(home, false);
+    await recover(registry);
+    const supervisor = new Supervisor(home, seat, registry);
+    // A signal is no reason to lose a kernel; `kernelmux stop` is how to end them.
+    for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const)
+      process.on(signal, () => supervisor.leave(signal));
+    supervisor.tick();
+    return supervisor;
+  }
+
+  async accept(socket: net.Socket): Promise<void> {
+    const line = await firstLine(socket);
+    if (line === undefined || this.leaving) return;
+    const answer = (greeting: Greeting): void => void socket.write(`${JSON.stringify(greeting)}\n`);
+    let caller: Caller;
+    try {
+      const hello = JSON.parse(line) as Hello;
+      if (isNewer(hello.from, SELF)) {
+        fs.writeFileSync(newestFile(this.home), JSON.stringify(hello.from));
+        answer({ yielding: true });
+        this.leave(`version ${hello.from.version} takes over`);
+        return;
+      }
+      const machine = thisMachine(hello.variables);
+      caller = {
+        options: readOptions(hello.flags, machine, hello.cwd),
+        machine,
+        kind: hello.kind,
+        seen: new Set(),
+      };
+    } catch (error) {
+      answer({ refused: problemOf(error) });
+      socket.end();
+      return;
+    }
+    answer({ welcome: { pid: process.pid, version: SELF.version } });
+    this.idleMs = caller.options.supervisorIdleS * 1000;
+    this.clients.add(socket);
+    socket.on('close', () => {
+      this.tick();
+      this.clients.delete(socket);
+    });
+    serveMcp({ registry: this.registry, stop: () => this.stop() }, caller, socket, socket);
+    socket.resume();
+    this.tick();
+  }
+
+  private tick(): void {
+    if (this.clients.size > 0 || this.registry.kernelCount > 0) this.neededAt = Date.now();
+    if (Date.now() - this.neededAt >= this.idleMs) this.leave('no client and no kernel');
+    // Its socket or its home was deleted, and another may be in its place.
+    else if (currentClaim(this.home).address !== this.seat.address) this.leave('no longer the supervisor');
+    clearTimeout(this.timer);
+    this.timer = setTimeout(() => this.tick(), Math.min(this.idleMs / 4, LONGEST_TICK_MS));
+  }
+
+  /** Ends every kernel, and then itself. Sessions keep their history. */
+  private async stop(): Promise<void> {
+    this.leaving = true;
+    await this.registry.stopAll();
+    // The call that asked for this is answered first.
+    setTimeout(() => {
+      const sent = [...this.clients].map(
+        (socket) => new Promise((resolve) => socket.write(`${FAREWELL}\n`, resolve)),
+      );
+      void within(1000, Promise.all(sent)).then(() => this.leave('stopped'));
+    }, 20);
+  }
+
+  /** Leaves the kernels to the next supervisor. Nothing is written once the socket is closed. */
+  private leave(why: string): never {
+    this.registry.save();
+    log(`Supervisor ended: ${why}`);
+    this.seat.server.close();
+    process.exit(0);
+  }
+}
