@@ -70,7 +70,7 @@ describe('long output', () => {
     const [flood, other] = [server.session('flood'), server.session('other')];
     const line = 'line = "x" * 99_999\n';
     await Promise.all([flood.run(`${line}for _ in range(1000): print(line)`), other.run('x = 1')]);
-    const pids = [await world.serverPid(server), (await flood.info()).pid];
+    const pids = [world.supervisors()[0], (await flood.info()).pid];
     const before = pids.map(residentBytes);
     let [reply, peaks] = [
       await flood.run(`${line}for _ in range(10_000): print(line)\n"end"`, { wait_s: 0 }),

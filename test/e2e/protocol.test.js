@@ -133,7 +133,7 @@ it('works in ~/kernelmux when it is started in /, with a private home', async ()
 it.each([
   [['--sandbox'], 'no sandbox'],
   [['--max-images', 'many'], '--max-images must be a whole number'],
-  [['--hme', 'x'], '--hme'],
+  [['--hme', 'x'], '--hme is not an option. Did you mean "--home"?'],
 ])('refuses to start with %j', async (args, words) => {
   expect(await shared.world.cli(args)).toMatchObject({
     code: 2,
@@ -154,6 +154,6 @@ it('runs the demo', async () => {
     path.join(root, 'scripts/demo.js'),
     world.root,
   ]);
-  expect(stdout).toMatch(/an image block[^]*the best region is still west/);
+  expect(stdout).toMatch(/an image block[^]*client quits[^]*job finished[^]*the best region is still west/);
   expect(code).toBe(0);
 });

@@ -33,12 +33,12 @@ function replyOf(raw) {
 }
 
 export class World {
-  constructor() {
+  constructor({ home = 'home' } = {}) {
     this.root = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), 'kmx-')));
     this.user = this.folder('user');
     this.workspace = this.folder('work');
     this.envs = this.folder('user/envs');
-    this.home = path.join(this.root, 'home');
+    this.home = path.join(this.root, home);
     this.clients = [];
     for (const name of fs.readdirSync(path.join(cache, 'envs')))
       fs.symlinkSync(path.join(cache, 'envs', name), path.join(this.envs, name));
@@ -69,8 +69,18 @@ export class World {
     return processesWith(`TEST_WORLD=${this.root}`);
   }
 
-  async serverPid(server) {
-    return server.pid;
+  /** The pids of the supervisors that run here. */
+  supervisors() {
+    return this.processes()
+      .filter(({ command }) => /^\S*node \S+ supervise /.test(command))
+      .map(({ pid }) => pid);
+  }
+
+  /** Kills the supervisor, and returns when it is gone. */
+  async killSupervisor() {
+    const [pid] = await this.until(() => this.supervisors().length === 1 && this.supervisors());
+    kill(pid);
+    await this.until(() => !this.supervisors().includes(pid));
   }
 
   /** How a client would start the server. */
@@ -156,6 +166,7 @@ export class World {
   /** Fails if a process outlives its owner, or if the server logged a fault of its own. */
   async end() {
     await Promise.all(this.clients.map((client) => client.close()));
+    if (this.processes().length > 0) await this.cli(['stop']);
     await this.until(() => this.processes().length === 0, 15_000).catch(() => {});
     const left = this.processes();
     for (const { pid } of left) kill(pid);
@@ -168,8 +179,8 @@ export class World {
 }
 
 /** A world for this test alone. */
-export function newWorld() {
-  const world = new World();
+export function newWorld(options) {
+  const world = new World(options);
   onTestFinished(() => world.end());
   return world;
 }
@@ -190,4 +201,13 @@ export function sharedServer(options) {
   });
   afterAll(() => shared.world.end());
   return shared;
+}
+
+/** A notebook's code cells. Empty while there is no file, or while it is being written. */
+export function codeCells(file) {
+  try {
+    return JSON.parse(fs.readFileSync(file, 'utf8')).cells.filter((cell) => cell.cell_type === 'code');
+  } catch {
+    return [];
+  }
 }

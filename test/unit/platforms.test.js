@@ -6,6 +6,8 @@ import { dataDirectory, isNoWorkspace, resolvePath, shellWord } from '../../src/
 import { activate, interpretersIn, usualPlaces } from '../../src/envs/layout.ts';
 import { parseResident } from '../../src/kernel/local/memory.ts';
 import { howItEnded } from '../../src/sessions/death.ts';
+import { clientConfigs } from '../../src/cli/install/clients.ts';
+import { newAddress } from '../../src/supervisor/claim.ts';
 
 const mac = { platform: 'darwin', userHome: '/Users/a', variables: {} };
 const linux = { platform: 'linux', userHome: '/home/a', variables: {} };
@@ -87,4 +89,21 @@ it('passes the checks of the keeper for macOS and Windows', () => {
       encoding: 'utf8',
     }),
   ).toBe('checked\n');
+});
+
+it('knows where clients keep their config on macOS and Windows', () => {
+  const file = (machine, client, list = () => []) => clientConfigs(machine, list).get(client).file;
+  expect(file(mac, 'claude-desktop')).toBe(
+    '/Users/a/Library/Application Support/Claude/claude_desktop_config.json',
+  );
+  expect(file(windows, 'vscode')).toBe('C:\\Users\\a\\AppData\\Roaming\\Code\\User\\mcp.json');
+  expect(file(windows, 'claude-desktop', () => ['Claude_x'])).toBe(
+    'D:\\Local\\Packages\\Claude_x\\LocalCache\\Roaming\\Claude\\claude_desktop_config.json',
+  );
+});
+
+it('names a pipe on Windows that cannot be guessed', () => {
+  const [a, b] = [newAddress('win32', 'C:\\h'), newAddress('win32', 'C:\\h')];
+  expect(a).toMatch(/^\\\\\.\\pipe\\kernelmux-[0-9a-f]{32}$/);
+  expect(a).not.toBe(b);
 });
