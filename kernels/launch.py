@@ -12,6 +12,8 @@ def main() -> None:
     if sys.version_info < (3, 9):  # noqa: UP036
         sys.exit("kernelmux needs Python 3.9 or later; this is " + sys.version.split()[0])
 
+    sys.dont_write_bytecode = bool(os.environ.get("PYTHONDONTWRITEBYTECODE"))
+
     # PYTHONPATH may name the user's folder too, and PYTHONSAFEPATH leaves ours out.
     ours = os.path.dirname(os.path.realpath(__file__))
     here = os.path.realpath(os.getcwd())

@@ -24,6 +24,7 @@ function once(name, recipe, make) {
   console.log(`Installing ${name}: ${recipe.join(' ')}`);
   fs.rmSync(folder, { recursive: true, force: true });
   make(folder);
+  fs.mkdirSync(folder, { recursive: true });
   fs.writeFileSync(stamp, recipe.join(' '));
 }
 
@@ -40,19 +41,23 @@ function env(name, packages, python) {
 
 function conda(name, packages) {
   once(name, packages, (folder) => {
-    run('micromamba', [
-      'create',
-      '-q',
-      '-y',
-      '-r',
-      path.join(cache, 'mamba'),
-      '-p',
-      folder,
-      '--override-channels',
-      '-c',
-      'conda-forge',
-      ...packages,
-    ]);
+    run(
+      'micromamba',
+      [
+        'create',
+        '-q',
+        '-y',
+        '-r',
+        path.join(cache, 'mamba'),
+        '-p',
+        folder,
+        '--override-channels',
+        '-c',
+        'conda-forge',
+        ...packages,
+      ],
+      { env: { ...process.env, HOME: cache } },
+    );
   });
 }
 
@@ -69,16 +74,53 @@ const jobs = {
   },
   full() {
     conda('node22', ['nodejs=22']);
+    conda('languages', ['r-irkernel', 'deno']);
+    env('bash', ['bash_kernel']);
+    env('server', ['jupyter_server', 'ipykernel', 'matplotlib']);
+    env('gateway', ['jupyter_enterprise_gateway', 'ipykernel', 'setuptools<81']);
     conda('python-oldest', ['python=3.9']);
     conda('python-newest', ['python=3.14']);
     env('envs/oldest', ['ipykernel<7'], programIn('python-oldest', 'python'));
     env('envs/newest', ['ipykernel'], programIn('python-newest', 'python'));
+    env(
+      'envs/antique',
+      ['ipython==7.16.3', 'traitlets==4.3.3', 'python-dateutil==2.8.2'],
+      programIn('python-oldest', 'python'),
+    );
+    conda('toolz', ['python=3.14', 'toolz']); // So that it is in the cache for a test to install.
+    for (const age of ['oldest', 'newest']) {
+      once(`wheels/${age}`, ['pip', 'ipykernel'], () => {
+        run(programIn(`python-${age}`, 'python'), [
+          '-m',
+          'pip',
+          'download',
+          '-q',
+          '-d',
+          path.join(cache, 'wheels'),
+          'pip',
+          'ipykernel',
+        ]);
+      });
+    }
     env('envs/early-seven', ['ipykernel==7.0.1']);
     env('envs/kaleido', ['ipykernel', 'plotly<6', 'kaleido==0.2.1']);
     const inspector = ['@modelcontextprotocol/inspector@2'];
     once('inspector', inspector, (folder) => {
       run('npm', ['install', '--silent', '--ignore-scripts', '--prefix', folder, ...inspector]);
     });
+  },
+  bench() {
+    // One env for all, so that every server runs the same kernel. A peer that will not install is reported.
+    env('bench', ['ipykernel', 'numpy', 'pandas', 'matplotlib']);
+    for (const peer of ['mcp-console', 'posit-mcp-repl', 'loommux', 'jupyter-mcp-server']) {
+      once(`peers/${peer}`, [peer], (folder) => {
+        run(uv, ['venv', '-q', '--no-project', '--python', systemPython(), folder]);
+        const extra = peer === 'jupyter-mcp-server' ? ['jupyterlab', 'jupyter-collaboration'] : [];
+        spawnSync(uv, ['pip', 'install', '-q', '--compile-bytecode', '--python', folder, peer, ...extra], {
+          stdio: 'inherit',
+        });
+      });
+    }
   },
   lint() {
     env('lint', ['ruff', 'mypy', 'ipykernel']);

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import faulthandler
-import importlib.util
 import os
-import platform
 import sys
 from typing import Any
 
+from . import overlay
 from .spec import Pipes, Spec, announce
 
 # With these few messages in flight at most, and none dropped, a slow reader slows the cell.
@@ -18,10 +17,13 @@ IOPUB_BACKLOG = 16
 def run(spec: Spec, pipes: Pipes | None, user_path: list[str]) -> None:
     to_supervisor = os.dup(1)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    if importlib.util.find_spec("ipykernel") is None:
-        has_pip = importlib.util.find_spec("pip") is not None
-        announce(to_supervisor, missing="ipykernel", pip=has_pip)
-        sys.exit(1)
+    if not overlay.has_own_ipykernel():
+        copy = os.path.join(spec.overlays, overlay.tag())
+        if not os.path.isdir(copy):
+            announce(to_supervisor, needs=overlay.tag())
+            sys.exit(1)
+        overlay.attach(copy)
+        user_path = [*user_path, copy]
 
     stderr = sys.stderr = os.fdopen(os.dup(2), "w", buffering=1)  # For a start that fails late.
     try:
@@ -37,7 +39,6 @@ def run(spec: Spec, pipes: Pipes | None, user_path: list[str]) -> None:
         ports={
             name: getattr(app, f"{name}_port") for name in ("shell", "iopub", "stdin", "control")
         },
-        version=platform.python_version(),
     )
     os.close(to_supervisor)
     app.start()
@@ -57,17 +58,13 @@ def _initialize(spec: Spec, pipes: Pipes | None) -> Any:
     from ipykernel.kernelapp import IPKernelApp
     from traitlets.config import Config
 
+    from . import packages, tuning
     from .kernel import Kernel
     from .output.descriptors import Descriptors
-    from .output.origin import Origin
-    from .output.outbox import Outbox
-    from .output.session import OrderedSession, pack
-    from .output.streams import Stream
+    from .output.session import OrderedSession
     from .output.tape import Tape
 
-    origin = Origin()
     session = OrderedSession(key=spec.key.encode(), username="kernel")
-    session.pack = pack
 
     class App(IPKernelApp):
         def load_config_file(self, *_args: Any, **_kwargs: Any) -> None:
@@ -78,11 +75,9 @@ def _initialize(spec: Spec, pipes: Pipes | None) -> Any:
 
         def init_poller(self) -> None:
             if sys.platform == "win32":
-                from ipykernel.parentpoller import ParentPollerWindows
+                from .keeper.windows import heed_interrupts
 
-                from .keeper.windows import interrupt_event, kernel32
-
-                self.poller = ParentPollerWindows(interrupt_event(kernel32(), spec.id).value)
+                heed_interrupts(spec.id)
 
         def _bind_socket(self, socket: Any, port: int) -> Any:
             if socket is self.iopub_socket:
@@ -91,17 +86,8 @@ def _initialize(spec: Spec, pipes: Pipes | None) -> Any:
             return super()._bind_socket(socket, port)
 
         def init_io(self) -> None:
-            session.iopub = self.iopub_thread
-            session.outbox = outbox = Outbox(
-                Tape(spec),
-                Descriptors(spec, pipes),
-                origin,
-                self.iopub_thread,
-                session.send_now,
-                session.msg,
-            )
-            sys.stdout = Stream(outbox, "stdout", 1)
-            sys.stderr = Stream(outbox, "stderr", 2)
+            tape, descriptors = Tape(spec), Descriptors(spec, pipes)
+            tuning.route_output(session, self.iopub_thread, tape, descriptors, session.send_now)
             self.outstream_class = None  # type: ignore[assignment]
             super().init_io()
 
@@ -111,9 +97,7 @@ def _initialize(spec: Spec, pipes: Pipes | None) -> Any:
     config.InteractiveShellApp.ignore_cwd = True
     config.InteractiveShellApp.exec_PYTHONSTARTUP = False
     users_folder = os.environ.get("IPYTHONDIR")
-    os.environ["IPYTHONDIR"] = (
-        spec.folder
-    )  # Kernels share no profile, and the user's is left alone.
+    os.environ["IPYTHONDIR"] = spec.folder  # Kernels share no profile.
     app = App.instance(
         config=config,
         session=session,
@@ -128,23 +112,9 @@ def _initialize(spec: Spec, pipes: Pipes | None) -> Any:
         os.environ["IPYTHONDIR"] = users_folder
 
     kernel = app.kernel
-    kernel.origin = origin
     kernel.activity = os.open(spec.path("activity"), os.O_WRONLY | os.O_CREAT, 0o600)
     kernel.mark_busy(False)
-    kernel.hold_interrupts()
-    origin.follow_threads()
     faulthandler.enable(os.open(spec.path("crash"), os.O_WRONLY | os.O_CREAT, 0o600), False)
-    _install_helpers(kernel)
+    tuning.finish(kernel)
+    packages.lend_pip(kernel.shell, spec.folder)
     return app
-
-
-def _install_helpers(kernel: Any) -> None:
-    try:
-        from . import tables, tracebacks  # noqa: F401  # Before the user's folder can shadow them.
-        from .imports import after_import
-        from .output.plotly import waive_nbformat
-
-        tables.install(kernel.shell, lambda: kernel.room)
-        after_import({"plotly.io._renderers": waive_nbformat})
-    except Exception as error:
-        kernel.log.warning("A helper did not load: %r", error)

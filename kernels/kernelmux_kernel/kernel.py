@@ -8,7 +8,8 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from types import FrameType
 from typing import Any
 
 from ipykernel.ipkernel import IPythonKernel
@@ -22,7 +23,8 @@ class Kernel(IPythonKernel):
     shell_class = Type(ZMQInteractiveShell)
 
     origin: Origin
-    activity: int
+    helpers: dict[str, Callable[[Any], object]]
+    activity: int | None = None
     """A file with whether a cell runs and the last one's number. Its date says since when."""
     room = 12_000
     """How many characters a table may take."""
@@ -45,12 +47,18 @@ class Kernel(IPythonKernel):
         pass
 
     def hold_interrupts(self) -> None:
-        def note(*_: object) -> None:
+        def note(_: int, frame: FrameType | None) -> None:
             self._interrupted_early = True
+            while frame is not None and not frame.f_code.co_filename.startswith("<ipython-input"):
+                frame = frame.f_back
+            if frame is not None:  # An earlier cell's task holds the event loop, and so this cell.
+                raise asyncio.CancelledError
 
         signal.signal(signal.SIGINT, note)
 
     def mark_busy(self, busy: bool) -> None:
+        if self.activity is None:
+            return
         with contextlib.suppress(OSError):
             os.lseek(self.activity, 0, os.SEEK_SET)
             os.write(self.activity, b"%d%12d" % (busy, self._cell))
@@ -62,6 +70,7 @@ class Kernel(IPythonKernel):
         store_history: bool = True,
         user_expressions: Any = None,
         allow_stdin: bool = False,
+        **_: Any,
     ) -> Any:
         run = super().do_execute
         if threading.current_thread() is not threading.main_thread():
@@ -87,6 +96,16 @@ class Kernel(IPythonKernel):
                 os._exit(0)
             self.mark_busy(False)
 
+    async def answer_question(self, stream: Any, ident: Any, parent: Any) -> None:
+        """Runs a helper for the supervisor, on the control thread, so also during a cell."""
+        session: Any = self.session
+        question = parent["content"]
+        try:
+            answer = self.helpers[question["helper"]](question["argument"])
+        except Exception:
+            answer = None
+        session.send(stream, "kernelmux_reply", {"answer": answer}, parent, ident=ident)
+
     def finish_metadata(self, parent: Any, metadata: Any, reply_content: Any) -> Any:
         # A supervisor that hears of the end late cannot tell this by its own clock.
         reply_content["ran_ms"] = round((time.time() - self._began) * 1000)
@@ -94,7 +113,7 @@ class Kernel(IPythonKernel):
 
     def _prepare(self) -> None:
         shell: Any = self.shell
-        request, self._request = self._request, {}
+        request, self._request = getattr(self, "_request", {}), {}
         shell._last_traceback = None
         self._began = time.time()
         self.room = request.get("room", self.room)

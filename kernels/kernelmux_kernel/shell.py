@@ -18,7 +18,10 @@ class ZMQInteractiveShell(StockShell):
 
     def init_instance_attrs(self) -> None:
         super().init_instance_attrs()
-        self.compile = CachingCompiler()  # Its file names carry the cell's number.
+        self.name_cells_by_number()
+
+    def name_cells_by_number(self) -> None:
+        self.compile = CachingCompiler()
 
     def showtraceback(self, exc_tuple: Any = None, *args: Any, **kwargs: Any) -> None:
         try:

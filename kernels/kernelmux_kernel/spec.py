@@ -18,6 +18,11 @@ class Spec(NamedTuple):
     """The prefix of every socket's path, or None for TCP on loopback."""
     idle_s: float
     """How long a released kernel may sit idle with no supervisor."""
+    overlays: str = ""
+    """Holds copies of ipykernel for envs that have none."""
+    command: list[str] | None = None
+    """A kernel that is not ours, to be run with `variables`."""
+    variables: dict[str, str] | None = None
 
     def path(self, name: str) -> str:
         return os.path.join(self.folder, name)
@@ -32,7 +37,7 @@ class Pipes(NamedTuple):
 
 def read() -> Spec:
     fields = json.loads(sys.stdin.buffer.readline())
-    return Spec(**{name: fields[name] for name in Spec._fields})
+    return Spec(**{name: fields[name] for name in Spec._fields if name in fields})
 
 
 def announce(descriptor: int, **facts: object) -> None:

@@ -29,7 +29,7 @@ function notesOn({ error, status, files = [], warning }: CellResult): string[] {
   return [
     status === 'died' && error?.traceback,
     error?.code !== 'exception' && error?.message,
-    ...files.map((file) => `[wrote ${file.path} (${size(file.bytes)})]`),
+    ...files.map((file) => `[changed ${file.path} (${size(file.bytes)})]`),
     warning && `[${warning}]`,
   ].filter((note): note is string => Boolean(note));
 }

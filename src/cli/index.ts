@@ -6,7 +6,7 @@ import { FLAGS, readOptions } from '../core/options.js';
 import { thisMachine } from '../core/platform.js';
 import { flagOf, NUMBERS, SWITCHES, TEXTS } from '../core/settings.js';
 import { table, type Command, type Report } from './command.js';
-import { doctor } from './doctor.js';
+import { doctor, envs } from './doctor.js';
 import { exec } from './exec.js';
 import { install, uninstall } from './install/index.js';
 import { control, exportSession, ls } from './sessions.js';
@@ -20,6 +20,7 @@ const COMMANDS = new Map<string, Command>(
     reset: control('reset', 'Give a session a new kernel, with no variables'),
     shutdown: control('shutdown', 'End a session. Its notebook stays'),
     export: exportSession,
+    envs,
     logs,
     stop,
     prune,

@@ -44,6 +44,7 @@ function nearest(name: string, known: readonly string[]): string {
   return best === undefined ? '' : `Did you mean ${quoted(best)}? `;
 }
 
+const RAN_ON = '; that stopped only the step that it was in, and it ran on to its end';
 const KEPT = 'Variables are kept.';
 
 export const problems = {
@@ -210,17 +211,73 @@ export const problems = {
       `The env ${quoted(name)} is broken: ${fault}`,
       'Repair or recreate it, or use another env.',
     ),
-  noIpykernel: (name: string, command: string) =>
-    problem(
-      'ipykernel_missing',
-      `The env ${quoted(name)} has no ipykernel. It was not changed.`,
-      `Install it, then execute again: ${command}`,
-    ),
-  noPython: (install: string) =>
+  noPython: (install: string, consequence: string) =>
     problem(
       'python_not_found',
-      'Neither Python 3.9 or later nor uv was found, so the managed env cannot be built.',
-      `Ask the user to install Python (${install}), then execute again; or pass env with the path of an interpreter.`,
+      `No Python 3.9 or later was found, and ${consequence}.`,
+      `Ask the user to install Python (${install}), then try again; or pass env with the path of an interpreter.`,
+    ),
+  noSuchPython: (wanted: string, found: readonly string[]) =>
+    problem(
+      'python_not_found',
+      `There is no Python ${quoted(wanted)} here${found.length ? `, only ${some(found)}` : ''}.`,
+      'Choose another, or ask the user to install uv, which can fetch any version.',
+    ),
+  badEnvName: (name: string) =>
+    problem(
+      'invalid_arguments',
+      `${quoted(name)} cannot be an env's name.`,
+      'Use up to 64 letters, digits, ".", "_" or "-", starting with a letter or digit.',
+    ),
+  envExists: (name: string, folder: string) =>
+    problem(
+      'env_exists',
+      `${folder} exists already, and was left as it is.`,
+      `Use env ${quoted(name)} as it is, add to it with install_packages, or choose another name.`,
+    ),
+  badPackage: (name: string) =>
+    problem(
+      'invalid_arguments',
+      `${quoted(name)} is not a package. Nothing was installed.`,
+      'Give one package per item, such as "polars>=1.0", and no installer options.',
+    ),
+  cannotInstall: (env: string, why: string, hint: string) =>
+    problem('install_refused', `The env ${quoted(env)} ${why}. Nothing was installed.`, hint),
+  pythonOnly: (feature: string, language: string, hint: string) =>
+    problem(
+      'python_only',
+      `${feature} works only with Python, and this is ${language}. Nothing was done.`,
+      hint,
+    ),
+  badRemote: (source: string, fault: string) =>
+    problem(
+      'invalid_option',
+      `${source} ${fault}.`,
+      'A remote has "url", and may have "kernelspec" and either "token-env" (a variable\'s name) or "token-file".',
+    ),
+  noToken: (remote: string, source: string) =>
+    problem(
+      'remote_token_missing',
+      `No usable token for the remote ${quoted(remote)} is in ${source}.`,
+      "Ask the user to put the server's token there.",
+    ),
+  remoteRefused: (remote: string, said: string) =>
+    problem(
+      'remote_refused',
+      `The remote ${quoted(remote)} refused access (${said}).`,
+      'Ask the user to check the token and the URL in config.json.',
+    ),
+  remoteDown: (remote: string, url: string, cause: string) =>
+    problem(
+      'remote_unavailable',
+      `The remote ${quoted(remote)} at ${url} cannot be reached (${cause}).`,
+      'Ask the user to start the server (on JupyterHub, their own) or its tunnel, then try again.',
+    ),
+  remoteFailed: (remote: string, said: string) =>
+    problem(
+      'remote_error',
+      `The remote ${quoted(remote)} failed (${said}).`,
+      "Try again, or ask the user to look at that server's log.",
     ),
   noVenvModule: (python: string, output: string) =>
     problem(
@@ -237,7 +294,7 @@ export const problems = {
   setupFailed: (output: string) =>
     problem(
       'env_setup_failed',
-      `The env could not be built:\n${output}`,
+      `The installer failed:\n${output}`,
       'Fix the cause above and try again, or pass another env.',
     ),
   startFailed: (env: string, how: string, stderr: string) =>
@@ -256,32 +313,38 @@ export const problems = {
     name,
     traceback,
   }),
-  timeout: (seconds: number) =>
+  timeout: (seconds: number, ranOn: boolean) =>
     problem(
       'timeout',
-      `The cell was interrupted at its timeout_s of ${seconds}. ${KEPT}`,
-      'Execute it again with a larger timeout_s, or with none and then call wait.',
+      `The cell was interrupted at its timeout_s of ${seconds}${ranOn ? RAN_ON : ''}. ${KEPT}`,
+      ranOn
+        ? 'Check what it did before running any of it again.'
+        : 'Execute it again with a larger timeout_s, or with none and then call wait.',
     ),
   interrupted: (ranOn: boolean) =>
     problem(
       'interrupted',
-      `The cell was interrupted${ranOn ? '; it handled that and ran on to its end' : ''}. ${KEPT}`,
+      `The cell was interrupted${ranOn ? RAN_ON : ''}. ${KEPT}`,
       'Execute the next cell when ready.',
     ),
-  endedBy: (action: 'reset' | 'shutdown') =>
+  endedBy: (action: 'reset' | 'shutdown' | 'stop') =>
     problem(
       'interrupted',
-      `The cell was stopped by a ${action} of the session. Its variables are gone.`,
+      `The cell was stopped by ${action === 'stop' ? 'kernelmux stop' : `a ${action} of the session`}. Its variables are gone.`,
       'Execute again what you need.',
     ),
   outcomeMissed: () =>
     problem(
       'outcome_missed',
-      `The cell ran while no supervisor was listening, and how it ended was missed. ${KEPT}`,
+      `The kernel is past the cell, but contact was broken, so whether and how it ended was missed. ${KEPT}`,
       'Look at what it should have made before running it again.',
     ),
-  skipped: (why: string) =>
-    problem('skipped', `The cell did not run, because ${why}.`, 'Execute it again if it is still wanted.'),
+  skipped: (why: string, hasKey = false) =>
+    problem(
+      'skipped',
+      `The cell did not run, because ${why}.`,
+      `Execute it again if it is still wanted${hasKey ? ', with a new idempotency_key' : ''}.`,
+    ),
   died: (how: string, lost: string, advice: string, traceback?: string): Problem => ({
     ...problem(
       'kernel_died',

@@ -87,32 +87,44 @@ function isWritable(folder: string): boolean {
   }
 }
 
-function readConfig(home: string): Map<Key, Given> {
-  const file = path.join(home, 'config.json');
+export function configFile(home: string): string {
+  return path.join(home, 'config.json');
+}
+
+export function readConfigFile(home: string): Record<string, unknown> {
+  const file = configFile(home);
   let parsed: unknown;
   try {
     parsed = JSON.parse(decodeText(fs.readFileSync(file)).trim() || '{}');
   } catch (error) {
-    if (codeOf(error) === 'ENOENT' || codeOf(error) === 'ENOTDIR') return new Map();
-    fail(problems.badOption(file, `cannot be read as JSON: ${messageOf(error)}`));
-  }
-  if (!isRecord(parsed)) fail(problems.badOption(file, 'must hold a JSON object'));
-
-  const { version = CONFIG_FORMAT, ...entries } = parsed;
-  if (version !== CONFIG_FORMAT) {
+    if (codeOf(error) === 'ENOENT' || codeOf(error) === 'ENOTDIR') return {};
+    // The parser's message may quote the file, and with it a misplaced token.
     fail(
-      problems.badOption(
-        file,
-        `has version ${JSON.stringify(version)}; this kernelmux reads ${CONFIG_FORMAT}`,
-      ),
+      problems.badOption(file, `cannot be read as JSON: ${messageOf(error).replace(/, (\.{3})?".*/s, '')}`),
     );
   }
-  const bare = (name: string): string => name.replace(/[-_]/g, '').toLowerCase();
+  if (!isRecord(parsed)) fail(problems.badOption(file, 'must hold a JSON object'));
+  const { version = CONFIG_FORMAT, ...entries } = parsed;
+  if (version === CONFIG_FORMAT) return entries;
+  fail(
+    problems.badOption(file, `has version ${JSON.stringify(version)}; this kernelmux reads ${CONFIG_FORMAT}`),
+  );
+}
+
+/** The known key that `name` spells, in any case and with or without dashes or underscores. */
+export function spelledAs<Known extends string>(name: string, known: readonly Known[]): Known | undefined {
+  const bare = (word: string): string => word.replace(/[-_]/g, '').toLowerCase();
+  return known.find((each) => bare(each) === bare(name));
+}
+
+function readConfig(home: string): Map<Key, Given> {
   const config = new Map<Key, Given>();
-  for (const [name, value] of Object.entries(entries)) {
-    const key = KEYS.find((known) => bare(known) === bare(name));
-    const source = `"${name}" in ${file}`;
-    if (!key) fail(problems.badOption(source, 'is not an option', name, KEYS.map(flagOf)));
+  for (const [name, value] of Object.entries(readConfigFile(home))) {
+    if (name === 'remotes') continue;
+    const source = `"${name}" in ${configFile(home)}`;
+    const key =
+      spelledAs(name, KEYS) ??
+      fail(problems.badOption(source, 'is not an option', name, [...KEYS.map(flagOf), 'remotes']));
     if (value !== null && value !== '') config.set(key, { value, source, base: home });
   }
   return config;

@@ -63,9 +63,3 @@ export function isNoWorkspace(machine: Machine, folder: string): boolean {
   if (machine.platform === 'win32') return WINDOWS_SYSTEM.test(folder);
   return POSIX_SYSTEM_TREES.test(folder) || POSIX_SYSTEM_FOLDERS.test(folder);
 }
-
-/** A path or word as it would be typed in this platform's shell. For messages; nothing runs it. */
-export function shellWord({ platform }: Pick<Machine, 'platform'>, word: string): string {
-  if (platform === 'win32') return /^[\w.:\\/-]+$/.test(word) ? word : `"${word}"`;
-  return /^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
-}

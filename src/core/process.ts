@@ -1,8 +1,10 @@
-import { codeOf } from './files.js';
+import { bytesOf, codeOf } from './files.js';
 
 export function isAlive(pid: number): boolean {
   try {
-    return process.kill(pid, 0);
+    process.kill(pid, 0);
+    // In a container, an ended process can wait long to be reaped.
+    return !bytesOf(`/proc/${pid}/stat`).includes(') Z ');
   } catch (error) {
     return codeOf(error) === 'EPERM';
   }

@@ -43,6 +43,7 @@ export function usualPlaces(machine: Machine, list: (folder: string) => string[]
   const mac = machine.platform === 'darwin';
   return [
     ...installers,
+    home('.pixi', 'bin'),
     mac ? '/opt/homebrew/bin' : '/home/linuxbrew/.linuxbrew/bin',
     '/usr/local/bin',
     ...(mac ? newestFirst('/Library/Frameworks/Python.framework/Versions', 'bin') : []),
@@ -68,28 +69,28 @@ export function neutralVariables(machine: Machine): Record<string, string | unde
   return Object.fromEntries(Object.entries(machine.variables).filter(([name]) => !NOT_INHERITED.test(name)));
 }
 
-/** The variables of a process inside the env, so that `!python` and `!pip` are the env's own. */
-export function activate(
+/** The folders that an env puts on `PATH`. */
+export function programFolders(machine: Machine, prefix: string): string[] {
+  const parts =
+    machine.platform === 'win32'
+      ? ['.', 'Library/mingw-w64/bin', 'Library/usr/bin', 'Library/bin', 'Scripts', 'bin']
+      : ['bin'];
+  return parts.map((part) => pathsOf(machine).join(prefix, part));
+}
+
+/** The variables of a process inside the env, before any script of the env's has run. */
+export function baseVariables(
   machine: Machine,
   env: EnvRecord,
-  python: string,
+  program: string,
 ): Record<string, string | undefined> {
   const paths = pathsOf(machine);
-  const prefix = prefixOf(machine, python);
+  const prefix = env.prefix ?? prefixOf(machine, program);
   const variables = neutralVariables(machine);
-  const folders = [paths.dirname(python)];
-  if (env.kind === 'conda') {
+  if (env.kind === 'conda')
     Object.assign(variables, { CONDA_PREFIX: prefix, CONDA_DEFAULT_ENV: paths.basename(prefix) });
-    if (machine.platform === 'win32') {
-      folders.push(
-        ...['Library/mingw-w64/bin', 'Library/usr/bin', 'Library/bin', 'Scripts'].map((part) =>
-          paths.join(prefix, part),
-        ),
-      );
-    }
-  } else if (env.kind !== 'interpreter') {
-    variables.VIRTUAL_ENV = prefix;
-  }
+  else if (env.kind !== 'interpreter') variables.VIRTUAL_ENV = prefix;
+  const folders = env.kind === 'conda' ? programFolders(machine, prefix) : [paths.dirname(program)];
   const inherited =
     variable(machine, 'PATH') ?? (machine.platform === 'win32' ? '' : '/usr/local/bin:/usr/bin:/bin');
   variables[variableName(machine, 'PATH')] = [...folders, inherited].join(paths.delimiter);

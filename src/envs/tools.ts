@@ -6,6 +6,7 @@ import { isDirectory, isFile, namesIn } from '../core/files.js';
 import { variable } from '../core/platform.js';
 import { runCommand } from './command.js';
 import { neutralVariables, usualPlaces } from './layout.js';
+import { condaRoots } from './places.js';
 
 function candidates({ machine, options }: Caller, names: string[]): string[] {
   const onPath = (variable(machine, 'PATH') ?? '')
@@ -29,8 +30,8 @@ function isAppleStub({ machine }: Caller, python: string): boolean {
 }
 
 /** Interpreters that work and are recent enough, best first. */
-export async function* findPythons(caller: Caller): AsyncGenerator<string> {
-  for (const python of candidates(caller, ['python3', 'python'])) {
+export async function* findPythons(caller: Caller, preferred: string[] = []): AsyncGenerator<string> {
+  for (const python of [...candidates(caller, preferred), ...candidates(caller, ['python3', 'python'])]) {
     if (isAppleStub(caller, python)) continue;
     const { ok } = await runCommand([python, '-I', '-c', 'import sys; sys.exit(sys.version_info < (3, 9))'], {
       variables: neutralVariables(caller.machine),
@@ -39,4 +40,20 @@ export async function* findPythons(caller: Caller): AsyncGenerator<string> {
     });
     if (ok) yield python;
   }
+}
+
+export async function firstPython(caller: Caller): Promise<string | undefined> {
+  for await (const python of findPythons(caller)) return python;
+  return undefined;
+}
+
+export function findConda(caller: Caller): string | undefined {
+  const { machine } = caller;
+  const inRoots = condaRoots(machine).map((root) =>
+    path.join(root, machine.platform === 'win32' ? 'Scripts/conda.exe' : 'bin/conda'),
+  );
+  const named = [variable(machine, 'MAMBA_EXE'), variable(machine, 'CONDA_EXE')].filter(
+    (program) => program !== undefined,
+  );
+  return [...named, ...candidates(caller, ['mamba', 'micromamba', 'conda']), ...inRoots].find(isFile);
 }

@@ -6,49 +6,70 @@
  */
 import { randomUUID } from 'node:crypto';
 import { KernelConnection } from '@jupyterlab/services/lib/kernel/default.js';
-import {
-  createMessage,
-  type IExecuteRequestMsg,
-  type IInputReplyMsg,
-  type IControlMessage,
-  type IShellMessage,
+import type { IKernelAPIClient } from '@jupyterlab/services/lib/kernel/kernel.js';
+import type {
+  IControlMessage,
+  IInputReplyMsg,
+  IShellMessage,
 } from '@jupyterlab/services/lib/kernel/messages.js';
 import type { ServerConnection } from '@jupyterlab/services/lib/serverconnection.js';
 import { log } from '../core/log.js';
-import { deferred, within } from '../core/time.js';
-import { stringOf } from '../core/values.js';
+import { deferred, within, type Deferred } from '../core/time.js';
+import { recordOf, stringOf } from '../core/values.js';
 import { failureOf, outputOf, payloadsOf, type Message } from './messages.js';
-import type { ExecuteRequest, KernelListener } from './types.js';
+import type { ExecuteRequest, KernelInfo, KernelListener } from './types.js';
+
+type Content = Record<string, unknown>;
 
 const UNREAD_MS = 250;
-const REPLY_AFTER_IDLE_MS = 2000;
+const LONGEST_HANDSHAKE_PAUSE_MS = 30_000;
+/** With only one of its reply and its `idle`, a cell ends after this long in silence. */
+const HALF_DONE_MS = 3000;
+const NO_REPLY = {
+  status: 'error',
+  ename: 'NoReply',
+  evalue: 'the kernel went idle without saying how the cell ended',
+};
 
 /** The request that the kernel is working on. It is done with both its reply and its `idle`. */
 interface Pending {
   id: string;
-  reply?: Record<string, unknown>;
+  begun?: true;
+  reply?: Content;
   idle?: true;
-  inherited?: true;
   timer?: NodeJS.Timeout;
+}
+
+export interface ClientOptions {
+  /** A server keeps what a client missed for the next one with the same id. */
+  clientId?: string;
+  /** Makes the kernel look at its shell socket again. */
+  nudge?: () => void;
 }
 
 export class KernelClient {
   private readonly connection: KernelConnection;
-  private readonly heard = { reply: deferred<true>(), iopub: deferred<true>() };
+  private readonly heard = { reply: deferred<Content>(), iopub: deferred<true>() };
+  private readonly replies = new Map<string, Deferred<Content>>();
   private pending: Pending | undefined;
   private prompt: Message | undefined;
-  private barrier: string | undefined;
+  /** When the kernel is through with `id`, it is through with `behind` too. */
+  private barrier: { id: string; behind: Pending | undefined } | undefined;
 
   constructor(
     id: string,
     serverSettings: ServerConnection.ISettings,
     private readonly listener: KernelListener,
-    /** Makes the kernel look at its shell socket again. */
-    private readonly nudge: () => void,
+    private readonly options: ClientOptions,
   ) {
+    // Left to itself, the connection takes a refused request for the kernel's death.
+    const kernelAPIClient = { getModel: () => Promise.resolve(undefined) } as unknown as IKernelAPIClient;
+    const { clientId } = options;
     this.connection = new KernelConnection({
       model: { id, name: '' },
       serverSettings,
+      kernelAPIClient,
+      clientId,
       handleComms: false,
       username: 'kernelmux',
     });
@@ -67,46 +88,75 @@ export class KernelClient {
     return this.pending !== undefined;
   }
 
+  get isConnected(): boolean {
+    return this.connection.connectionStatus === 'connected';
+  }
+
+  onConnection(listener: (up: boolean) => void): void {
+    this.connection.connectionStatusChanged.connect(() => {
+      if (!this.connection.isDisposed) listener(this.isConnected);
+    });
+  }
+
+  connected(): Promise<void> {
+    return new Promise((resolve) =>
+      this.isConnected ? resolve() : this.onConnection((up) => up && resolve()),
+    );
+  }
+
+  /** The connection's own retries thin out, and then end. */
+  reconnectIfDown(): void {
+    if (this.isConnected || this.connection.isDisposed) return;
+    this.connection.reconnect().catch(() => undefined);
+  }
+
   /** Asks until both a reply and an IOPub message have come: a subscription takes a moment. */
-  async handshake(channel: 'shell' | 'control'): Promise<void> {
+  async handshake(channel: 'shell' | 'control'): Promise<Partial<Pick<KernelInfo, 'language' | 'version'>>> {
     const both = Promise.all([this.heard.reply.promise, this.heard.iopub.promise]);
-    for (let ms = 5; !(await within(ms, both)) && !this.connection.isDisposed; ms = Math.min(ms * 2, 5000)) {
-      this.send(channel, 'kernel_info_request', {});
-      if (ms > UNREAD_MS) this.nudge();
+    for (let ms = 5; !this.connection.isDisposed; ms = Math.min(ms * 2, LONGEST_HANDSHAKE_PAUSE_MS)) {
+      const [reply] = (await within(ms, both)) ?? [];
+      const { name, version } = recordOf(reply?.language_info);
+      if (reply)
+        return {
+          language: stringOf(name).toLowerCase() || 'unknown',
+          version: stringOf(version).slice(0, 100),
+        };
+      if (this.isConnected) this.send(channel, 'kernel_info_request', {});
+      if (ms > UNREAD_MS) this.options.nudge?.();
     }
+    return {};
   }
 
   /** Follows a request that an earlier supervisor sent. */
   expect(id: string): void {
-    this.pending = { id, inherited: true };
+    this.pending = { id };
   }
 
-  /** Has `settled` emitted once the kernel is through with all earlier requests. */
+  /** Has `settled` emitted if the kernel gets past the pending request without its end being heard. */
   settle(): void {
-    if (!this.connection.isDisposed) this.barrier = this.send('shell', 'kernel_info_request', {});
+    this.barrier = { id: this.send('shell', 'kernel_info_request', {}), behind: this.pending };
   }
 
   execute({ id, code, ...kernelmux }: ExecuteRequest): void {
     // ipykernel 7.0 to 7.3 can leave a request unread. Sending it again would run it twice.
-    this.pending = { id, timer: setInterval(this.nudge, UNREAD_MS) };
-    const content = {
-      code,
-      silent: false,
-      store_history: true,
-      user_expressions: {},
-      allow_stdin: true,
-      stop_on_error: false,
-    };
-    const message = createMessage<IExecuteRequestMsg>({
-      msgType: 'execute_request',
-      channel: 'shell',
-      session: this.connection.clientId,
-      username: this.connection.username,
-      msgId: id,
-      content,
-    });
-    Object.assign(message.metadata, { kernelmux });
-    this.connection.sendShellMessage(message).dispose();
+    this.pending = { id, timer: this.options.nudge && setInterval(this.options.nudge, UNREAD_MS) };
+    this.send('shell', 'execute_request', executeContent(code, false), id, { kernelmux });
+  }
+
+  runSilently(code: string): Promise<Content> {
+    return this.request('shell', 'execute_request', executeContent(code, true));
+  }
+
+  request(channel: 'shell' | 'control', type: string, content: Content): Promise<Content> {
+    const [id, reply] = [randomUUID(), deferred<Content>()];
+    this.replies.set(id, reply);
+    this.send(channel, type, content, id);
+    return reply.promise;
+  }
+
+  /** Only our own kernel answers. */
+  async ask(helper: string, argument: unknown): Promise<unknown> {
+    return (await this.request('control', 'kernelmux_request', { helper, argument })).answer;
   }
 
   answer(value: string): void {
@@ -114,38 +164,53 @@ export class KernelClient {
     this.connection.sendInputReply({ status: 'ok', value }, parent);
   }
 
-  requestShutdown(): void {
-    if (!this.connection.isDisposed) this.send('control', 'shutdown_request', { restart: false });
-  }
-
   dispose(): void {
     clearTimeout(this.pending?.timer);
     this.connection.dispose();
   }
 
-  private send(channel: 'shell' | 'control', type: string, content: object): string {
+  private send(
+    channel: 'shell' | 'control',
+    type: string,
+    content: Content,
+    id: string = randomUUID(),
+    metadata = {},
+  ): string {
+    if (this.connection.isDisposed) return id;
     const { clientId: session, username } = this.connection;
     const header = {
-      msg_id: randomUUID(),
+      msg_id: id,
       msg_type: type,
       session,
       username,
       version: '5.3',
       date: new Date().toISOString(),
     };
-    const message = { channel, header, parent_header: {}, metadata: {}, content };
+    const message = { channel, header, parent_header: {}, metadata, content, buffers: [] };
     if (channel === 'shell') this.connection.sendShellMessage(message as IShellMessage).dispose();
     else this.connection.sendControlMessage(message as IControlMessage).dispose();
-    return header.msg_id;
+    return id;
   }
 
   private receive(message: Message): void {
     const { channel, content } = message;
     const request = stringOf(message.parent_header.msg_id);
     const type = message.header.msg_type;
-    if (type === 'kernel_info_reply') this.heard.reply.resolve(true);
+    if (type === 'kernel_info_reply') this.heard.reply.resolve(content);
     if (channel === 'iopub' && message.metadata.replayed !== true) this.heard.iopub.resolve(true);
+    if (type.endsWith('_reply')) {
+      this.replies.get(request)?.resolve(content);
+      this.replies.delete(request);
+    }
+    const pending = request === this.pending?.id ? this.pending : undefined;
+    if (pending && !pending.begun) {
+      pending.begun = true;
+      clearInterval(pending.timer);
+      this.listener({ type: 'busy', request });
+    }
 
+    const output = outputOf(message);
+    if (output) this.listener({ type: 'output', request, output });
     if (type === 'input_request') {
       this.prompt = message;
       this.listener({
@@ -153,48 +218,52 @@ export class KernelClient {
         request,
         prompt: { text: stringOf(content.prompt), password: content.password === true },
       });
-    } else if (type === 'status' && request === this.barrier && content.execution_state === 'idle') {
-      this.barrier = undefined;
-      if (this.pending?.inherited) this.pending = undefined;
-      this.listener({ type: 'settled' });
-    } else if (type === 'status' || type === 'execute_reply') {
-      if (request === this.pending?.id) this.advance(this.pending, message);
-    } else {
-      const output = outputOf(message);
-      if (output) this.listener({ type: 'output', request, output });
     }
+    if (pending) this.advance(pending, message);
+    else if (request === this.barrier?.id && content.execution_state === 'idle')
+      this.pass(this.barrier.behind);
   }
 
   private advance(pending: Pending, { channel, header, content }: Message): void {
-    clearTimeout(pending.timer);
-    if (content.execution_state === 'busy') {
-      this.listener({ type: 'busy', request: pending.id });
-      return;
-    }
     if (header.msg_type === 'execute_reply') pending.reply = content;
     // A reply on IOPub is our own kernel's copy, which comes after all of the cell's output.
-    if (channel === 'iopub') pending.idle = true;
-    if (pending.idle && pending.reply) {
-      this.finish(pending.id, pending.reply);
-    } else if (pending.idle) {
-      pending.timer = setTimeout(() => {
-        this.finish(pending.id, {
-          status: 'error',
-          ename: 'NoReply',
-          evalue: 'the kernel went idle without saying how the cell ended',
-        });
-      }, REPLY_AFTER_IDLE_MS);
-    }
+    if (channel === 'iopub' && (header.msg_type === 'execute_reply' || content.execution_state === 'idle'))
+      pending.idle = true;
+    if (!pending.idle && !pending.reply) return;
+    clearTimeout(pending.timer);
+    if (pending.idle && pending.reply) this.finish(pending);
+    else pending.timer = setTimeout(() => this.finish(pending), HALF_DONE_MS);
   }
 
-  private finish(request: string, reply: Record<string, unknown>): void {
+  private pass(behind: Pending | undefined): void {
+    if (!behind || behind !== this.pending) return;
+    if (behind.reply) return void this.finish(behind);
+    clearTimeout(behind.timer);
+    this.pending = undefined;
+    this.listener({ type: 'settled', request: behind.id });
+  }
+
+  private finish({ id: request, reply = NO_REPLY, timer }: Pending): void {
+    clearTimeout(timer);
     this.pending = undefined;
     for (const output of payloadsOf(reply)) this.listener({ type: 'output', request, output });
+    const ranMs = typeof reply.ran_ms === 'number' ? reply.ran_ms : undefined;
     this.listener({
       type: 'done',
       request,
       failure: reply.status === 'ok' ? undefined : failureOf(reply),
-      ranMs: typeof reply.ran_ms === 'number' ? reply.ran_ms : undefined,
+      ranMs,
     });
   }
+}
+
+function executeContent(code: string, silent: boolean): Content {
+  return {
+    code,
+    silent,
+    store_history: !silent,
+    user_expressions: {},
+    allow_stdin: !silent,
+    stop_on_error: false,
+  };
 }

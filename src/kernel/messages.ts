@@ -102,3 +102,14 @@ export function payloadsOf(reply: Content): RawOutput[] {
       return [];
     });
 }
+
+/** The tape records that a message of our own kernel stands for: those after one number, up to another. */
+export function spanOf({ metadata }: Message): [after: number, last: number] | undefined {
+  const [after, last] = listOf(metadata.tape);
+  return typeof after === 'number' && typeof last === 'number' ? [after, last] : undefined;
+}
+
+/** Our own kernel sends a copy of these on IOPub, in order with the output. */
+export function isMirrored({ header }: Message): boolean {
+  return header.msg_type === 'execute_reply' || header.msg_type === 'input_request';
+}

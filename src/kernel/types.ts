@@ -1,5 +1,14 @@
+import type { Caller } from '../core/caller.js';
+import type { Problem } from '../core/errors.js';
 import type { RawOutput } from '../outputs/types.js';
-import type { Prompt } from '../store/records.js';
+import type { Header, KernelRecord, Prompt, StopReason } from '../store/records.js';
+
+export interface StartRequest {
+  header: Header;
+  caller: Caller;
+  signal: AbortSignal;
+  report: (step: string) => void;
+}
 
 export interface ExecuteRequest {
   /** Comes back with every event that the request causes, under any later supervisor too. */
@@ -25,6 +34,12 @@ export interface Exit {
   reason?: string;
   /** The Python stack at a fatal signal, innermost frame first. */
   crash?: string;
+  /** The end of what it wrote outside the Jupyter protocol. */
+  printed?: string;
+  /** For a remote kernel: what its server says became of it. */
+  how?: string;
+  /** Why a kernel that was told to stop may not have. */
+  leftRunning?: string;
 }
 
 export type KernelEvent =
@@ -32,36 +47,42 @@ export type KernelEvent =
   | { type: 'output'; request: string; output: RawOutput }
   | { type: 'prompt'; request: string; prompt: Prompt }
   | { type: 'done'; request: string; failure?: Failure; ranMs?: number }
+  /** The request could not be sent. */
+  | { type: 'refused'; request: string; problem: Problem }
+  /** The kernel has got past the request, but its end was never heard. */
+  | { type: 'settled'; request: string }
   /** Some output was sent while nobody listened, and is gone. */
   | { type: 'missed' }
-  /** An adopted kernel has finished all that earlier supervisors sent it. */
-  | { type: 'settled' }
   | { type: 'exit'; exit: Exit };
 
 export type KernelListener = (event: KernelEvent) => void;
 
-export interface KernelInfo {
-  id: string;
-  pid: number;
-  python: string;
-  version: string;
+export interface KernelInfo extends Omit<KernelRecord, 't' | 'at'> {
+  language: string;
+  pid?: number;
   startedAt: number;
 }
 
-/** One running kernel. Nothing here waits on the kernel's goodwill. */
+/** One running kernel, local or remote. Nothing here waits on the kernel's goodwill. */
 export interface Kernel {
   readonly info: KernelInfo;
   /** How far its output has been passed on; an adopting supervisor goes on from there. */
   readonly position: number;
+  /** Why it is out of reach for now, if it is. */
+  readonly trouble?: string;
+  /** Offers it what a client knows, such as a token. */
+  meet?(caller: Caller): void;
   /** Lets it outlive this process. */
   release(): void;
-  /** Whether it ever took this cell up, asked when the cell's end was not heard. */
+  /** Whether it may have taken this cell up, asked when the cell's end was not heard. */
   hasBegun(cell: number): boolean;
   execute(request: ExecuteRequest): void;
   answer(value: string): void;
   interrupt(): void;
+  /** Calls one of our helpers inside it, also while a cell runs. Null if it has none. */
+  ask(helper: string, argument: unknown): Promise<unknown>;
   /** Ends it and its descendants. The listener gets `exit` before this resolves. */
-  stop(): Promise<void>;
+  stop(why: StopReason): Promise<void>;
   memoryBytes(): Promise<number | undefined>;
 }
 

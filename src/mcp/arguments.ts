@@ -12,6 +12,7 @@ function coerced(value: unknown, type: unknown): unknown {
   if (type === 'string')
     return typeof value === 'number' || typeof value === 'boolean' ? String(value) : value;
   if (typeof value !== 'string') return value;
+  if (type === 'array' && !value.trim().startsWith('[')) return [value];
   return parseJson(type === 'boolean' ? value.toLowerCase() : value) ?? value;
 }
 

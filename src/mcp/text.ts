@@ -35,7 +35,7 @@ function endingText(result: CellResult): string {
     ...(files ?? []).map((file) => `${file.path} (${size(file.bytes)})`),
     ...(more ? [`and ${more} more`] : []),
   ];
-  if (written.length > 0) lines.push(`[wrote: ${written.join(', ')}]`);
+  if (written.length > 0) lines.push(`[files changed: ${written.join(', ')}]`);
   if (warning) lines.push(`[warning: ${warning}]`);
   const tag = [
     `cell ${cell}${status === 'ok' ? '' : `: ${status}`}`,

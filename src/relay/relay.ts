@@ -20,6 +20,7 @@ interface Line {
 const REOPENING_ID = 'kernelmux-relay';
 /** A request that has outlived this many supervisors may be what ends them. */
 const MOST_RESENDS = 3;
+const DRAIN_MS = 2000;
 
 export function relay(options: Options, hello: Hello): void {
   const link = new Link(options, hello);
@@ -67,10 +68,20 @@ class Link {
     this.socket.write(`${line.text}\n`);
   }
 
+  /** Requests that only read are still answered. A call's reply would use up output that nobody sees. */
   end(): void {
-    if (typeof this.socket !== 'object') process.exit(0);
-    this.socket.end(() => process.exit(0));
-    setTimeout(() => process.exit(0), 1000);
+    const leave = (): never => process.exit(0);
+    setTimeout(leave, DRAIN_MS);
+    const check = (): void => {
+      const open = [...this.waiting, ...this.inFlight.values()].filter(
+        ({ message }) => message.id !== undefined,
+      );
+      if (open.length > 0 && open.every(({ message }) => message.method !== 'tools/call'))
+        setTimeout(check, 10);
+      else if (typeof this.socket === 'object') this.socket.end(() => process.stdout.write('', leave));
+      else leave();
+    };
+    check();
   }
 
   private attach(socket: net.Socket): void {

@@ -7,7 +7,7 @@ import { isDirectory, realPath } from '../core/files.js';
 import { resolvePath } from '../core/platform.js';
 import { WAIT_S } from '../core/settings.js';
 import { count, duration, quoted } from '../core/words.js';
-import { DEFAULT_ENV, isSameEnv, resolveEnv } from '../envs/resolve.js';
+import { DEFAULT_ENV, isSameEnv, languageOf, resolveEnv } from '../envs/resolve.js';
 import type { CellSpec } from '../store/records.js';
 import type { Cell } from './cell.js';
 import { streamProgress, type OnProgress } from './progress.js';
@@ -55,7 +55,7 @@ export interface WaitRequest {
 /** Nothing is awaited before the cell is queued, so calls queue in the order they arrive. */
 export async function execute(call: Call, request: ExecuteRequest): Promise<CellReply> {
   const name = sessionName(request.session);
-  const spec = specOf(call.caller, request);
+  const spec = specOf(call.caller, request, languageFor(call, name, request.env) ?? 'python');
   const existing = call.registry.find(call.caller, name);
   const first = existing && repeated(existing, spec);
   if (existing && first) {
@@ -83,10 +83,9 @@ export async function wait(call: Call, request: WaitRequest): Promise<CellReply>
   }
   if (named) return follow(call, session, [named], request.wait_s, { whole: named.outcome !== undefined });
 
-  const oldest = [...ledger.open].reduce<Cell | undefined>(
-    (a, b) => (a && a.number < b.number ? a : b),
-    undefined,
-  );
+  // Late output comes with any reply, and must not keep a wait from the cell that is still going.
+  const open = [...ledger.open].sort((a, b) => a.number - b.number);
+  const oldest = open.find((cell) => !cell.reported) ?? open[0];
   if (oldest)
     return follow(call, session, oldest.reported ? [oldest] : ledger.restOfBatch(oldest), request.wait_s, {
       whole: false,
@@ -95,11 +94,21 @@ export async function wait(call: Call, request: WaitRequest): Promise<CellReply>
   return follow(call, session, [last], request.wait_s, { whole: false, hint: hints.nothingNew });
 }
 
-export function specOf({ options }: Caller, request: Omit<ExecuteRequest, 'session'>): CellSpec {
+/** The language that a cell sent to this name would be run in, if that is known yet. */
+export function languageFor({ registry, caller }: Call, name: string, env = DEFAULT_ENV): string | undefined {
+  const existing = registry.find(caller, name);
+  return existing ? existing.ledger.language : languageOf(resolveEnv(env, caller));
+}
+
+export function specOf(
+  { options }: Caller,
+  request: Omit<ExecuteRequest, 'session'>,
+  language: string,
+): CellSpec {
   checkCode(request.code, options);
   if (request.inputs) checkInputs(request.inputs, options);
   return {
-    code: tidyCode(request.code),
+    code: tidyCode(request.code, language),
     inputs: request.inputs,
     key: request.idempotency_key,
     timeoutS: request.timeout_s,
@@ -177,7 +186,8 @@ export async function follow(
 
 function create({ registry, caller }: Call, name: string, request: Binding): Session {
   const env = resolveEnv(request.env ?? DEFAULT_ENV, caller);
-  const cwd = folderOf(caller, request.cwd ?? '.');
+  if (env.remote) env.remote.cwd = request.cwd;
+  const cwd = folderOf(caller, (env.remote ? undefined : request.cwd) ?? '.');
   if (cwd === caller.options.workspace) fs.mkdirSync(cwd, { recursive: true });
   if (!isDirectory(cwd)) fail(problems.badFolder(cwd));
   return registry.create(caller, name, env, cwd);
@@ -231,6 +241,8 @@ function otherEnv({ header }: Session, caller: Caller, name: string | undefined)
 }
 
 function otherFolder({ header }: Session, caller: Caller, given: string | undefined): string | undefined {
-  if (given === undefined || folderOf(caller, given) === header.cwd) return undefined;
-  return `cwd was ignored: this session started in ${header.cwd}. Use %cd, or a new session name.`;
+  const { remote } = header.env;
+  if (given === undefined || (remote ? given === remote.cwd : folderOf(caller, given) === header.cwd))
+    return undefined;
+  return `cwd was ignored: this session started in ${remote ? (remote.cwd ?? "the server's root") : header.cwd}. Use %cd, or a new session name.`;
 }

@@ -52,11 +52,17 @@ export async function reset({ registry, caller, signal }: Call, name: string): P
   else
     session.ledger.record({ t: 'notice', text: 'A person reset this session, so its variables are gone.' });
   caller.seen.add(session.header.id);
-  void session.halt('reset');
-  const kernel = await within(WAIT_S.initial * 1000, session.slot.ensure(caller), signal);
+  const gone = session.halt('reset').then(() => undefined);
+  // A terminal's variables are not the client's, so after a person's reset the next cell starts the kernel.
+  const kernel = await within(
+    WAIT_S.initial * 1000,
+    caller.kind === 'model' ? session.slot.ensure(caller) : gone,
+    signal,
+  );
   acknowledge(session, caller, stopped);
-  if (!kernel && session.startFailure && session.slot.state.is === 'stopped') fail(session.startFailure);
-  const state = kernel ? 'has a new kernel' : 'is starting a new kernel';
+  if (!kernel && caller.kind === 'model' && session.startFailure && session.slot.state.is === 'stopped')
+    fail(session.startFailure);
+  const state = kernel ? 'has a new kernel' : 'gets a new kernel for its next cell';
   return {
     ...done(
       session,
@@ -69,13 +75,16 @@ export async function reset({ registry, caller, signal }: Call, name: string): P
 export async function shutdown({ registry, caller }: Call, name: string): Promise<ControlResult> {
   const session = registry.get(caller, sessionName(name));
   const stopped = session.unfinished;
-  await registry.remove(session);
+  session.ledger.notices = [];
+  await registry.remove(session, caller);
+  const kept = session.isJoined ? " The kernel is a person's, and was left running." : '';
   return {
     ...done(
       session,
-      `Session ${quoted(session.header.name)} is shut down.${stoppedCells(stopped)} Its notebook is ${session.notebook.file}`,
+      `Session ${quoted(session.header.name)} is shut down.${stoppedCells(stopped)}${kept} Its notebook is ${session.notebook.file}`,
     ),
     notebook: session.notebook.file,
+    warning: session.ledger.notices.join(' ') || undefined,
     dropped: stopped.map((cell) => cell.number),
   };
 }
@@ -89,7 +98,8 @@ export async function describe(session: Session): Promise<SessionInfo> {
     name: header.name,
     env: header.env.name,
     python: ledger.kernel?.python ?? header.env.python,
-    python_version: ledger.kernel?.version,
+    language: ledger.language,
+    version: ledger.kernel?.version,
     status: slot.state.is === 'live' ? activity : slot.state.is,
     uptime_s: kernel ? Math.round((Date.now() - kernel.info.startedAt) / 1000) : 0,
     exec_count: ledger.lastNumber,

@@ -11,7 +11,8 @@ const MACHINERY = /[/\\](IPython|ipykernel|kernelmux_kernel)[/\\]/;
 const MUCH_MEMORY_BYTES = 1e9;
 const MOST_FRAMES = 12;
 
-export function howItEnded({ signal, code, peakBytes = 0 }: Exit): [how: string, advice: string] {
+export function howItEnded({ signal, code, peakBytes = 0, how }: Exit): [how: string, advice: string] {
+  if (how) return [how, ''];
   if (signal === 'SIGKILL' && peakBytes > MUCH_MEMORY_BYTES) {
     return [
       `was killed (SIGKILL) after using ${size(peakBytes)}, most likely for lack of memory`,
@@ -43,7 +44,12 @@ export function whyStopped(why: 'idle' | 'stopped', ledger: Ledger): string {
 
 export function deathOf(exit: Exit, ledger: Ledger): Problem {
   const [how, advice] = howItEnded(exit);
-  return problems.died(how, whatWasLost(ledger), advice, exit.crash && crashStack(exit.crash, ledger));
+  return problems.died(
+    how,
+    whatWasLost(ledger),
+    advice,
+    exit.crash ? crashStack(exit.crash, ledger) : ledger.header.env.program && (exit.printed || undefined),
+  );
 }
 
 /** Turns `faulthandler`'s report into a traceback with the cells' own lines. */

@@ -8,10 +8,11 @@ import type { Outcome } from '../store/records.js';
 import type { Cell } from './cell.js';
 import type { CellWrites, WrittenFiles } from './written.js';
 
-export type Stop = 'interrupt' | 'timeout' | 'reset' | 'shutdown';
+export type Stop = 'interrupt' | 'timeout' | 'reset' | 'shutdown' | 'stop';
 export type Verdict = Pick<Outcome, 'status' | 'error'> & { durationMs?: number };
 
 const KEPT = { name: 200, value: 1000, traceback: 20_000 };
+const HELD_UP_MS = 500;
 const INTERRUPTS = new Set(['KeyboardInterrupt', 'CancelledError']);
 
 export class Execution {
@@ -20,7 +21,7 @@ export class Execution {
   /** Some kernels send a traceback only as output. */
   lastError: Failure | undefined;
   /** An earlier supervisor sent it. */
-  inherited = false;
+  private inherited = false;
   private begun = false;
   private ending: (() => void) | undefined;
   private readonly timers: NodeJS.Timeout[] = [];
@@ -52,8 +53,11 @@ export class Execution {
   }
 
   interrupt(why: 'interrupt' | 'timeout'): void {
-    if (this.stop !== 'reset' && this.stop !== 'shutdown') this.stop = why;
+    if (this.stop === undefined || this.stop === 'timeout') this.stop = why;
     if (this.begun) this.kernel.interrupt();
+    // What holds it up may be an earlier cell's task. In a person's kernel, it is their own cell.
+    else if (!this.kernel.info.remote?.joined)
+      this.after(HELD_UP_MS, () => void (this.begun || this.kernel.interrupt()));
     const { cell } = this;
     if (cell.state.is === 'running') cell.become({ is: 'running', since: cell.state.since });
     this.after(INTERRUPT_GRACE_S * 1000, () => {
@@ -85,7 +89,7 @@ export class Execution {
     return this.writes?.finish();
   }
 
-  /** For an inherited cell that the kernel is through with, though its end was never heard. */
+  /** For a cell that the kernel is through with, though its end was never heard. */
   verdictUnheard(): Verdict {
     if (this.kernel.hasBegun(this.cell.number)) return { status: 'error', error: problems.outcomeMissed() };
     return { status: 'skipped', error: problems.skipped('the supervisor ended before the kernel got it') };
@@ -98,12 +102,12 @@ export class Execution {
     const { stop, cell } = this;
     const where = (problem: Problem): Problem =>
       failure?.traceback ? { ...problem, traceback: failure.traceback } : problem;
-    if (stop === 'reset' || stop === 'shutdown')
+    if (stop === 'reset' || stop === 'shutdown' || stop === 'stop')
       return { status: 'interrupted', error: where(problems.endedBy(stop)) };
     // A cell that shrugged the interrupt off and ended later ended on its own terms.
     if (stop && (!cell.deaf || INTERRUPTS.has(failure?.name ?? ''))) {
       if (stop === 'timeout')
-        return { status: 'timeout', error: where(problems.timeout(cell.spec.timeoutS ?? 0)) };
+        return { status: 'timeout', error: where(problems.timeout(cell.spec.timeoutS ?? 0, !failure)) };
       return { status: 'interrupted', error: where(problems.interrupted(!failure)) };
     }
     if (!failure) return { status: 'ok' };

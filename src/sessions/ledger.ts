@@ -2,11 +2,12 @@
  * What a session's journal says, kept current. Every change is a record that is journaled and
  * then applied, so replaying the journal gives the same state.
  */
+import { languageOf } from '../envs/resolve.js';
 import type { RawOutput } from '../outputs/types.js';
 import { CellOutput } from '../store/cell-output.js';
 import { Journal, type Span } from '../store/journal.js';
 import { sessionPaths, type SessionPaths } from '../store/layout.js';
-import type { Header, JournalRecord, OutputRecord, StopReason } from '../store/records.js';
+import type { Header, JournalRecord, KernelRecord, OutputRecord, StopReason } from '../store/records.js';
 import { Cell } from './cell.js';
 
 /** Other cells' output is read back from the journal when it is needed. */
@@ -20,8 +21,6 @@ const MARKS: Record<StopReason, string> = {
   stopped: 'kernelmux was stopped here; variables from above are gone.',
   shutdown: 'The session was shut down.',
 };
-
-type KernelRecord = Extract<JournalRecord, { t: 'kernel' }>;
 
 export class Ledger {
   readonly paths: SessionPaths;
@@ -58,6 +57,11 @@ export class Ledger {
     this.paths = sessionPaths(home, header.id);
     this.journal = new Journal(this.paths.journal);
     this.lastActive = header.at;
+  }
+
+  /** Unknown for a remote env, until it has had a kernel. */
+  get language(): string | undefined {
+    return this.kernel ? (this.kernel.language ?? 'python') : languageOf(this.header.env);
   }
 
   /** Returns the record's size. */

@@ -2,12 +2,13 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { fail, problems } from '../core/errors.js';
+import { isFile, realPath } from '../core/files.js';
 import { resolvePath } from '../core/platform.js';
 import { count } from '../core/words.js';
 import { stampOf, writeWhole } from '../store/notebook/file.js';
 import { readNotebook } from '../store/notebook/read.js';
 import { scriptOf, usesMagics } from '../store/notebook/script.js';
-import { admit, follow, interruptOnCancel, specOf, type Call } from './calls.js';
+import { admit, follow, interruptOnCancel, languageFor, specOf, type Call } from './calls.js';
 import { notebookParts, recordOfCell } from './notebook.js';
 import { sessionName } from './requests.js';
 import type { CellReply } from './results.js';
@@ -26,6 +27,8 @@ export async function saveNotebook({ registry, caller }: Call, name: string, giv
   const kind = path.extname(file).toLowerCase();
   if (kind !== '.ipynb' && kind !== '.py')
     fail(problems.badArgument('path', 'must end in .ipynb or .py', 'such as "analysis.ipynb".'));
+  if (kind === '.py' && (ledger.language ?? 'python') !== 'python')
+    fail(problems.pythonOnly('A .py file', ledger.language ?? '', 'Save it as .ipynb.'));
   const target = (): string => {
     const stamp = stampOf(file);
     return stamp === undefined || stamp === ledger.saved.get(file)
@@ -80,10 +83,13 @@ export async function runNotebook(call: Call, request: RunRequest): Promise<Cell
   const { registry, caller } = call;
   const name = sessionName(request.session);
   const existing = registry.find(caller, name);
-  const file = resolvePath(caller.machine, existing?.header.cwd ?? caller.options.workspace, request.path);
+  const bases = [existing?.header.cwd ?? caller.options.workspace, caller.options.workspace];
+  const places = bases.map((base) => resolvePath(caller.machine, base, request.path));
+  const file = places.find(isFile) ?? places[0] ?? request.path;
   const { cells, language } = readNotebook(file);
-  if (language !== undefined && !language.includes('python'))
-    fail(problems.otherLanguage(file, language, 'python'));
+  const ours = languageFor(call, name, request.env);
+  if (language && ours && language.replace(/^i?python\d*$/, 'python') !== ours)
+    fail(problems.otherLanguage(file, language, ours));
 
   const all = cells.map((cell, index) => ({ ...cell, index: index + 1 }));
   const named =
@@ -91,13 +97,20 @@ export async function runNotebook(call: Call, request: RunRequest): Promise<Cell
       ? undefined
       : selection(request.cells, all.length).flatMap((index) => all[index - 1] ?? []);
   const chosen = (named ?? all.filter(({ skip }) => !skip)).filter(({ code }) => code.trim() !== '');
-  const specs = chosen.map(({ code, index }) => ({ index, spec: specOf(caller, { code }) }));
+  const specs = chosen.map(({ code, index }) => ({
+    index,
+    spec: specOf(caller, { code }, ours ?? 'python'),
+  }));
   if (specs.length === 0) fail(problems.badNotebook(file, 'it has no code to run'));
 
   const { session, warnings } = admit(call, name, {
     env: request.env,
-    cwd: existing ? undefined : path.dirname(file),
+    cwd: existing || ours === undefined ? undefined : path.dirname(file),
   });
+  if (!session.header.env.remote && session.header.cwd !== realPath(path.dirname(file)))
+    warnings.push(
+      `The session started in ${session.header.cwd}, so the notebook's relative paths may not hold.`,
+    );
   const tagged = named ? 0 : all.filter(({ skip }) => skip).length;
   if (tagged > 0) warnings.push(`Left out ${count(tagged, 'cell')} tagged skip-execution.`);
   const first = session.ledger.lastNumber + 1;

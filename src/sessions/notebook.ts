@@ -8,7 +8,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { messageOf } from '../core/errors.js';
 import { bytesOf, makePrivateFolder } from '../core/files.js';
 import { notebookFile } from '../store/layout.js';
-import { closingOf, linesOf, OPENING, titleOf, type CellRecord } from '../store/notebook/cells.js';
+import { closingOf, OPENING, partsOf, titleOf, type CellRecord } from '../store/notebook/cells.js';
 import { replaceEnd, stampOf, writeWhole } from '../store/notebook/file.js';
 import type { Cell } from './cell.js';
 import type { Ledger } from './ledger.js';
@@ -16,6 +16,8 @@ import type { Ledger } from './ledger.js';
 const DELAY_MS = { cell: 250, output: 3000, retry: 5000 };
 /** A change further back than this many cells has the whole file written again. */
 const REACH = 50;
+/** More than this is not held in memory, or written in one go. */
+const IN_PLACE_BYTES = 4_000_000;
 const TURN_MS = 2;
 
 export function recordOfCell(cell: Cell): CellRecord {
@@ -32,11 +34,13 @@ export function* notebookParts(
   let offset = Buffer.byteLength(opening);
   yield opening;
   for (const cell of [...ledger.cells.values()]) {
-    const lines = linesOf(recordOfCell(cell), ledger.outputOf(cell));
-    onCell?.(cell, (offset += Buffer.byteLength(lines)));
-    yield lines;
+    for (const part of partsOf(recordOfCell(cell), ledger.outputOf(cell))) {
+      offset += Buffer.byteLength(part);
+      yield part;
+    }
+    onCell?.(cell, offset);
   }
-  yield closingOf(ledger.header, ledger.kernel?.version);
+  yield closingOf(ledger.header, ledger.kernel);
 }
 
 export class LiveNotebook {
@@ -106,28 +110,28 @@ export class LiveNotebook {
     }
   }
 
-  /** False if the file is no longer as it was left. */
+  /** False if the change is too large, or the file is no longer as it was left. */
   private async append(from: number): Promise<boolean> {
     const { ledger, file } = this;
     const start = this.ends[from - 1] ?? 0;
+    if ((this.ends.at(-1) ?? 0) - start > IN_PLACE_BYTES) return false;
     const parts: Buffer[] = [];
     let [offset, turn] = [start, performance.now()];
     for (let number = from, last = ledger.lastNumber; number <= last; number += 1) {
       const cell = ledger.cells.get(number);
-      const lines = Buffer.from(cell ? linesOf(recordOfCell(cell), ledger.outputOf(cell)) : '');
-      parts.push(lines);
-      this.ends[number] = offset += lines.length;
-      if (performance.now() - turn < TURN_MS) continue;
-      await nextTurn();
-      turn = performance.now();
+      for (const part of cell ? partsOf(recordOfCell(cell), ledger.outputOf(cell)) : []) {
+        parts.push(Buffer.from(part));
+        offset += Buffer.byteLength(part);
+        if (offset - start > IN_PLACE_BYTES) return false;
+        if (performance.now() - turn < TURN_MS) continue;
+        await nextTurn();
+        turn = performance.now();
+      }
+      this.ends[number] = offset;
     }
     if (stampOf(file) !== ledger.notebook?.stamp) return false;
     ledger.record({ t: 'notebook', file });
-    replaceEnd(
-      file,
-      start,
-      Buffer.concat([...parts, Buffer.from(closingOf(ledger.header, ledger.kernel?.version))]),
-    );
+    replaceEnd(file, start, Buffer.concat([...parts, Buffer.from(closingOf(ledger.header, ledger.kernel))]));
     return true;
   }
 

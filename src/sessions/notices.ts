@@ -1,7 +1,8 @@
 /** What a reply must say beside its own cell. */
 import type { Caller } from '../core/caller.js';
-import { hints } from '../core/errors.js';
+import { hints, type Problem } from '../core/errors.js';
 import { count, some } from '../core/words.js';
+import { missingModuleHint } from '../envs/missing.js';
 import type { Cell } from './cell.js';
 import type { CellStatus } from './results.js';
 import type { Session } from './session.js';
@@ -26,9 +27,10 @@ export function hintFor(session: Session, cell: Cell): string | undefined {
 }
 
 /** The session's own news. A model is told once; a person leaves it for the model. */
-export function takeNotices({ ledger, notebook }: Session, caller: Caller): string[] {
+export function takeNotices({ ledger, notebook, slot }: Session, caller: Caller): string[] {
   const notices = [...ledger.notices];
   if (notices.length > 0 && caller.kind === 'model') ledger.record({ t: 'told' });
+  if (slot.kernel?.trouble) notices.push(slot.kernel.trouble);
   const { trouble } = ledger.journal;
   if (trouble)
     notices.push(`The history cannot be saved (${trouble}). It waits in memory; free some disk space.`);
@@ -60,4 +62,13 @@ export function mentionOthers(session: Session, subject: Cell, known: Cell[]): s
 export function batchHint({ spec: { batch }, outcome }: Cell, after: Cell[]): string | undefined {
   if (!batch || !outcome || outcome.status === 'ok' || after.length === 0) return undefined;
   return `The ${count(after.length, 'later cell')} did not run; run_notebook with cells "${batch.index + 1}-" goes on after this one.`;
+}
+
+/** What helps with a missing module depends on the env, and on the tools that this caller has. */
+export function withBestHint(error: Problem, { header }: Session, { options }: Caller): Problem {
+  if (error.name !== 'ModuleNotFoundError' && error.name !== 'ImportError') return error;
+  return {
+    ...error,
+    hint: missingModuleHint(error.message, header.env, options.toolsets.includes('envs')) ?? error.hint,
+  };
 }

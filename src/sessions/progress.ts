@@ -93,3 +93,13 @@ export function streamProgress(
     if (kind === 'person') feed.flush(); // A model gets all of it again in the reply.
   };
 }
+
+/** Passes on an installer's lines, but not all of a burst. */
+export function throttled(send: OnProgress | undefined): (step: string) => void {
+  let sentAt = 0;
+  return (step) => {
+    if (Date.now() - sentAt < INTERVAL_MS.model) return;
+    sentAt = Date.now();
+    void send?.(step);
+  };
+}

@@ -18,6 +18,9 @@ export class Registry {
   private readonly sessions = new Map<string, Session>();
   /** Why a session never came to be, for a caller whose wait had passed by then. */
   private readonly stillborn = new Map<string, Problem>();
+  /** Names that a person shut down, for a model that may still count on them. */
+  private readonly endedByPerson = new Set<string>();
+  private stopping = false;
   private readonly ending = new Set<Promise<void>>();
 
   constructor(
@@ -38,7 +41,9 @@ export class Registry {
   }
 
   find(caller: Caller, name: string): Session | undefined {
-    return this.sessions.get(keyOf(caller.options.workspace, name));
+    const session = this.sessions.get(keyOf(caller.options.workspace, name));
+    session?.slot.kernel?.meet?.(caller);
+    return session;
   }
 
   get(caller: Caller, name: string): Session {
@@ -52,6 +57,7 @@ export class Registry {
 
   /** Refuses if the session, or a new one, would need a kernel too many. */
   checkRoom(caller: Caller, session?: Session): void {
+    if (this.stopping) fail(problems.supervisorStopped());
     if (session && session.slot.state.is !== 'stopped') return;
     const { maxKernels } = caller.options;
     const live = this.kernelCount;
@@ -82,6 +88,11 @@ export class Registry {
     };
     const ledger = new Ledger(this.home, header);
     ledger.record(header);
+    if (this.endedByPerson.delete(keyOf(workspace, name)) && caller.kind === 'model')
+      ledger.record({
+        t: 'notice',
+        text: 'A person shut down the last session of this name, so this is a new one with no variables.',
+      });
     return this.add(ledger);
   }
 
@@ -98,7 +109,8 @@ export class Registry {
   }
 
   /** Forgets the session at once, so that its name is free, and resolves when its kernel is gone. */
-  async remove(session: Session): Promise<void> {
+  async remove(session: Session, by?: Caller): Promise<void> {
+    if (by?.kind === 'person') this.endedByPerson.add(keyOf(session.header.workspace, session.header.name));
     this.sessions.delete(keyOf(session.header.workspace, session.header.name));
     const ended = session.halt('shutdown').then(() => this.finish(session));
     this.ending.add(ended);
@@ -112,6 +124,7 @@ export class Registry {
 
   /** Ends every kernel. The sessions stay. */
   async stopAll(): Promise<void> {
+    this.stopping = true;
     const stopOne = async (session: Session): Promise<void> => {
       if (session.slot.state.is !== 'stopped') await session.halt('stopped');
       await session.notebook.flush();

@@ -8,7 +8,7 @@ import { clip } from '../outputs/text.js';
 import type { Entry } from '../outputs/types.js';
 import type { CellOutput } from '../store/cell-output.js';
 import type { Cell } from './cell.js';
-import { batchHint, hintFor, mentionOthers, statusOf, takeNotices } from './notices.js';
+import { batchHint, hintFor, mentionOthers, statusOf, takeNotices, withBestHint } from './notices.js';
 import { attachPictures, type Wanted } from './pictures.js';
 import type { CellReply, CellResult, Output } from './results.js';
 import type { Session } from './session.js';
@@ -76,7 +76,7 @@ export async function report(
   // Text is sent twice, as a block and as structured content.
   const bytesOf = ({ outputs, error }: Body): number =>
     2 * Buffer.byteLength(JSON.stringify([outputs, error]));
-  const failure = cell.outcome?.error;
+  const failure = cell.outcome?.error && withBestHint(cell.outcome.error, session, caller);
   const error = failure && cell.reported && !options.whole ? { ...failure, traceback: undefined } : failure;
   let body = compose(own, late, error, maxOutputChars);
   for (let chars = maxOutputChars; chars > 200 && bytesOf(body) > maxReplyBytes / 2;) {

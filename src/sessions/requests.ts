@@ -13,7 +13,7 @@ export function sessionName(given: string): string {
 }
 
 /** The code as it was meant, without a byte order mark, Windows line ends or a Markdown fence. */
-export function tidyCode(given: string): string {
+export function tidyCode(given: string, sessionLanguage: string): string {
   const code = given
     .toWellFormed()
     .replace(/^\uFEFF/, '')
@@ -22,7 +22,9 @@ export function tidyCode(given: string): string {
   const [opening, fence = '', language = ''] = OPENING_FENCE.exec(trimmed) ?? [];
   if (opening === undefined || !trimmed.slice(opening.length).endsWith(fence)) return code;
   const inner = trimmed.slice(opening.length, -fence.length).trimEnd();
-  return SHELLS.has(language.toLowerCase()) && !/^\s*[!%]/.test(inner) ? `%%bash\n${inner}` : inner;
+  return sessionLanguage === 'python' && SHELLS.has(language.toLowerCase()) && !/^\s*[!%]/.test(inner)
+    ? `%%bash\n${inner}`
+    : inner;
 }
 
 export function checkCode(code: string, { maxCodeBytes }: Limits): void {

@@ -59,7 +59,8 @@ export interface SessionInfo {
   name: string;
   env: string;
   python?: string;
-  python_version?: string;
+  language?: string;
+  version?: string;
   status: 'starting' | 'idle' | 'busy' | 'input_required' | 'stopped';
   uptime_s: number;
   exec_count: number;

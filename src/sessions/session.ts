@@ -19,6 +19,13 @@ const ENDINGS = {
   interrupted: 'was interrupted',
   died: 'ended with its kernel',
 };
+const ACTIONS = {
+  reset: 'reset',
+  shutdown: 'shutdown',
+  stopped: 'stop',
+  idle: 'stop',
+  died: 'stop',
+} as const;
 /** The share of a reply that a table may fill, leaving the rest for what is printed with it. */
 const TABLE_SHARE = 0.75;
 const LONGEST_IDLE_CHECK_MS = 600_000;
@@ -33,7 +40,7 @@ export class Session {
   private readonly line = new Set<Cell>();
   private execution: Execution | undefined;
   /** What is held only while there is a kernel. */
-  private held: { files: WrittenFiles; idleCheck: NodeJS.Timeout } | undefined;
+  private held: { files?: WrittenFiles; idleCheck: NodeJS.Timeout } | undefined;
 
   constructor(
     private readonly home: string,
@@ -43,12 +50,12 @@ export class Session {
     this.notebook = new LiveNotebook(home, ledger);
     this.slot = new KernelSlot(home, ledger.header, {
       started: (kernel) => {
-        const { id, python, version } = kernel.info;
+        const { id, python, language, version, remote, pid } = kernel.info;
         this.startFailure = undefined;
-        ledger.record({ t: 'kernel', id, at: Date.now(), python, version });
+        ledger.record({ t: 'kernel', id, at: Date.now(), python, language, version, remote });
         if (this.header.ephemeral === undefined) kernel.release();
         this.hold();
-        log(`Session ${this.header.id} started kernel ${id}, pid ${kernel.info.pid}`);
+        log(`Session ${this.header.id} started kernel ${id}${pid ? `, pid ${pid}` : ''}`);
       },
       failed: (problem) => {
         this.startFailure = problem;
@@ -70,6 +77,11 @@ export class Session {
     return [...this.line];
   }
 
+  /** Its kernel is one that a person started. */
+  get isJoined(): boolean {
+    return this.ledger.kernel?.remote?.joined === true;
+  }
+
   submit(spec: CellSpec, caller: Caller): Cell {
     const number = this.ledger.lastNumber + 1;
     this.ledger.record({ t: 'cell', cell: number, at: Date.now(), ...spec });
@@ -84,7 +96,7 @@ export class Session {
     const { ledger } = this;
     for (const cell of ledger.cells.values()) if (!cell.outcome) this.line.add(cell);
     const last = ledger.kernel?.stopped === false ? ledger.kernel : undefined;
-    const adopted = last && (await this.slot.adopt(last.id));
+    const adopted = last && (await this.slot.adopt(last));
     const running = this.unfinished.findLast((cell) => cell.state.is === 'running');
     if (last && adopted) {
       this.hold();
@@ -95,7 +107,7 @@ export class Session {
     } else if (running) {
       this.end(running, {
         status: 'interrupted',
-        error: problems.endedBy(ledger.lastStop === 'reset' ? 'reset' : 'shutdown'),
+        error: problems.endedBy(ACTIONS[ledger.lastStop ?? 'stopped']),
       });
     }
     // So that the cells of a session that never had a kernel reach its notebook.
@@ -132,29 +144,37 @@ export class Session {
 
   /** Ends the kernel and every unfinished cell, whatever their state. */
   halt(why: Exclude<StopReason, 'died'>): Promise<void> {
-    const action = why === 'reset' ? 'reset' : 'shutdown';
+    const action = ACTIONS[why];
     this.execution?.conclude();
-    this.skipWaiting(`the session was ${action === 'reset' ? 'reset' : 'shut down'}`);
+    this.skipWaiting(
+      action === 'stop'
+        ? 'kernelmux was stopped'
+        : `the session was ${action === 'reset' ? 'reset' : 'shut down'}`,
+    );
     if (this.execution) this.execution.stop = action;
-    if ((why === 'idle' || why === 'stopped') && this.slot.kernel)
+    if ((why === 'idle' || why === 'stopped') && this.slot.kernel && !this.isJoined)
       this.ledger.record({ t: 'notice', text: whyStopped(why, this.ledger) });
     this.ledger.record({ t: 'stop', at: Date.now(), why });
     this.letGo();
-    return this.slot.stop();
+    return this.slot.stop(why);
   }
 
   private hold(): void {
     const idleMs = this.header.idleS * 1000;
     // By the date and not by a long timer, which stands still while a laptop sleeps.
     const check = (): void => {
-      if (this.line.size === 0 && Date.now() - this.ledger.lastActive >= idleMs) void this.halt('idle');
+      if (!this.isJoined && this.line.size === 0 && Date.now() - this.ledger.lastActive >= idleMs)
+        void this.halt('idle');
     };
     const idleCheck = setInterval(check, Math.min(idleMs / 4, LONGEST_IDLE_CHECK_MS)).unref();
-    this.held = { files: new WrittenFiles(this.header.cwd, this.home), idleCheck };
+    this.held = {
+      files: this.header.env.remote ? undefined : new WrittenFiles(this.header.cwd, this.home),
+      idleCheck,
+    };
   }
 
   private letGo(): void {
-    this.held?.files.close();
+    this.held?.files?.close();
     clearInterval(this.held?.idleCheck);
     this.held = undefined;
   }
@@ -179,7 +199,13 @@ export class Session {
       if (!kernel || cell.outcome) return;
     }
     const { code, inputs, replyChars } = cell.spec;
-    this.execution = new Execution(cell, kernel, this.held?.files.during(code));
+    const { language } = kernel.info;
+    if (inputs && language !== 'python')
+      return void this.end(cell, {
+        status: 'error',
+        error: problems.pythonOnly('inputs', language, 'Put the data in the code, or in a file.'),
+      });
+    this.execution = new Execution(cell, kernel, this.held?.files?.during(code));
     this.ledger.record({ t: 'start', cell: cell.number, at: Date.now() });
     kernel.execute({
       id: this.requestId(cell),
@@ -199,17 +225,15 @@ export class Session {
     const execution = this.execution?.kernel === kernel ? this.execution : undefined;
     switch (event.type) {
       case 'exit':
+        if (event.exit.leftRunning) this.ledger.record({ t: 'notice', text: event.exit.leftRunning });
         if (current) this.mourn(event.exit, execution?.cell);
         else if (execution) this.end(execution.cell, execution.verdict(undefined));
         break;
       case 'missed':
         this.ledger.record({
           t: 'notice',
-          text: 'Some output was missed: it came while no supervisor was listening.',
+          text: `Some output ${kernel.position > 0 ? 'was' : 'may have been'} missed while contact with the kernel was broken.`,
         });
-        break;
-      case 'settled':
-        if (execution?.inherited) this.end(execution.cell, execution.verdictUnheard());
         break;
       case 'output': {
         const [session, number] = event.request.split('.');
@@ -222,6 +246,12 @@ export class Session {
       default:
         if (!execution || event.request !== this.requestId(execution.cell)) break;
         if (event.type === 'busy') execution.begin();
+        else if (event.type === 'settled') this.end(execution.cell, execution.verdictUnheard());
+        else if (event.type === 'refused')
+          this.end(execution.cell, {
+            status: 'error',
+            error: { ...event.problem, message: `${event.problem.message} The cell was not sent.` },
+          });
         else if (event.type === 'done') execution.done(event, (verdict) => this.end(execution.cell, verdict));
         else this.ledger.record({ t: 'prompt', cell: execution.cell.number, prompt: event.prompt });
     }
@@ -279,7 +309,8 @@ export class Session {
   }
 
   private skip(cells: Cell[], why: string): Cell[] {
-    for (const cell of cells) this.end(cell, { status: 'skipped', error: problems.skipped(why) });
+    for (const cell of cells)
+      this.end(cell, { status: 'skipped', error: problems.skipped(why, cell.spec.key !== undefined) });
     return cells;
   }
 }

@@ -1,10 +1,9 @@
 /** The place for a session's kernel: starts it, replaces it and ends it, one at a time. */
-import { once } from 'node:events';
 import type { Caller } from '../core/caller.js';
 import { problemOf, type Problem } from '../core/errors.js';
-import { prepareEnv } from '../envs/prepare.js';
+import { adoptKernel, startKernel } from '../kernel/start.js';
 import type { Adopted, Kernel, KernelEvent } from '../kernel/types.js';
-import type { Header } from '../store/records.js';
+import type { Header, KernelRecord, StopReason } from '../store/records.js';
 
 export type Lifecycle =
   /** `gone` resolves when the last kernel has ended. */
@@ -45,20 +44,19 @@ export class KernelSlot {
   }
 
   /** Takes in an earlier supervisor's kernel. It is silent until it is resumed. */
-  async adopt(id: string): Promise<Adopted | undefined> {
-    const { adoptLocalKernel } = await import('../kernel/local/adopt.js');
-    const adopted: Adopted | undefined = await adoptLocalKernel(this.home, id, (event) => {
+  async adopt(record: KernelRecord): Promise<Adopted | undefined> {
+    const adopted: Adopted | undefined = await adoptKernel(this.home, record, (event) => {
       if (adopted) this.hear(event, adopted.kernel);
     });
     if (adopted) this.state = { is: 'live', kernel: adopted.kernel };
     return adopted;
   }
 
-  stop(): Promise<void> {
+  stop(why: StopReason): Promise<void> {
     const { state } = this;
     if (state.is === 'stopped') return state.gone;
     if (state.is === 'starting') state.abort.abort();
-    const gone = state.is === 'live' ? state.kernel.stop() : state.ready.then(() => undefined);
+    const gone = state.is === 'live' ? state.kernel.stop(why) : state.ready.then(() => undefined);
     this.state = { is: 'stopped', gone };
     return gone;
   }
@@ -66,7 +64,7 @@ export class KernelSlot {
   private async start(caller: Caller, signal: AbortSignal): Promise<Kernel | undefined> {
     try {
       const kernel = await this.launch(caller, signal);
-      if (signal.aborted || !kernel) return void (await kernel?.stop());
+      if (signal.aborted || !kernel) return void (await kernel?.stop('shutdown'));
       this.state = { is: 'live', kernel };
       this.owner.started(kernel);
       return kernel;
@@ -85,16 +83,8 @@ export class KernelSlot {
       this.state.step = step;
       this.owner.progressed(step);
     };
-    const { cwd, idleS } = this.header;
-    const env = await Promise.race([
-      prepareEnv(this.header.env, caller, report),
-      once(signal, 'abort').then(() => undefined),
-    ]);
-    if (!env) return undefined;
-    const { startLocalKernel } = await import('../kernel/local/kernel.js');
-    const [{ home }, { startTimeoutS: timeoutS }] = [this, caller.options];
     let kernel: Kernel | undefined = undefined;
-    kernel = await startLocalKernel({ home, env, cwd, idleS, timeoutS, signal }, (event) => {
+    kernel = await startKernel({ header: this.header, caller, signal, report }, (event) => {
       if (kernel) this.hear(event, kernel);
     });
     return kernel;

@@ -86,6 +86,9 @@ export class CellWrites {
     for (const [file, before] of this.named) if ((statOf(file)?.ctimeMs ?? 0) > before) candidates.add(file);
     // A new folder may have been filled before its watch began.
     const folders = [...this.noted].filter((file) => statOf(file)?.isDirectory());
+    // macOS gives its notices late, so there a folder that has changed is looked into.
+    if (process.platform === 'darwin' && (statOf(watcher.root)?.mtimeMs ?? 0) >= this.since)
+      folders.unshift(watcher.root);
     for (const folder of folders.slice(0, MOST_NEW_FOLDERS))
       for (const { file } of walk(folder)) candidates.add(file);
 

@@ -5,14 +5,52 @@ import type { ViewState } from '../outputs/view.js';
 
 export const JOURNAL_FORMAT = 1;
 
+export interface RemoteBinding {
+  name: string;
+  /** A kernelspec, a kernel's id or a notebook's path. */
+  target?: string;
+  /** Relative to the server's root. */
+  cwd?: string;
+}
+
 /** An env as a session is bound to it. */
 export interface EnvRecord {
   /** As the caller named it. */
   name: string;
-  kind: 'venv' | 'conda' | 'interpreter' | 'managed';
+  kind: 'venv' | 'conda' | 'interpreter' | 'managed' | 'remote';
   /** The managed env has neither: it is looked up at each start, and rebuilt if need be. */
   python?: string;
   prefix?: string;
+  /** Its folder. It is read at each start, since its variables must not be stored. */
+  kernelspec?: string;
+  /** For a kernel that our launcher cannot stand in for. */
+  program?: string;
+  language?: string;
+  remote?: RemoteBinding;
+}
+
+export interface RemoteHandle {
+  name: string;
+  url: string;
+  kernelspec: string;
+  /** A person started it. */
+  joined: boolean;
+  /** Our helpers are in it. */
+  tuned?: boolean;
+  /** Our id at the server, and the kernel's own, which a restart changes. */
+  client: string;
+  session?: string;
+}
+
+export interface KernelRecord {
+  t: 'kernel';
+  id: string;
+  at: number;
+  python?: string;
+  /** Python if absent. */
+  language?: string;
+  version: string;
+  remote?: RemoteHandle;
 }
 
 export interface Header {
@@ -80,7 +118,7 @@ export type StopReason = 'reset' | 'shutdown' | 'died' | 'idle' | 'stopped';
 export type JournalRecord =
   | Header
   | OutputRecord
-  | { t: 'kernel'; id: string; at: number; python: string; version: string }
+  | KernelRecord
   | { t: 'stop'; at: number; why: StopReason; forNextCell?: string }
   | { t: 'notice'; text: string; damaged?: number }
   /** With no stamp, a write is about to begin. */

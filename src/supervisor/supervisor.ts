@@ -6,7 +6,14 @@ import { problemOf } from '../core/errors.js';
 import { isNewer, SELF } from '../core/installation.js';
 import { firstLine } from '../core/lines.js';
 import { log } from '../core/log.js';
-import { currentClaim, FAREWELL, newestFile, type Greeting, type Hello } from '../core/meeting.js';
+import {
+  claimsFolder,
+  currentClaim,
+  FAREWELL,
+  newestFile,
+  type Greeting,
+  type Hello,
+} from '../core/meeting.js';
 import { readOptions } from '../core/options.js';
 import { thisMachine } from '../core/platform.js';
 import { NUMBERS } from '../core/settings.js';
@@ -41,6 +48,11 @@ export class Supervisor {
     // A signal is no reason to lose a kernel; `kernelmux stop` is how to end them.
     for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const)
       process.on(signal, () => supervisor.leave(signal));
+    try {
+      fs.watch(claimsFolder(home), () => supervisor.tick()).on('error', () => undefined);
+    } catch {
+      // Out of watches. The timer checks too.
+    }
     supervisor.tick();
     return supervisor;
   }
@@ -77,6 +89,7 @@ export class Supervisor {
       this.tick();
       this.clients.delete(socket);
     });
+    for (const session of this.registry.all()) session.slot.kernel?.meet?.(caller);
     serveMcp({ registry: this.registry, stop: () => this.stop() }, caller, socket, socket);
     socket.resume();
     this.tick();
@@ -87,6 +100,7 @@ export class Supervisor {
     if (Date.now() - this.neededAt >= this.idleMs) this.leave('no client and no kernel');
     // Its socket or its home was deleted, and another may be in its place.
     else if (currentClaim(this.home).address !== this.seat.address) this.leave('no longer the supervisor');
+    if (process.platform !== 'win32') fs.utimes(this.seat.address, new Date(), new Date(), () => undefined); // Against cleaners of /tmp.
     clearTimeout(this.timer);
     this.timer = setTimeout(() => this.tick(), Math.min(this.idleMs / 4, LONGEST_TICK_MS));
   }

@@ -231,3 +231,27 @@ describe('install', () => {
     expect(fs.readFileSync(file, 'utf8')).toBe(content);
   });
 });
+
+it("tells the model of a person's reset and shutdown, and keeps the model's variables", async () => {
+  const world = newWorld();
+  const s = (await world.connect({ env: { API_KEY: 'abc' } })).session();
+  await s.run('1');
+  await world.cli(['reset', 'main']);
+  expect(await s.run('import os; os.environ["API_KEY"]')).toMatchObject({
+    out: "'abc'",
+    warning: expect.stringContaining('A person reset'),
+  });
+  await world.cli(['shutdown', 'main']);
+  expect((await s.run('1')).warning).toContain('A person shut down');
+});
+
+it('starts no kernel while it is stopping', async () => {
+  const world = newWorld();
+  const server = await world.connect();
+  await server.session().run('import atexit, time; atexit.register(time.sleep, 60)');
+  const stopped = world.cli(['stop']);
+  await world.until(async () => (await server.session().info()).status === 'stopped');
+  expect((await server.session('late').run('1')).error.code).toBe('supervisor_stopped');
+  await stopped;
+  await expect.poll(() => world.processes().map(({ pid }) => pid)).toEqual([server.pid]);
+});

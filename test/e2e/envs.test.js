@@ -2,6 +2,7 @@ import fs from 'node:fs';
 import net from 'node:net';
 import path from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
+import { snapshot } from '../support/packages.js';
 import { kill } from '../support/processes.js';
 import { basePython, newWorld, offline, uv } from '../support/world.js';
 
@@ -55,16 +56,18 @@ it('says what is wrong with an env, and leaves no session behind', async () => {
   expect(fs.readdirSync(path.join(world.home, 'sessions'))).toEqual([]);
 });
 
-it('gives the command that adds ipykernel to a uv venv, and it works', async () => {
+it('runs an env made by uv venv, with no pip and no ipykernel, and leaves it unchanged', async () => {
   const world = newWorld();
-  await world.run(uv, ['venv', '--python', basePython, path.join(world.envs, "it's bare")]);
-  const s = (await world.connect()).session('a', { env: "it's bare" });
-  const { error } = await s.run('1');
-  expect(error.code).toBe('ipykernel_missing');
-  await world.run('sh', ['-c', error.hint.split(': ')[1]], {
-    env: { ...offline, PATH: `${path.dirname(uv)}:/bin` },
-  });
-  expect((await s.run('1+1')).out).toBe('2');
+  const [folder, twin] = ["it's bare", 'twin'].map((name) => path.join(world.envs, name));
+  for (const each of [folder, twin]) await world.run(uv, ['venv', '--python', basePython, each]);
+  const before = snapshot(folder);
+  const server = await world.connect({ env: offline, args: ['--search-dirs', world.root] }); // No uv either.
+  const replies = await Promise.all(
+    [folder, twin].map((env, index) => server.session(`s${index}`).run(PREFIX, { env, wait_s: 200 })),
+  );
+  expect(replies.map(({ out }) => out)).toEqual([`${folder}\n`, `${twin}\n`]);
+  expect(snapshot(folder)).toEqual(before);
+  expect(fs.readdirSync(path.join(world.home, 'overlays'))).toHaveLength(1);
 });
 
 describe('the managed env', () => {

@@ -266,6 +266,7 @@ describe('run_notebook', () => {
       source: { code_cell: 4 },
     });
     expect((await s.run('x')).text).toBe("'é'\n[cell 3]");
+    expect((await s.call('run_notebook', { path: 'project/real.ipynb', cells: '4' })).out).toBe("'éé'");
     expect(fs.readFileSync(file, 'utf8')).toBe(content);
   });
 
@@ -347,7 +348,7 @@ describe("a result's files", () => {
       { path: `${cwd}/b.csv`, bytes: 4 },
       { path: `${cwd}/new/deep/c`, bytes: 1 },
     ]);
-    expect(reply.text).toContain(`[wrote: ${cwd}/a.txt (3 B), `);
+    expect(reply.text).toContain(`[files changed: ${cwd}/a.txt (3 B), `);
     expect(names(await s.run('open("a.txt").read()'))).toEqual([]);
     expect(names(await s.run('os.system("echo >> new/deep/c")'))).toEqual(['c']);
     expect(await s.run('for i in range(50): open(f"many{i}", "w").close()')).toMatchObject({

@@ -64,9 +64,9 @@ it('takes descendants along in a crash', async () => {
 
 it('reports a death when the keeper itself is killed', async () => {
   const s = fresh();
-  const pid = Number((await s.run('import os; os.getpid()')).out);
+  const pids = JSON.parse((await s.run(FAMILY)).out);
   expect((await s.run('os.kill(os.getppid(), 9); sum(range(10**14))')).status).toBe('died');
-  await expect.poll(() => isRunning(pid)).toBe(false);
+  await expect.poll(() => pids.filter(isRunning)).toEqual([]);
 });
 
 it('reports a cell that ignores an interrupt as running, with reset as the hint', async () => {
@@ -265,4 +265,37 @@ it.each([
   expect(world.processes().length).toBeGreaterThanOrEqual(6);
   await end(server);
   await expect.poll(() => world.processes()).toEqual([]);
+});
+
+it("interrupts an earlier cell's task that keeps a cell from starting", async () => {
+  const s = fresh();
+  await s.run(
+    'import asyncio, time\nasync def hog():\n  await asyncio.sleep(0.05); open("hogging", "w").close()\n  while True: time.sleep(0.1)\ntask = asyncio.create_task(hog())',
+  );
+  await shared.world.until(() => fs.existsSync(path.join(shared.world.workspace, 'hogging')));
+  await s.run('1', { wait_s: 0 });
+  expect((await s.call('interrupt')).status).toBe('interrupted');
+  expect((await s.run('task.cancelled()')).outputs.at(-1).text).toBe('True');
+});
+
+it('does not advise running again a cell that ran on past its time-out', async () => {
+  const reply = await fresh().run('import os; os.system("sleep 99"); print("went on")', { timeout_s: 0.5 });
+  expect(reply).toMatchObject({
+    status: 'timeout',
+    out: 'went on\n',
+    error: {
+      message: expect.stringContaining('ran on to its end'),
+      hint: expect.stringContaining('Check what it did'),
+    },
+  });
+});
+
+it("keeps a bare wait on the unfinished cell while an earlier one's thread prints", async () => {
+  const s = fresh();
+  await s.run(
+    'import threading, time\ndef tick():\n  while True: print("tick"); time.sleep(0.02)\nthreading.Thread(target=tick, daemon=True).start()',
+  );
+  await s.start('time.sleep(600)');
+  await s.wait({ wait_s: 0.2 });
+  expect(await s.wait({ wait_s: 0.2 })).toMatchObject({ cell: 2, status: 'running' });
 });

@@ -293,3 +293,13 @@ describe('nothing lingers', () => {
     expect([fs.statSync(`${log}.1`).size, fs.statSync(log).size < 1000]).toEqual([2_400_000, true]);
   });
 });
+
+it('ends a kernel and the supervisor whose home was deleted', async () => {
+  const world = newWorld();
+  const server = await world.connect({ args: ['--session-idle-s', '8'] });
+  await server.session().run('1');
+  await server.close();
+  fs.renameSync(world.home, `${world.home}-gone`);
+  fs.rmSync(`${world.home}-gone`, { recursive: true });
+  await expect.poll(() => world.processes()).toEqual([]);
+});

@@ -1,11 +1,13 @@
-// What every Python kernel must do, whatever its version.
+// What every Python kernel must do, whatever its version, here or on a remote server.
+// A server does not say how a kernel died, and has no keeper to save its last output.
 import fs from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { isRunning, kill } from './processes.js';
 import { sharedServer } from './world.js';
 
-export function kernelSuite(env, versions) {
-  const shared = sharedServer({ env: { KERNELMUX_DEFAULT_ENV: env } });
+export function kernelSuite(env, versions, startRemote) {
+  const local = !startRemote;
+  const shared = sharedServer({ env: { KERNELMUX_DEFAULT_ENV: env } }, startRemote);
   const { fresh } = shared;
 
   it('keeps state, and adds no names of its own', async () => {
@@ -160,7 +162,10 @@ export function kernelSuite(env, versions) {
       expect(died).toMatchObject({
         status: 'died',
         isError: true,
-        error: { code: 'kernel_died', message: expect.stringContaining(how) },
+        error: {
+          code: 'kernel_died',
+          message: expect.stringContaining(local ? how : 'died on the remote server'),
+        },
       });
       expect(behind.status).toBe('skipped');
       expect(await s.run('"x" in dir()')).toMatchObject({
@@ -174,19 +179,20 @@ export function kernelSuite(env, versions) {
       const reply = await fresh().run(
         'import ctypes, os\nprint("first"); print("last"); os.write(1, b"raw")\nctypes.string_at(0)',
       );
-      expect(reply).toMatchObject({ status: 'died', out: 'first\nlast\nraw' });
+      expect(reply.status).toBe('died');
+      if (!local) return;
+      expect(reply).toMatchObject({ out: 'first\nlast\nraw' });
       expect(reply.error.message).toContain('SIGSEGV');
       expect(reply.error.traceback).toContain('Cell 1, line 3, in <module>\n    ctypes.string_at(0)');
     });
 
     it('tells the next cell of a death between cells', async () => {
       const s = fresh();
-      await s.run('x = 1');
-      kill((await s.info()).pid);
+      kill(Number((await s.run('import os; os.getpid()')).out));
       await expect.poll(async () => (await s.info()).status).toBe('stopped');
       expect(await s.run('2')).toMatchObject({
         status: 'ok',
-        warning: expect.stringMatching(/SIGKILL.*cell 1 are lost/),
+        warning: expect.stringMatching(/(SIGKILL|remote server).*cell 1 are lost/),
       });
     });
 
@@ -221,9 +227,9 @@ export function kernelSuite(env, versions) {
       expect(shared.server.errors).toEqual([]);
     });
 
-    it('does not hang when C code fills the pipe while it holds the GIL', async () => {
+    it(`does not hang when C code fills the pipe${local ? ' while it holds the GIL' : ''}`, async () => {
       const reply = await fresh().run(
-        'import ctypes; n = ctypes.PyDLL(None).write(1, b"abcdefghi\\n" * 50_000, 500_000)',
+        `import ctypes; n = ctypes.${local ? 'PyDLL' : 'CDLL'}(None).write(1, b"abcdefghi\\n" * 50_000, 500_000)`,
       );
       expect(reply.status).toBe('ok');
       expect(fs.statSync(reply.truncated.path).size).toBe(500_000);

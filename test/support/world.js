@@ -40,6 +40,7 @@ export class World {
     this.envs = this.folder('user/envs');
     this.home = path.join(this.root, home);
     this.clients = [];
+    this.cleanups = [];
     for (const name of fs.readdirSync(path.join(cache, 'envs')))
       fs.symlinkSync(path.join(cache, 'envs', name), path.join(this.envs, name));
     this.env = {
@@ -167,6 +168,7 @@ export class World {
   async end() {
     await Promise.all(this.clients.map((client) => client.close()));
     if (this.processes().length > 0) await this.cli(['stop']);
+    for (const cleanup of this.cleanups) await cleanup();
     await this.until(() => this.processes().length === 0, 15_000).catch(() => {});
     const left = this.processes();
     for (const { pid } of left) kill(pid);
@@ -186,7 +188,7 @@ export function newWorld(options) {
 }
 
 /** One world and server for a group of tests. `fresh()` gives a session that nobody has used. */
-export function sharedServer(options) {
+export function sharedServer(options, prepare) {
   let sessions = 0;
   const shared = {
     fresh(defaults) {
@@ -197,6 +199,7 @@ export function sharedServer(options) {
   };
   beforeAll(async () => {
     shared.world = new World();
+    await prepare?.(shared.world);
     shared.server = await shared.world.connect(options);
   });
   afterAll(() => shared.world.end());

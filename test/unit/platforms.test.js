@@ -2,9 +2,13 @@ import { execFileSync } from 'node:child_process';
 import path from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { programIn, root } from '../../scripts/cache.js';
-import { dataDirectory, isNoWorkspace, resolvePath, shellWord } from '../../src/core/platform.ts';
-import { activate, interpretersIn, usualPlaces } from '../../src/envs/layout.ts';
+import { dataDirectory, isNoWorkspace, resolvePath } from '../../src/core/platform.ts';
+import { baseVariables, interpretersIn, usualPlaces } from '../../src/envs/layout.ts';
 import { parseResident } from '../../src/kernel/local/memory.ts';
+import { scriptRun } from '../../src/envs/activate.ts';
+import { kernelspecRoots } from '../../src/envs/kernelspecs.ts';
+import { condaRoots, poetryFolder } from '../../src/envs/places.ts';
+import { markedIn } from '../../src/kernel/local/orphans.ts';
 import { howItEnded } from '../../src/sessions/death.ts';
 import { clientConfigs } from '../../src/cli/install/clients.ts';
 import { newAddress } from '../../src/supervisor/claim.ts';
@@ -55,19 +59,26 @@ it('finds the newest Python first where macOS and Windows keep them', () => {
 describe('on Windows', () => {
   it('activates a venv and a conda env under the existing name of PATH', () => {
     const [inVenv, inConda] = interpretersIn(windows, 'C:\\e');
-    expect(activate(windows, { kind: 'venv' }, inVenv)).toEqual({
+    expect(baseVariables(windows, { kind: 'venv' }, inVenv)).toEqual({
       Path: 'C:\\e\\Scripts;C:\\Windows',
       VIRTUAL_ENV: 'C:\\e',
       LocalAppData: 'D:\\Local',
     });
-    expect(activate(windows, { kind: 'conda' }, inConda)).toMatchObject({
+    expect(baseVariables(windows, { kind: 'conda' }, inConda)).toMatchObject({
       CONDA_PREFIX: 'C:\\e',
       Path: expect.stringContaining('C:\\e\\Library\\bin;'),
     });
   });
 
-  it('expands and quotes paths', () => {
-    expect(shellWord(windows, resolvePath(windows, 'D:\\w', '~\\my envs'))).toBe('"C:\\Users\\a\\my envs"');
+  it('expands ~', () => {
+    expect(resolvePath(windows, 'D:\\w', '~\\my envs')).toBe('C:\\Users\\a\\my envs');
+  });
+
+  it("keeps activation scripts' paths out of the command", () => {
+    expect(scriptRun('win32', ['C:\\a & b.bat'])).toMatchObject({
+      args: ['/d', '/u', '/s', '/c', '"call "%KERNELMUX_SCRIPT_0%" >nul & set"'],
+      variables: { KERNELMUX_SCRIPT_0: 'C:\\a & b.bat' },
+    });
   });
 
   it('tells a crash by its status', () => {
@@ -106,4 +117,21 @@ it('names a pipe on Windows that cannot be guessed', () => {
   const [a, b] = [newAddress('win32', 'C:\\h'), newAddress('win32', 'C:\\h')];
   expect(a).toMatch(/^\\\\\.\\pipe\\kernelmux-[0-9a-f]{32}$/);
   expect(a).not.toBe(b);
+});
+
+it('knows where macOS and Windows keep kernelspecs, conda and Poetry envs', () => {
+  expect([mac, windows].map((machine) => kernelspecRoots(machine)[0])).toEqual([
+    '/Users/a/Library/Jupyter/kernels',
+    'C:\\Users\\a\\AppData\\Roaming\\jupyter\\kernels',
+  ]);
+  expect([mac, windows].map(poetryFolder)).toEqual([
+    '/Users/a/Library/Caches/pypoetry/virtualenvs',
+    'D:\\Local\\pypoetry\\Cache\\virtualenvs',
+  ]);
+  expect(condaRoots(mac)).toContain('/Users/a/opt/anaconda3');
+  expect(condaRoots(windows)).toContain('D:\\Local\\miniforge3');
+});
+
+it("finds a dead keeper's orphans in ps", () => {
+  expect(markedIn('  12 sleep 5 ID=abc A=1\n  13 sleep ID=abcd\n', 'ID=abc')).toEqual([12]);
 });

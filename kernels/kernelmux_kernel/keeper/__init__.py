@@ -26,6 +26,7 @@ else:
     from .posix import Child
 
 TERM_GRACE_S = 0.5
+MAX_LOG_BYTES = 1 << 20
 
 
 def keep(spec: Spec) -> Pipes | None:
@@ -66,7 +67,9 @@ class _Keeper:
         line = json.dumps({**record, "reason": self._reason}).encode() + b"\n"
         with contextlib.suppress(OSError), open(self._spec.path("exit.json"), "wb") as file:
             file.write(line)
-        self._remove_sockets()
+        for path in self._socket_paths():
+            with contextlib.suppress(OSError):
+                os.unlink(path)
         for client in list(self._clients):
             with contextlib.suppress(OSError):
                 client.sendall(line)
@@ -78,11 +81,8 @@ class _Keeper:
         path = self._spec.sockets + "-k"
         return socket.create_server(path, family=socket.AF_UNIX), path
 
-    def _remove_sockets(self) -> None:
-        if self._spec.sockets is not None:
-            for suffix in "k12345":
-                with contextlib.suppress(OSError):
-                    os.unlink(f"{self._spec.sockets}-{suffix}")
+    def _socket_paths(self) -> list[str]:
+        return [f"{self._spec.sockets}-{end}" for end in "k12345"] if self._spec.sockets else []
 
     def _accept(self, listener: socket.socket) -> None:
         while True:
@@ -126,16 +126,27 @@ class _Keeper:
             self._stop("abandoned")
 
     def _end_when_abandoned(self) -> None:
+        try:
+            activity = open(self._spec.path("activity"), "a+b", buffering=0)  # noqa: SIM115
+        except OSError:
+            return
         while True:
-            time.sleep(min(max(self._spec.idle_s / 4, 0.1), 600))
-            if not self._clients and self._idle_for() >= self._spec.idle_s:
+            time.sleep(min(max(self._spec.idle_s / 4, 0.1), 60))
+            self._tidy()
+            activity.seek(0)
+            if self._clients or activity.read(1) == b"1":
+                continue
+            # With its folder gone, no supervisor can ever find it again.
+            lost = not os.path.isdir(self._spec.folder)
+            if lost or time.time() - os.fstat(activity.fileno()).st_mtime >= self._spec.idle_s:
                 self._stop("idle")
                 return
 
-    def _idle_for(self) -> float:
-        try:
-            with open(self._spec.path("activity"), "rb") as file:
-                busy = file.read(1) != b"0"
-                return 0 if busy else time.time() - os.fstat(file.fileno()).st_mtime
-        except OSError:
-            return 0
+    def _tidy(self) -> None:
+        """Keeps cleaners of /tmp off the sockets, and a chatty kernel's log small."""
+        for path in self._socket_paths():
+            with contextlib.suppress(OSError):
+                os.utime(path)
+        with contextlib.suppress(OSError):
+            if os.fstat(2).st_size > MAX_LOG_BYTES:
+                os.ftruncate(2, 0)

@@ -35,6 +35,8 @@ class Child:
             os.setpgid(self.pid, 0)
         if self.is_self:
             os.close(held_by_keeper)
+            if spec.command:
+                _become(spec.command, spec.variables or {})
             threading.Thread(target=_end_with_keeper, args=(lifeline,), daemon=True).start()
         else:
             os.close(lifeline)
@@ -118,3 +120,16 @@ def _end_with_keeper(lifeline: int) -> None:
     with contextlib.suppress(OSError):
         os.read(lifeline, 1)
         os.killpg(0, signal.SIGKILL)
+
+
+def _become(command: list[str], variables: dict[str, str]) -> None:
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(ignored_by_python, signal.SIG_DFL)
+    descendants.end_with_parent()
+    try:
+        os.execve(command[0], command, variables)
+    except OSError as error:
+        os.write(2, f"{error}\n".encode())
+        os._exit(127)

@@ -5,14 +5,18 @@ from __future__ import annotations
 import ctypes
 import json
 import os
+import signal
 import subprocess
 import sys
+import threading
 from typing import Any
 
 from ..spec import Pipes, Spec
 
 EXTENDED_LIMIT_INFORMATION = 9
 KILL_ON_JOB_CLOSE = 0x2000
+HANDLE_FLAG_INHERIT = 1
+FOREVER = -1
 CREATE_NO_WINDOW = 0x08000000
 
 
@@ -43,6 +47,18 @@ def interrupt_event(system: Any, kernel_id: str) -> ctypes.c_void_p:
     return ctypes.c_void_p(system.CreateEventW(None, False, False, f"kernelmux-{kernel_id}"))
 
 
+def heed_interrupts(kernel_id: str) -> None:
+    """In the kernel. A real signal wakes `time.sleep`, where ipykernel's own poller does not."""
+    system = kernel32()
+    event = interrupt_event(system, kernel_id)
+
+    def listen() -> None:
+        while system.WaitForSingleObject(event, FOREVER) == 0:
+            signal.raise_signal(signal.SIGINT)
+
+    threading.Thread(target=listen, daemon=True).start()
+
+
 class Child:
     is_self = False
     pipes: Pipes | None = None
@@ -56,13 +72,22 @@ class Child:
             self._job, EXTENDED_LIMIT_INFORMATION, ctypes.byref(limits), ctypes.sizeof(limits)
         )
 
-        # Start the real interpreter, as multiprocessing does, so that the pid is the kernel's.
+        if spec.command:
+            system.SetHandleInformation(self._event, HANDLE_FLAG_INHERIT, HANDLE_FLAG_INHERIT)
+            command = spec.command
+            variables = {**(spec.variables or {}), "JPY_INTERRUPT_EVENT": str(self._event.value)}
+        else:
+            # The real interpreter, as multiprocessing starts it, so that the pid is the kernel's.
+            python = getattr(sys, "_base_executable", sys.executable)
+            command = [python, "-u", "-B", sys.argv[0], "--kernel"]
+            variables = {**os.environ, "__PYVENV_LAUNCHER__": sys.executable}
         self._process = subprocess.Popen(
-            [getattr(sys, "_base_executable", sys.executable), "-u", sys.argv[0], "--kernel"],
-            env={**os.environ, "__PYVENV_LAUNCHER__": sys.executable},
+            command,
+            env=variables,
             stdin=subprocess.PIPE,
-            stdout=1,
+            stdout=2 if spec.command else 1,
             stderr=2,
+            close_fds=not spec.command,
             creationflags=CREATE_NO_WINDOW,
         )
         self.pid = self._process.pid
@@ -74,7 +99,8 @@ class Child:
         # The kernel waits for this line, so it starts nothing before it is in the job.
         assert self._process.stdin is not None
         with self._process.stdin as stdin:
-            stdin.write(json.dumps(spec._asdict()).encode() + b"\n")
+            if not spec.command:
+                stdin.write(json.dumps(spec._asdict()).encode() + b"\n")
 
     def interrupt(self) -> None:
         self._system.SetEvent(self._event)

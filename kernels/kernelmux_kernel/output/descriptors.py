@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import codecs
 import contextlib
+import io
 import os
 import select
 import sys
 
 from ..spec import Pipes, Spec
 
-READ_BYTES = 1 << 18
+READ_BYTES = 16 << 20 if sys.platform == "win32" else 1 << 16  # All that a pipe holds.
 
 if sys.platform == "win32":
     import _winapi
@@ -25,6 +26,11 @@ if sys.platform == "win32":
                 return ready
             time.sleep(0.05)
 
+    def _pipe() -> tuple[int, int]:
+        """Large, since C code that fills it while holding the GIL would wait forever."""
+        reader, writer = _winapi.CreatePipe(None, 16 << 20)
+        return msvcrt.open_osfhandle(reader, os.O_RDONLY), msvcrt.open_osfhandle(writer, 0)
+
     def _redirect(writer: int, descriptor: int) -> None:
         os.dup2(writer, descriptor)
         standard_handle = -10 - descriptor  # What child processes inherit.
@@ -32,6 +38,7 @@ if sys.platform == "win32":
         ctypes.windll.kernel32.SetStdHandle(standard_handle, handle)
 
 else:
+    _pipe = os.pipe
 
     def _readable(readers: list[int], block: bool) -> list[int]:
         return select.select(readers, [], [], None if block else 0)[0]
@@ -41,11 +48,11 @@ else:
 
 
 class _Channel:
-    def __init__(self, name: str, reader: int, overflow: str) -> None:
+    def __init__(self, name: str, reader: int, overflow: str | None) -> None:
         self.name = name
         self.reader = reader
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
-        self._overflow = open(overflow, "a+b", buffering=0)  # noqa: SIM115
+        self._overflow = open(overflow, "a+b", buffering=0) if overflow else io.BytesIO()  # noqa: SIM115
 
     def read(self, ready: bool) -> str:
         """What the keeper took out of a full pipe, then what the pipe holds."""
@@ -60,12 +67,12 @@ class _Channel:
 
 
 class Descriptors:
-    def __init__(self, spec: Spec, pipes: Pipes | None) -> None:
-        pipes = pipes or Pipes(os.pipe(), os.pipe())
+    def __init__(self, spec: Spec | None, pipes: Pipes | None) -> None:
+        pipes = pipes or Pipes(_pipe(), _pipe())
         self._channels = []
         for descriptor, (name, (reader, writer)) in enumerate(zip(Pipes._fields, pipes), 1):
             _redirect(writer, descriptor)
-            self._channels.append(_Channel(name, reader, spec.path(name)))
+            self._channels.append(_Channel(name, reader, spec.path(name) if spec else None))
         self._readers = [channel.reader for channel in self._channels]
 
     def wait(self) -> None:

@@ -22,7 +22,7 @@ from .tape import Tape
 
 GATHER_S = 0.05
 MESSAGE_CHARS = 1 << 16
-BACKLOG_CHARS = 1 << 20
+BACKLOG_CHARS = 1 << 19
 ITEM_COST = 64
 SURROGATES = re.compile("[\ud800-\udfff]")
 
@@ -91,7 +91,9 @@ class Outbox:
         kind, parent, content = message["msg_type"], message["parent_header"], message["content"]
         with self._lock:
             self._take_descriptors(thorough=True)
-            number = self._tape.record(kind, parent.get("msg_id", ""), content)
+            # The status of another client's request is not output, and is no loss if missed.
+            is_output = kind != "status" or parent.get("msg_type") == "execute_request"
+            number = self._tape.record(kind, parent.get("msg_id", ""), content) if is_output else 0
             self._add(number, len(content), parent, "", "", message)
         self._iopub.io_loop.add_callback(self._pump)
         self._pace()
@@ -174,9 +176,11 @@ class Outbox:
                     texts.append(last.text)
                 content = {"name": first.stream, "text": "".join(texts)}
                 message = self._make_message("stream", content, parent=first.parent)
-            # The span of tape records lets the supervisor see gaps and repeats.
-            message["metadata"] = {**message["metadata"], "tape": [self._last_number, last.number]}
-            self._last_number, self._sent = last.number, last.total
+            if last.number:  # The span of tape records lets the supervisor see gaps and repeats.
+                span = [self._last_number, last.number]
+                message["metadata"] = {**message["metadata"], "tape": span}
+                self._last_number = last.number
+            self._sent = last.total
             self._send(message)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from jupyter_client.jsonutil import json_default
+from jupyter_client import jsonutil
 from jupyter_client.session import Session
 
 from .outbox import Message, Outbox, well_formed
@@ -15,6 +15,9 @@ DISPLAYS = {"display_data", "update_display_data", "execute_result"}
 # These have channels of their own. A copy on IOPub puts them in order with the output.
 MIRRORED = {"execute_reply", "input_request"}
 MAX_FORM_CHARS = 48 << 20
+
+# Enterprise Gateway pins a jupyter_client that has only the older name.
+json_default = getattr(jsonutil, "json_default", None) or jsonutil.date_default
 
 
 def pack(value: object) -> bytes:

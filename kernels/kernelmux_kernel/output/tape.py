@@ -16,16 +16,18 @@ MAX_RECORD_BYTES = 8 << 20
 
 
 class Tape:
-    def __init__(self, spec: Spec) -> None:
+    def __init__(self, spec: Spec | None) -> None:
+        """With no spec, records are only numbered."""
         flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND | getattr(os, "O_BINARY", 0)
-        self._sides = [os.open(spec.path(f"tape-{side}"), flags, 0o600) for side in (0, 1)]
+        paths = [spec.path(f"tape-{side}") for side in (0, 1)] if spec else []
+        self._sides = [os.open(path, flags, 0o600) for path in paths]
         self._size = 0
         self._number = 0
 
     def record(self, kind: str, parent: str, payload: bytes) -> int:
         """Returns the record's number. A record that cannot be written leaves a hole."""
         self._number = number = self._number + 1
-        if len(payload) > MAX_RECORD_BYTES:
+        if len(payload) > MAX_RECORD_BYTES or not self._sides:
             return number
         try:
             if self._size > SIDE_BYTES:

@@ -90,6 +90,7 @@ function register(context: Context, wanted: boolean): Report {
   }
   const lines = [
     `${wanted ? 'Added kernelmux to' : 'Removed kernelmux from'} ${file}`,
+    wanted && `Its options are now: ${serverArgs(context, client).slice(1).join(' ') || 'none'}`,
     backup && `The old file is ${backup}`,
     `Restart ${name} for this to take effect.`,
   ];

@@ -3,8 +3,9 @@ import path from 'node:path';
 import { bytesOf, discard, readJson, statOf } from '../../core/files.js';
 import { isAlive } from '../../core/process.js';
 import { isRecord } from '../../core/values.js';
+import type { KernelRecord } from '../../store/records.js';
 import type { Adopted, KernelListener } from '../types.js';
-import { exitOf, reachKeeper, type Keeper } from './keeper.js';
+import { endedKeeper, reachKeeper } from './keeper.js';
 import { ADDRESS_FILE, LocalKernel } from './kernel.js';
 import { kernelFolder, LAUNCHER_FILE, type Address } from './launch.js';
 
@@ -16,19 +17,15 @@ function addressIn(folder: string): Address | undefined {
 /** A kernel that has ended is adopted too, for its last output and the cause. Undefined if no trace is left. */
 export async function adoptLocalKernel(
   home: string,
-  id: string,
+  { id, language = 'python', version }: KernelRecord,
   listener: KernelListener,
 ): Promise<Adopted | undefined> {
   const folder = kernelFolder(home, id);
   const address = addressIn(folder);
   if (!address) return undefined;
   const live = await reachKeeper(address.keeper, address.key);
-  const gone = (): Keeper => ({
-    ended: Promise.resolve(exitOf(readJson(path.join(folder, 'exit.json')))),
-    send: () => undefined,
-    close: () => undefined,
-  });
-  const kernel = new LocalKernel(address, folder, live ?? gone(), listener);
+  const kernel = new LocalKernel(address, folder, live ?? endedKeeper(folder), listener);
+  Object.assign(kernel.info, { language, version });
   return { kernel, resume: (position, request) => kernel.resume(position, request, live !== undefined) };
 }
 

@@ -13,16 +13,18 @@ export interface Endpoint {
   /** The prefix of the sockets' paths, or null for TCP on loopback. */
   sockets: string | null;
   ports: Record<Channel, number>;
+  /** Not started by our launcher, so it has no tape and none of our helpers. */
+  foreign?: boolean;
 }
 
-/** Our kernel waits when this many messages are unread, where a stock one would drop them. */
+/** Our kernel waits when this many messages are unread, where others would drop them and so get no limit. */
 const IOPUB_BACKLOG = 16;
 /** After this many bytes, other sessions and calls get a turn. */
 const TURN_BYTES = 32_000;
 
 export class Channels {
   private readonly dealers: Record<Exclude<Channel, 'iopub'>, Dealer>;
-  private readonly iopub = new Subscriber({ linger: 0, receiveHighWaterMark: IOPUB_BACKLOG });
+  private readonly iopub: Subscriber;
   private received = 0;
 
   constructor(
@@ -33,6 +35,7 @@ export class Channels {
     const dealer = (): Dealer =>
       new Dealer({ routingId: endpoint.id, linger: 0, sendHighWaterMark: 0, sendTimeout: 0 });
     this.dealers = { shell: dealer(), control: dealer(), stdin: dealer() };
+    this.iopub = new Subscriber({ linger: 0, receiveHighWaterMark: endpoint.foreign ? 0 : IOPUB_BACKLOG });
     this.iopub.subscribe();
     for (const channel of ['iopub', 'shell', 'control', 'stdin'] as const) {
       const socket = channel === 'iopub' ? this.iopub : this.dealers[channel];

@@ -1,5 +1,7 @@
 /** The line to a kernel's keeper (see kernels/kernelmux_kernel/keeper). */
 import net from 'node:net';
+import path from 'node:path';
+import { readJson } from '../../core/files.js';
 import { onLines } from '../../core/lines.js';
 import { deferred, within } from '../../core/time.js';
 import { parseJson, recordOf } from '../../core/values.js';
@@ -7,7 +9,7 @@ import type { Exit } from '../types.js';
 
 const GREETING_MS = 10_000;
 
-export function exitOf(record: unknown): Exit {
+function exitOf(record: unknown): Exit {
   const { code, signal, peak_bytes, reason } = recordOf(record);
   return {
     code: typeof code === 'number' ? code : undefined,
@@ -48,5 +50,14 @@ export async function reachKeeper(address: string | number, key: string): Promis
     ended: ended.promise,
     send: (command) => void socket.write(`${command}\n`),
     close: () => void socket.destroy(),
+  };
+}
+
+/** Stands in for a keeper that has gone, with what it recorded. */
+export function endedKeeper(folder: string): Keeper {
+  return {
+    ended: Promise.resolve(exitOf(readJson(path.join(folder, 'exit.json')))),
+    send: () => undefined,
+    close: () => undefined,
   };
 }

@@ -2,17 +2,17 @@
 import type { ChildProcess } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
-import { fail, problems } from '../../core/errors.js';
 import { bytesOf, discard } from '../../core/files.js';
 import { log } from '../../core/log.js';
-import { killGroup } from '../../core/process.js';
 import { deferred, within } from '../../core/time.js';
 import { KernelClient } from '../client.js';
+import { assignInputs } from '../python.js';
 import type { ExecuteRequest, Exit, Kernel, KernelInfo, KernelListener } from '../types.js';
 import { Channels } from './channels.js';
-import { reachKeeper, type Keeper } from './keeper.js';
-import { abandon, kernelFolder, launch, type Address, type LaunchRequest } from './launch.js';
+import type { Keeper } from './keeper.js';
+import { abandon, printedIn, type Address } from './launch.js';
 import { residentBytes } from './memory.js';
+import { endOrphans } from './orphans.js';
 import { localSocket } from './socket.js';
 import { TapeFollower } from './tape.js';
 
@@ -21,17 +21,8 @@ export const ADDRESS_FILE = 'address.json';
 /** How long each stage of a stop may take. Exit handlers and open files get the first. */
 const STOP_MS = { idle: 2000, busy: 300, keeper: 3000 };
 
-export async function startLocalKernel(request: LaunchRequest, listener: KernelListener): Promise<Kernel> {
-  const { address, child } = await launch(request);
-  const folder = kernelFolder(request.home, address.id);
-  const keeper = await reachKeeper(address.keeper, address.key);
-  const kernel = keeper && new LocalKernel(address, folder, keeper, listener, child);
-  if (kernel && (await within(request.timeoutS * 1000, kernel.start(), request.signal))) return kernel;
-  await kernel?.stop();
-  await abandon(child, true);
-  discard(folder);
-  fail(problems.startFailed(request.env.name, 'started but never answered', ''));
-}
+/** An adopted kernel that is not ours has this long to show that its output arrives. */
+const SUBSCRIBE_MS = 2000;
 
 export class LocalKernel implements Kernel {
   readonly info: KernelInfo;
@@ -50,10 +41,14 @@ export class LocalKernel implements Kernel {
     private readonly listener: KernelListener,
     private readonly child?: ChildProcess,
   ) {
-    const { id, pid, python, version, startedAt } = address;
-    this.info = { id, pid, python, version, startedAt };
+    const { id, pid, python, startedAt } = address;
+    this.info = { id, pid, python, startedAt, language: 'python', version: '' };
     this.tape = new TapeFollower(folder, this.socket.deliver, () => listener({ type: 'missed' }));
-    this.client = new KernelClient(id, this.socket.settings, listener, () => this.channels?.nudge());
+    const listen: KernelListener = (event) => {
+      if (event.type === 'done' || event.type === 'settled') this.noteActivity(false);
+      listener(event);
+    };
+    this.client = new KernelClient(id, this.socket.settings, listen, { nudge: () => this.channels?.nudge() });
   }
 
   get position(): number {
@@ -65,7 +60,7 @@ export class LocalKernel implements Kernel {
     this.connect();
     void this.keeper.ended.then((exit) => this.bury(exit));
     return Promise.race([
-      this.client.handshake('shell').then(() => true),
+      this.client.handshake('shell').then((facts) => Boolean(Object.assign(this.info, facts))),
       this.keeper.ended.then(() => false),
     ]);
   }
@@ -80,7 +75,13 @@ export class LocalKernel implements Kernel {
     this.connect();
     this.tape.catchUp();
     // A running cell holds the shell channel, and may hold the GIL, so this can take any time.
-    void this.client.handshake('control').then(() => this.client.settle());
+    const subscribed = this.client.handshake(this.address.foreign ? 'shell' : 'control').then(() => {
+      this.tape.catchUp(); // For what was sent before the subscription took hold.
+      this.client.settle();
+    });
+    if (!this.address.foreign) return;
+    if (request === undefined) await within(SUBSCRIBE_MS, subscribed);
+    else this.listener({ type: 'missed' });
   }
 
   release(): void {
@@ -93,11 +94,16 @@ export class LocalKernel implements Kernel {
   }
 
   hasBegun(cell: number): boolean {
-    return Number(bytesOf(path.join(this.folder, 'activity')).subarray(1).toString()) >= cell;
+    return (
+      this.address.foreign ??
+      Number(bytesOf(path.join(this.folder, 'activity')).subarray(1).toString()) >= cell
+    );
   }
 
   execute(request: ExecuteRequest): void {
     this.lastRequest = request.id;
+    this.noteActivity(true);
+    if (request.inputs && this.address.foreign) void this.client.runSilently(assignInputs(request.inputs));
     this.client.execute(request);
   }
 
@@ -106,14 +112,19 @@ export class LocalKernel implements Kernel {
   }
 
   interrupt(): void {
-    this.keeper.send('interrupt');
+    if (this.address.interruptByMessage) void this.client.request('control', 'interrupt_request', {});
+    else this.keeper.send('interrupt');
+  }
+
+  async ask(helper: string, argument: unknown): Promise<unknown> {
+    return this.address.foreign ? null : this.client.ask(helper, argument);
   }
 
   async stop(): Promise<void> {
     const { busy } = this.client;
     const exited = this.exited.promise;
     if (busy) this.interrupt();
-    this.client.requestShutdown();
+    void this.client.request('control', 'shutdown_request', { restart: false });
     if (await within(busy ? STOP_MS.busy : STOP_MS.idle, exited)) return;
     this.keeper.send('stop');
     if (await within(STOP_MS.keeper, exited)) return;
@@ -122,16 +133,29 @@ export class LocalKernel implements Kernel {
   }
 
   memoryBytes(): Promise<number | undefined> {
-    return residentBytes(this.info.pid);
+    return residentBytes(this.address.pid);
+  }
+
+  /** Tells the keeper whether a cell runs. Our own kernel does that itself. */
+  private noteActivity(busy: boolean): void {
+    try {
+      if (this.address.foreign)
+        fs.writeFileSync(path.join(this.folder, 'activity'), busy ? '1' : '0', { flag: 'r+' });
+    } catch {
+      // It matters only if the supervisor goes too.
+    }
   }
 
   private connect(): void {
-    this.channels = new Channels(this.address, (message) => this.tape.receive(message));
+    this.channels = new Channels(
+      this.address,
+      this.address.foreign ? this.socket.deliver : (message) => this.tape.receive(message),
+    );
     this.socket.open();
   }
 
   private async bury(exit: Exit | undefined): Promise<void> {
-    if (!exit) killGroup(this.info.pid); // The keeper has just gone, or is stuck, and cannot do it.
+    if (!exit) await endOrphans(this.info.id, this.address.pid); // The keeper has just gone, or is stuck.
     if (this.child) void abandon(this.child, exit !== undefined);
     await this.channels?.drain();
     try {
@@ -151,7 +175,7 @@ export class LocalKernel implements Kernel {
       this.channels?.close();
       this.keeper.close();
       this.exited.resolve(true);
-      this.listener({ type: 'exit', exit: { ...exit, crash } });
+      this.listener({ type: 'exit', exit: { ...exit, crash, printed: printedIn(this.folder) } });
       discard(this.folder);
     }
   }

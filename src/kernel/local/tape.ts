@@ -4,8 +4,8 @@
  */
 import path from 'node:path';
 import { bytesOf } from '../../core/files.js';
-import { listOf, parseJson } from '../../core/values.js';
-import { complete, type Message } from '../messages.js';
+import { parseJson } from '../../core/values.js';
+import { complete, isMirrored, spanOf, type Message } from '../messages.js';
 
 interface TapeRecord {
   number: number;
@@ -52,13 +52,9 @@ export class TapeFollower {
   ) {}
 
   receive(message: Message): void {
-    const [after, last] = listOf(message.metadata.tape);
-    if (typeof after !== 'number' || typeof last !== 'number') {
-      // Replies and prompts have copies on IOPub, in order with the output.
-      const type = message.header.msg_type;
-      if (type !== 'execute_reply' && type !== 'input_request') this.deliver(message);
-      return;
-    }
+    const span = spanOf(message);
+    if (!span) return isMirrored(message) ? undefined : void this.deliver(message);
+    const [after, last] = span;
     if (last <= this.position) return;
     if (after < this.position && message.header.msg_type === 'stream') {
       this.catchUp(last);

@@ -22,7 +22,7 @@ Limits: ${size(limits.maxCodeBytes)} of code; a reply holds ${limits.maxOutputCh
       .string()
       .optional()
       .describe(
-        'Env for a new session: a name in the envs directory, e.g. "ml", or the path of an env or its Python. Default "default": the project\'s env, else one with numpy, pandas and matplotlib.',
+        'Env for a new session: a name from list_envs or the envs directory, e.g. "ml", or the path of an env or its Python. Default "default": the project\'s env, else one with numpy, pandas and matplotlib.',
       ),
     cwd: z
       .string()

@@ -1,6 +1,10 @@
 import type { Tool } from '../tool.js';
+import createEnv from './create-env.js';
 import execute from './execute.js';
+import getHealth from './get-health.js';
+import installPackages from './install-packages.js';
 import interrupt from './interrupt.js';
+import listEnvs from './list-envs.js';
 import listSessions from './list-sessions.js';
 import readHistory from './read-history.js';
 import reset from './reset.js';
@@ -19,4 +23,8 @@ export const TOOLS: Tool[] = [
   readHistory,
   saveNotebook,
   runNotebook,
+  listEnvs,
+  createEnv,
+  installPackages,
+  getHealth,
 ];

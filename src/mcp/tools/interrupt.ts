@@ -10,7 +10,7 @@ export default defineTool({
   toolset: 'core',
   title: 'Interrupt a session',
   description: () =>
-    `Stops the running cell, as Ctrl-C does, and drops the queued ones. Variables are kept. Answers within ${INTERRUPT_GRACE_S} s; if the cell is still running then, use reset.`,
+    `Stops the running cell, as Ctrl-C does, and drops the queued ones. Child processes get the signal too, earlier cells' included. Variables are kept. Answers within ${INTERRUPT_GRACE_S} s; if the cell is still running then, use reset.`,
   annotations: { readOnlyHint: false, destructiveHint: true, idempotentHint: true, openWorldHint: false },
   input: {
     session: sessionParameter,

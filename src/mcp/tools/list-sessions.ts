@@ -10,7 +10,8 @@ function line(session: SessionInfo): string {
     status,
     env,
     python,
-    python_version: version,
+    language,
+    version,
     exec_count: cells,
     pid,
     memory_bytes: memory,
@@ -18,7 +19,7 @@ function line(session: SessionInfo): string {
   const facts = [
     status,
     count(cells, 'cell'),
-    `env ${env}${python ? ` (${[python, version].filter(Boolean).join(', ')})` : ''}`,
+    `env ${env}${language ? ` (${[python ?? language, version].filter(Boolean).join(', ')})` : ''}`,
     `in ${session.cwd}`,
     pid && `pid ${pid}, up ${duration(session.uptime_s * 1000)}`,
     memory && size(memory),
@@ -43,7 +44,8 @@ export default defineTool({
           name: z.string().describe("The session's name."),
           env: z.string().describe('Its env.'),
           python: z.string().optional().describe("The interpreter's path."),
-          python_version: z.string().optional().describe("The interpreter's version."),
+          language: z.string().optional().describe("The kernel's language."),
+          version: z.string().optional().describe("The language's version."),
           status: z
             .enum(['starting', 'idle', 'busy', 'input_required', 'stopped'])
             .describe('stopped means no kernel; the next cell starts one.'),

@@ -1,10 +1,11 @@
 /** A session's cells in nbformat 4.5. */
+import path from 'node:path';
 import { isRecord } from '../../core/values.js';
 import { omission } from '../../outputs/text.js';
 import type { Display, Entry } from '../../outputs/types.js';
 import { readForm } from '../blobs.js';
 import type { CellOutput } from '../cell-output.js';
-import type { CellSpec, Header, Outcome } from '../records.js';
+import type { CellSpec, Header, KernelRecord, Outcome } from '../records.js';
 
 export interface CellRecord {
   number: number;
@@ -43,38 +44,25 @@ export function titleOf({ name, env, cwd, at }: Header): string {
   );
 }
 
-export function closingOf({ id, name }: Header, version: string | undefined): string {
+export function closingOf({ id, name, env }: Header, kernel: KernelRecord | undefined): string {
+  const language = kernel?.language ?? env.language ?? 'python';
+  const spec =
+    kernel?.remote?.kernelspec ?? (env.kernelspec === undefined ? 'python3' : path.basename(env.kernelspec));
   const metadata = {
-    kernelspec: { name: 'python3', display_name: 'Python 3', language: 'python' },
-    language_info: { name: 'python', version },
+    kernelspec: { name: spec, display_name: spec === 'python3' ? 'Python 3' : spec, language },
+    language_info: { name: language, version: kernel?.version },
     kernelmux: { format: 1, id, name },
   };
   return `],"metadata":${JSON.stringify(metadata)}}\n`;
 }
 
-/** The notebook cells for one of the session's, each on a line that starts with its comma. */
-export function linesOf(cell: CellRecord, output: CellOutput): string {
+/** The notebook cells for one of the session's, each on a line that starts with its comma. An output is a part. */
+export function* partsOf(cell: CellRecord, output: CellOutput): Generator<string> {
   const { number, spec, outcome } = cell;
-  const code = (
-    id: string,
-    source: string,
-    metadata: object,
-    count: number | null,
-    outputs: object[],
-  ): object => ({
-    cell_type: 'code',
-    id,
-    metadata,
-    execution_count: count,
-    source,
-    outputs,
-  });
-  const outputs = output.entries().map((entry) => outputOf(entry, number, output));
-  if (outcome?.error && outcome.error.code !== 'exception') {
-    const { code: name, message, traceback } = outcome.error;
-    const lines = outcome.status === 'died' && traceback ? traceback.split('\n') : [];
-    outputs.push({ output_type: 'error', ename: name, evalue: message, traceback: [...lines, message] });
-  }
+  const opening = (id: string, source: string, metadata: object, count: number | null): string =>
+    `,${JSON.stringify({ cell_type: 'code', id, metadata, execution_count: count, source }).slice(0, -1)},"outputs":[`;
+  if (spec.inputs && cell.ran) yield `${opening(`inputs-${number}`, inputsCode(spec.inputs), {}, null)}]}\n`;
+
   // nbclient knows these tags, so the notebook reruns from top to bottom.
   const tags = isUnsafeToRerun(cell)
     ? ['skip-execution']
@@ -86,12 +74,22 @@ export function linesOf(cell: CellRecord, output: CellOutput): string {
     status: outcome?.status ?? (cell.ran ? 'running' : 'queued'),
     duration_ms: outcome?.durationMs,
   };
-  const cells = [
-    ...(spec.inputs && cell.ran ? [code(`inputs-${number}`, inputsCode(spec.inputs), {}, null, [])] : []),
-    code(`cell-${number}`, spec.code, { tags, kernelmux }, cell.ran ? number : null, outputs),
-    ...cell.marks.map((mark, index) => markdown(`mark-${number}-${index}`, `---\n\n**${mark}**`)),
-  ];
-  return cells.map((each) => `,${JSON.stringify(each)}\n`).join('');
+  yield opening(`cell-${number}`, spec.code, { tags, kernelmux }, cell.ran ? number : null);
+  const entries = output.entries();
+  if (outcome?.error && outcome.error.code !== 'exception') {
+    const { code: name, message: value, traceback } = outcome.error;
+    entries.push({
+      kind: 'error',
+      name,
+      value,
+      traceback: outcome.status === 'died' && traceback ? `${traceback}\n${value}` : value,
+    });
+  }
+  for (const [index, entry] of entries.entries())
+    yield (index > 0 ? ',' : '') + JSON.stringify(outputOf(entry, number, output));
+  yield ']}\n';
+  for (const [index, mark] of cell.marks.entries())
+    yield `,${JSON.stringify(markdown(`mark-${number}-${index}`, `---\n\n**${mark}**`))}\n`;
 }
 
 function outputOf(entry: Entry, number: number, output: CellOutput): object {

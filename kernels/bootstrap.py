@@ -1,0 +1,36 @@
+"""Runs once in a remote kernel that we started: loads our package from memory, and applies it.
+
+The supervisor supplies `sources`, a map of each module's path to its text.
+"""
+
+import sys
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+
+class FromMemory:
+    def __init__(self, sources: "dict[str, str]") -> None:
+        self.sources = sources
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> Any:
+        stem = name.replace(".", "/")
+        for file in (f"{stem}/__init__.py", f"{stem}.py"):
+            if file in self.sources:
+                loader: Any = self
+                return ModuleSpec(name, loader, origin=file, is_package=file != f"{stem}.py")
+        return None
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        module.__file__ = file = str(module.__spec__ and module.__spec__.origin)
+        exec(compile(self.sources[file], file, "exec"), vars(module))
+
+
+def main(sources: "dict[str, str]", shell: Any) -> None:
+    sys.meta_path.insert(0, FromMemory(sources))
+    from kernelmux_kernel.tuning import take_over
+
+    take_over(shell)

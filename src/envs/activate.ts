@@ -1,0 +1,84 @@
+/** The variables of a process inside an env, as its own activation would set them. */
+import { execFile } from 'node:child_process';
+import path from 'node:path';
+import { promisify } from 'node:util';
+import { fail, problems } from '../core/errors.js';
+import { isFile, readJson } from '../core/files.js';
+import type { Machine, Variables } from '../core/platform.js';
+import { recordOf, stringOf } from '../core/values.js';
+import type { EnvRecord } from '../store/records.js';
+import { baseVariables } from './layout.js';
+import { inside } from './places.js';
+
+const SCRIPTS_TIMEOUT_MS = 30_000;
+const SHELL_OWN = /^(_|SHLVL|OLDPWD|PWD|PROMPT|KERNELMUX_SCRIPT_\d+)$/;
+
+export interface ScriptRun {
+  program: string;
+  args: string[];
+  variables: Variables;
+  separator: RegExp;
+}
+
+/** Runs the scripts and prints the variables. Their paths are never part of the command's text. */
+export function scriptRun(platform: NodeJS.Platform, scripts: string[]): ScriptRun {
+  if (platform === 'win32') {
+    const calls = scripts.map((_, index) => `call "%KERNELMUX_SCRIPT_${index}%" >nul`);
+    return {
+      program: 'cmd.exe',
+      args: ['/d', '/u', '/s', '/c', `"${[...calls, 'set'].join(' & ')}"`],
+      variables: Object.fromEntries(scripts.map((script, index) => [`KERNELMUX_SCRIPT_${index}`, script])),
+      separator: /\r?\n/,
+    };
+  }
+  const text = 'for script in "$@"; do set --; . "$script"; done >&2 </dev/null; exec /usr/bin/env -0';
+  return {
+    program: isFile('/bin/bash') ? '/bin/bash' : '/bin/sh',
+    args: ['-c', text, 'activate', ...scripts],
+    variables: {},
+    separator: /\0/,
+  };
+}
+
+export async function activate(machine: Machine, env: EnvRecord, program: string): Promise<Variables> {
+  const variables = baseVariables(machine, env, program);
+  if (env.kind !== 'conda' || env.prefix === undefined) return variables;
+  const conda = path.join(env.prefix, 'etc', 'conda');
+  const declared = [
+    ...inside(path.join(conda, 'env_vars.d')).map(readJson),
+    recordOf(readJson(path.join(env.prefix, 'conda-meta', 'state'))).env_vars,
+  ];
+  for (const [name, value] of declared.flatMap((each) => Object.entries(recordOf(each)))) {
+    if (value !== '***unset***') variables[name] = stringOf(value);
+  }
+
+  const windows = machine.platform === 'win32';
+  const scripts = inside(path.join(conda, 'activate.d')).filter((file) =>
+    file.endsWith(windows ? '.bat' : '.sh'),
+  );
+  if (scripts.length === 0) return variables;
+  const run = scriptRun(machine.platform, scripts);
+  const options = {
+    env: { ...variables, ...run.variables },
+    timeout: SCRIPTS_TIMEOUT_MS,
+    windowsHide: true,
+    windowsVerbatimArguments: true,
+  };
+  const { stdout, stderr } = await promisify(execFile)(run.program, run.args, {
+    ...options,
+    encoding: windows ? 'utf16le' : 'utf8',
+  }).catch((error: unknown) => ({ stdout: '', stderr: stringOf(recordOf(error).stderr) }));
+  if (stdout === '')
+    fail(
+      problems.brokenEnv(
+        env.name,
+        `a script in ${path.dirname(scripts[0] ?? '')} ended the activation. ${stderr.slice(-1000)}`.trim(),
+      ),
+    );
+  const pairs = stdout
+    .split(run.separator)
+    .map(
+      (line) => [line.slice(0, Math.max(0, line.indexOf('='))), line.slice(line.indexOf('=') + 1)] as const,
+    );
+  return Object.fromEntries(pairs.filter(([name]) => name !== '' && !SHELL_OWN.test(name)));
+}

@@ -1,0 +1,38 @@
+/** Every place where an env may be, in the order that settles a name. */
+import path from 'node:path';
+import type { Caller } from '../core/caller.js';
+import { isDirectory } from '../core/files.js';
+import { kernelspecRoots, kernelspecsIn, kernelspecsOfEnv } from './kernelspecs.js';
+import { condaEnvs, inside, poetryEnvs, projectEnvs, pyenvVersions } from './places.js';
+
+export interface Place {
+  folder: string;
+  source: 'envs-dir' | 'workspace' | 'poetry' | 'conda' | 'kernelspec' | 'pyenv';
+  /** The bare name that it would answer to. */
+  name?: string;
+}
+
+export function discover({ options, machine }: Caller): Place[] {
+  const named = (source: Place['source']) => (folder: string) => ({
+    folder,
+    source,
+    name: path.basename(folder),
+  });
+  const unnamed = (source: Place['source']) => (folder: string) => ({ folder, source });
+  const envs: Place[] = [
+    ...inside(options.envsDir).filter(isDirectory).map(named('envs-dir')),
+    ...projectEnvs(machine, options.workspace).filter(isDirectory).map(unnamed('workspace')),
+    ...poetryEnvs(machine, options.workspace).map(unnamed('poetry')),
+    ...Array.from(condaEnvs(machine), ([folder, name]): Place => ({ folder, source: 'conda', name })),
+  ];
+  const kernelspecs = [
+    ...kernelspecRoots(machine).flatMap(kernelspecsIn),
+    ...envs.flatMap(({ folder }) => kernelspecsOfEnv(folder)),
+  ];
+  const all = [
+    ...envs,
+    ...kernelspecs.map(named('kernelspec')),
+    ...pyenvVersions(machine).map(unnamed('pyenv')),
+  ];
+  return all.filter((place, index) => all.findIndex(({ folder }) => folder === place.folder) === index);
+}

@@ -1,0 +1,135 @@
+/** What works on this machine. */
+import os from 'node:os';
+import type { Caller } from '../core/caller.js';
+import { SELF } from '../core/installation.js';
+import { flagOf, NUMBERS } from '../core/settings.js';
+import { keysOf } from '../core/values.js';
+import { count, size } from '../core/words.js';
+import { runCommand } from './command.js';
+import { howToGetPython, neutralVariables } from './layout.js';
+import { listEnvs } from './list.js';
+import { findConda, findProgram, firstPython } from './tools.js';
+
+export interface Ability {
+  name: string;
+  version?: string;
+  /** The program, or the env that has it. */
+  where?: string;
+  /** How to get it. */
+  missing?: string;
+}
+
+export interface Health {
+  version: string;
+  node: string;
+  platform: string;
+  home: string;
+  workspace: string;
+  sessions: number;
+  kernels: number;
+  memory: { total_bytes: number; free_bytes: number; kernels_bytes: number };
+  limits: Record<string, number>;
+  languages: Ability[];
+  installers: Ability[];
+}
+
+const OTHER_LANGUAGES = {
+  r: 'in R, run install.packages("IRkernel"); IRkernel::installspec()',
+  bash: 'pip install bash_kernel; python -m bash_kernel.install',
+  typescript: 'install Deno; deno jupyter --install',
+};
+
+/** `sessions` has each session's memory, where it has a kernel whose memory is known. */
+export async function health(
+  caller: Caller,
+  sessions: { status: string; memory_bytes?: number }[],
+): Promise<Health> {
+  const { options, machine } = caller;
+  const probe = async (
+    name: string,
+    program: string | undefined,
+    args: string[],
+    missing: string,
+  ): Promise<Ability> => {
+    const run = { variables: neutralVariables(machine), cwd: os.tmpdir(), timeoutMs: 15_000 };
+    const result = program === undefined ? undefined : await runCommand([program, ...args], run);
+    return result?.ok
+      ? { name, version: /\d+\.\d+[\w.]*/.exec(result.output)?.[0], where: program }
+      : { name, missing };
+  };
+  const python = await firstPython(caller);
+  const [ownPython, ...installers] = await Promise.all([
+    probe('python', python, ['-V'], howToGetPython(machine)),
+    probe(
+      'uv',
+      findProgram(caller, 'uv'),
+      ['--version'],
+      'optional, and faster than pip; see docs.astral.sh/uv',
+    ),
+    probe(
+      'pip',
+      python,
+      ['-I', '-c', 'import ensurepip; print(ensurepip.version())'],
+      'comes with Python; on Debian, apt install python3-venv',
+    ),
+    probe('conda', findConda(caller), ['--version'], 'only for conda envs; install Miniforge or micromamba'),
+    probe('pixi', findProgram(caller, 'pixi'), ['--version'], 'only for pixi projects; see pixi.sh'),
+  ]);
+
+  const others = new Map<string, Ability>(
+    Object.entries(OTHER_LANGUAGES).map(([name, missing]) => [name, { name, missing }]),
+  );
+  for (const { language, name, version, broken } of listEnvs(caller).reverse()) {
+    if (language && language !== 'python' && !broken)
+      others.set(language, { name: language, version, where: `env ${name}` });
+  }
+  return {
+    version: SELF.version,
+    node: process.versions.node,
+    platform: `${process.platform} ${process.arch}`,
+    home: options.home,
+    workspace: options.workspace,
+    sessions: sessions.length,
+    kernels: sessions.filter(({ status }) => status !== 'stopped').length,
+    memory: {
+      total_bytes: os.totalmem(),
+      free_bytes: os.freemem(),
+      kernels_bytes: sessions.reduce((sum, each) => sum + (each.memory_bytes ?? 0), 0),
+    },
+    limits: Object.fromEntries(keysOf(NUMBERS).map((key) => [flagOf(key), options[key]])),
+    languages: [ownPython, ...others.values()],
+    installers,
+  };
+}
+
+export function healthText({
+  version,
+  node,
+  platform,
+  home,
+  workspace,
+  sessions,
+  kernels,
+  memory,
+  limits,
+  languages,
+  installers,
+}: Health): string {
+  const lines = (abilities: Ability[]): string[] =>
+    abilities.map(
+      (each) =>
+        `  ${each.name}: ${each.missing ? `missing (${each.missing})` : [each.version, each.where].filter(Boolean).join(', ')}`,
+    );
+  return [
+    `kernelmux ${version} on Node ${node}, ${platform}`,
+    `Home ${home}; workspace ${workspace}`,
+    `${count(sessions, 'session')}, ${count(kernels, 'live kernel')} using ${size(memory.kernels_bytes)}; ${size(memory.free_bytes)} of ${size(memory.total_bytes)} free`,
+    'Languages:',
+    ...lines(languages),
+    'Installers:',
+    ...lines(installers),
+    `Limits: ${Object.entries(limits)
+      .map(([name, value]) => `${name} ${value}`)
+      .join(', ')}`,
+  ].join('\n');
+}

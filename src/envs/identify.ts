@@ -1,0 +1,74 @@
+/** What env, if any, is at a path. Reads files, and starts nothing. */
+import fs from 'node:fs';
+import path from 'node:path';
+import { fail, problems } from '../core/errors.js';
+import { isDirectory, isFile } from '../core/files.js';
+import { variable, type Machine } from '../core/platform.js';
+import type { EnvRecord } from '../store/records.js';
+import {
+  isKernelspec,
+  isPlainIpykernel,
+  kernelspecsOfEnv,
+  prefixOfKernelspec,
+  readKernelspec,
+} from './kernelspecs.js';
+import { interpretersIn, prefixOf, programFolders } from './layout.js';
+
+type Ground = Pick<EnvRecord, 'kind' | 'prefix'>;
+
+function groundAt(prefix: string | undefined): Ground | undefined {
+  if (prefix === undefined) return undefined;
+  if (isFile(path.join(prefix, 'pyvenv.cfg'))) return { kind: 'venv', prefix };
+  return isDirectory(path.join(prefix, 'conda-meta')) ? { kind: 'conda', prefix } : undefined;
+}
+
+/** Throws for one that is broken. A venv's link to its interpreter is never resolved: its place makes it the venv's. */
+export function envAt(machine: Machine, name: string, place: string): EnvRecord | undefined {
+  if (path.basename(place) === 'kernel.json') place = path.dirname(place);
+  if (isKernelspec(place)) return kernelspecAt(machine, name, place);
+  const candidates = [place, ...interpretersIn(machine, place)];
+  const python = candidates.find(isFile);
+  if (python !== undefined)
+    return { name, python, ...(groundAt(prefixOf(machine, python)) ?? { kind: 'interpreter' }) };
+
+  const link = candidates.find(isDanglingLink);
+  if (link) fail(problems.brokenEnv(name, `${link} points to ${fs.readlinkSync(link)}, which is gone.`));
+  if (!groundAt(place)) return undefined;
+  const [kernelspec] = kernelspecsOfEnv(place); // A conda env for R, say.
+  return kernelspec
+    ? kernelspecAt(machine, name, kernelspec)
+    : fail(problems.brokenEnv(name, `${place} has no Python and no Jupyter kernel.`));
+}
+
+function kernelspecAt(machine: Machine, name: string, folder: string): EnvRecord {
+  const spec = readKernelspec(name, folder);
+  const [word = ''] = spec.argv;
+  const owner = groundAt(prefixOfKernelspec(folder));
+  const searched = [
+    ...(owner?.prefix === undefined ? [] : programFolders(machine, owner.prefix)),
+    ...(spec.variables.PATH?.split(path.delimiter) ?? []),
+    ...(variable(machine, 'PATH')?.split(path.delimiter) ?? []),
+    '/opt/homebrew/bin',
+    '/usr/local/bin',
+    '/usr/bin',
+  ].filter((each) => path.isAbsolute(each));
+  const words = word === 'python' ? [word, 'python3'] : [word];
+  const suffixes = machine.platform === 'win32' ? ['.exe', '.bat', '.cmd', ''] : [''];
+  const places = path.isAbsolute(word)
+    ? [word]
+    : searched.flatMap((each) => words.map((one) => path.join(each, one)));
+  const program = places.flatMap((place) => suffixes.map((suffix) => place + suffix)).find(isFile);
+  if (program === undefined)
+    fail(problems.brokenEnv(name, `its kernelspec runs ${word}, which was not found.`));
+  const ground = groundAt(prefixOf(machine, program)) ?? owner ?? { kind: 'interpreter' };
+  if (isPlainIpykernel(spec)) return { name, ...ground, kernelspec: folder, python: program };
+  return { name, ...ground, kernelspec: folder, program, language: spec.language };
+}
+
+function isDanglingLink(file: string): boolean {
+  try {
+    return fs.lstatSync(file).isSymbolicLink() && !fs.existsSync(file);
+  } catch {
+    return false;
+  }
+}

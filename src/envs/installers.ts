@@ -1,0 +1,106 @@
+/** Runs uv, pip and conda. A package's name is only ever an argument after the options. */
+import path from 'node:path';
+import type { Caller } from '../core/caller.js';
+import { fail, problems } from '../core/errors.js';
+import { packageFile } from '../core/installation.js';
+import type { Variables } from '../core/platform.js';
+import { runCommand, type CommandResult } from './command.js';
+import { howToGetPython, interpretersIn, neutralVariables } from './layout.js';
+import { findProgram, findPythons, firstPython } from './tools.js';
+
+export type Report = (step: string) => void;
+
+const STEP_TIMEOUT_MS = 60 * 60_000;
+const OFFLINE =
+  /connection (error|refused|reset|aborted|broken|closed)|NewConnectionError|ProxyError|dns error|name resolution|resolve host|timed out|error sending request|CondaHTTPError/i;
+
+export function checkPackages(packages: string[]): string[] {
+  const names = packages.map((name) => name.trim());
+  const bad = names.find((name) => !/^[\p{L}\p{N}./~][^\p{Cc}]*$/u.test(name));
+  if (bad !== undefined) fail(problems.badPackage(bad));
+  return names;
+}
+
+export class Installer {
+  readonly uv: string | undefined;
+
+  constructor(
+    private readonly caller: Caller,
+    private readonly cwd: string,
+    private readonly report: Report,
+    private readonly variables: Variables = neutralVariables(caller.machine),
+  ) {
+    this.uv = findProgram(caller, 'uv');
+  }
+
+  attempt(...command: string[]): Promise<CommandResult> {
+    // The user's own settings must not send an install elsewhere.
+    const fixed = {
+      PYTHONPATH: undefined,
+      PIP_USER: '0',
+      PIP_TARGET: undefined,
+      PIP_PREFIX: undefined,
+      PIP_REQUIRE_VIRTUALENV: '0',
+      PIP_DISABLE_PIP_VERSION_CHECK: '1',
+      MPLBACKEND: 'agg',
+    };
+    return runCommand(command, {
+      variables: { ...this.variables, ...fixed },
+      cwd: this.cwd,
+      timeoutMs: STEP_TIMEOUT_MS,
+      onLine: this.report,
+    });
+  }
+
+  async run(...command: string[]): Promise<void> {
+    const { ok, output } = await this.attempt(...command);
+    if (!ok) fail(OFFLINE.test(output) ? problems.noNetwork(output) : problems.setupFailed(output));
+  }
+
+  /** Returns which installer did it. */
+  async pip(python: string, packages: string[], ...flags: string[]): Promise<'uv' | 'pip'> {
+    if (this.uv) await this.run(this.uv, 'pip', 'install', '--python', python, ...flags, '--', ...packages);
+    else
+      await this.run(
+        python,
+        '-B',
+        packageFile('kernels', 'run_pip.py'),
+        'install',
+        '--no-input',
+        '--retries',
+        '2',
+        '--progress-bar',
+        'off',
+        ...flags,
+        '--',
+        ...packages,
+      );
+    return this.uv ? 'uv' : 'pip';
+  }
+
+  /** Makes a venv with pip in it, and returns its interpreter. `base` is a path, or for uv a version. */
+  async venv(folder: string, packages: string[], base?: string): Promise<string> {
+    const [python = ''] = interpretersIn(this.caller.machine, folder);
+    if (this.uv) {
+      base ??= await firstPython(this.caller);
+      await this.run(this.uv, 'venv', '--no-project', ...(base ? ['--python', base] : []), folder);
+    } else {
+      await this.plainVenv(folder, base === undefined ? findPythons(this.caller) : [base]);
+    }
+    await this.pip(python, ['pip', ...packages]);
+    return python;
+  }
+
+  private async plainVenv(folder: string, bases: AsyncIterable<string> | string[]): Promise<void> {
+    let problem;
+    for await (const base of bases) {
+      const { ok, output } = await this.attempt(base, '-I', '-m', 'venv', '--clear', path.resolve(folder));
+      if (ok) return;
+      problem ??= problems.noVenvModule(base, output);
+    }
+    fail(
+      problem ??
+        problems.noPython(howToGetPython(this.caller.machine), 'neither was uv, so no env can be built'),
+    );
+  }
+}

@@ -1,0 +1,61 @@
+/** Installs and builds that go on when the call that started them has been answered. */
+import fs from 'node:fs';
+import path from 'node:path';
+import { discard, namesIn } from '../core/files.js';
+import { isAlive } from '../core/process.js';
+import type { Report } from './installers.js';
+
+export interface Job<T> {
+  done: Promise<T>;
+  /** The last line of progress. */
+  step: string;
+  listeners: Set<Report>;
+}
+
+export class Jobs<T> {
+  private readonly jobs = new Map<string, Job<T>>();
+  private readonly lanes = new Map<string, Promise<unknown>>();
+
+  /** The job of this key, started if there is none. Jobs of one lane run one after another. */
+  join(key: string, work: (report: Report) => Promise<T>, lane = key): Job<T> {
+    const running = this.jobs.get(key);
+    if (running) return running;
+    const report: Report = (step) => {
+      job.step = step;
+      for (const listener of job.listeners) listener(step);
+    };
+    const done = (this.lanes.get(lane) ?? Promise.resolve()).then(() => work(report));
+    const job: Job<T> = { done, step: 'waiting for its turn', listeners: new Set() };
+    this.lanes.set(
+      lane,
+      done.catch(() => undefined),
+    );
+    this.jobs.set(key, job);
+    return job;
+  }
+
+  /** A job's outcome is kept until someone has had it. */
+  forget(key: string, job: Job<T>): void {
+    if (this.jobs.get(key) === job) this.jobs.delete(key);
+  }
+
+  /** Joins a job and waits for its end. */
+  async finish(key: string, report: Report, work: (report: Report) => Promise<T>): Promise<T> {
+    const job = this.join(key, work);
+    job.listeners.add(report);
+    return job.done.finally(() => this.forget(key, job));
+  }
+}
+
+/** A folder to build in. Those of builders that were killed are cleared first. */
+export function newDraft(
+  parent: string,
+  stem: string,
+  isFinished: (folder: string) => boolean = () => false,
+): string {
+  for (const name of namesIn(parent).filter((each) => each.startsWith(`${stem}-`))) {
+    const [builder, folder] = [Number.parseInt(name.slice(stem.length + 1)), path.join(parent, name)];
+    if (builder && !isAlive(builder) && !isFinished(folder)) discard(folder);
+  }
+  return fs.mkdtempSync(path.join(parent, `${stem}-${process.pid}-`));
+}

@@ -1,0 +1,90 @@
+/** Jupyter's descriptions of how to start a kernel. */
+import fs from 'node:fs';
+import path from 'node:path';
+import { fail, messageOf, problems } from '../core/errors.js';
+import { decodeText, isFile, namesIn } from '../core/files.js';
+import { pathsOf, variable, type Machine } from '../core/platform.js';
+import { listOf, recordOf, stringOf } from '../core/values.js';
+
+export interface Kernelspec {
+  folder: string;
+  argv: string[];
+  language: string;
+  variables: Record<string, string>;
+  interruptByMessage: boolean;
+}
+
+/** The folders that Jupyter searches, in its order. */
+export function kernelspecRoots(machine: Machine): string[] {
+  const paths = pathsOf(machine);
+  const home = (...parts: string[]): string => paths.join(machine.userHome, ...parts);
+  const windows = machine.platform === 'win32';
+  const own = windows
+    ? paths.join(variable(machine, 'APPDATA') ?? home('AppData', 'Roaming'), 'jupyter')
+    : machine.platform === 'darwin'
+      ? home('Library', 'Jupyter')
+      : paths.join(variable(machine, 'XDG_DATA_HOME') ?? home('.local', 'share'), 'jupyter');
+  const system = windows
+    ? [paths.join(variable(machine, 'PROGRAMDATA') ?? 'C:\\ProgramData', 'jupyter')]
+    : ['/usr/local/share/jupyter', '/usr/share/jupyter'];
+  const named = variable(machine, 'JUPYTER_PATH')?.split(paths.delimiter).filter(Boolean) ?? [];
+  return [...named, variable(machine, 'JUPYTER_DATA_DIR') ?? own, ...system].map((root) =>
+    paths.join(root, 'kernels'),
+  );
+}
+
+export function isKernelspec(folder: string): boolean {
+  return isFile(path.join(folder, 'kernel.json'));
+}
+
+export function kernelspecsIn(root: string): string[] {
+  return namesIn(root)
+    .map((name) => path.join(root, name))
+    .filter(isKernelspec);
+}
+
+/** An env's own kernels, but for the one that ipykernel puts in every env. */
+export function kernelspecsOfEnv(prefix: string): string[] {
+  return kernelspecsIn(path.join(prefix, 'share', 'jupyter', 'kernels')).filter(
+    (folder) => path.basename(folder) !== 'python3',
+  );
+}
+
+/** The env that a kernelspec was installed into, if any. */
+export function prefixOfKernelspec(folder: string): string | undefined {
+  return /^(.+)[/\\]share[/\\]jupyter[/\\]kernels[/\\][^/\\]+$/.exec(folder)?.[1];
+}
+
+export function readKernelspec(name: string, folder: string): Kernelspec {
+  const file = path.join(folder, 'kernel.json');
+  let spec: Record<string, unknown>;
+  try {
+    spec = recordOf(JSON.parse(decodeText(fs.readFileSync(file))));
+  } catch (error) {
+    // A parser's message quotes the file, whose variables may be secrets.
+    fail(
+      problems.brokenEnv(
+        name,
+        error instanceof SyntaxError ? `${file} is not valid JSON.` : messageOf(error),
+      ),
+    );
+  }
+  const argv = listOf(spec.argv).map((word) => stringOf(word).replaceAll('{resource_dir}', () => folder));
+  if (!argv[0]) fail(problems.brokenEnv(name, `${file} has no argv.`));
+  return {
+    folder,
+    argv,
+    language: stringOf(spec.language).toLowerCase() || 'unknown',
+    variables: Object.fromEntries(
+      Object.entries(recordOf(spec.env)).map(([key, value]) => [key, String(value)]),
+    ),
+    // Deno's kernelspec does not say so, but SIGINT would end it.
+    interruptByMessage: spec.interrupt_mode === 'message' || /(^|[/\\])deno(\.exe)?$/.test(argv[0]),
+  };
+}
+
+/** Whether it only starts a stock ipykernel, so that our own launcher can stand in. */
+export function isPlainIpykernel({ argv: [program = '', ...args] }: Kernelspec): boolean {
+  const plain = /^(-X ?frozen_modules=\w+ )?-m ipykernel(_launcher)? -f \{connection_file\}$/;
+  return /(^|[/\\])python[\d.]*(\.exe)?$/i.test(program) && plain.test(args.join(' '));
+}

@@ -1,0 +1,151 @@
+/** Describes every env that can be found, from files alone. */
+import path from 'node:path';
+import type { Caller } from '../core/caller.js';
+import { problemOf } from '../core/errors.js';
+import { bytesOf, isFile } from '../core/files.js';
+import type { EnvRecord } from '../store/records.js';
+import { packagesIn, pythonVersionIn } from './contents.js';
+import { discover, type Place } from './discover.js';
+import { envAt } from './identify.js';
+import { prefixOf } from './layout.js';
+import { readyManagedPython } from './managed.js';
+import { readRemote, remoteNames } from './remotes.js';
+import { DEFAULT_ENV, isSameEnv, MANAGED, resolveEnv } from './resolve.js';
+
+export interface EnvInfo {
+  /** What to pass as `env`. */
+  name: string;
+  kind: string;
+  language?: string;
+  version?: string;
+  /** A folder or a URL. */
+  path?: string;
+  packages?: string[];
+  default?: boolean;
+  broken?: string;
+}
+
+const MAIN_PACKAGES =
+  `numpy pandas polars pyarrow duckdb scipy matplotlib seaborn plotly scikit-learn statsmodels xgboost
+  lightgbm torch tensorflow jax transformers xarray geopandas pyspark sympy networkx r-tidyverse r-ggplot2 r-data.table`.split(
+    /\s+/,
+  );
+const MOST_PACKAGES = 8;
+/** The conda package whose version is a language's. */
+const RUNTIMES: Record<string, string | undefined> = { r: 'r-base', typescript: 'deno', julia: 'julia' };
+
+export function listEnvs(caller: Caller): EnvInfo[] {
+  const taken = new Set([DEFAULT_ENV]);
+  const claim = (name: string | undefined, otherwise: string): string =>
+    name === undefined || taken.has(name) ? otherwise : (taken.add(name), name);
+  const rows: [EnvInfo, EnvRecord | undefined][] = [];
+  const add = (base: () => EnvInfo, read: () => [Partial<EnvInfo>, EnvRecord] | undefined): void => {
+    try {
+      const found = read();
+      if (found) rows.push([{ ...base(), ...found[0] }, found[1]]);
+    } catch (error) {
+      rows.push([
+        { ...base(), broken: problemOf(error).message.replace(/^The env ".*?" is broken: /, '') },
+        undefined,
+      ]);
+    }
+  };
+
+  for (const place of discover(caller)) {
+    const { folder } = place;
+    const asPath = folder.startsWith(caller.options.workspace + path.sep)
+      ? `./${path.relative(caller.options.workspace, folder)}`
+      : folder;
+    add(
+      () => ({ name: claim(place.name, asPath), kind: kindOf(place), path: folder }),
+      () => {
+        const env = envAt(caller.machine, asPath, folder);
+        return env && [contentsOf(caller, env), env];
+      },
+    );
+  }
+  for (const name of remoteNames(caller)) {
+    add(
+      () => ({ name: claim(name, `${name}:`), kind: 'remote' }),
+      () => [{ path: readRemote(caller, name).url }, { name, kind: 'remote', remote: { name } }],
+    );
+  }
+  const python = readyManagedPython(caller);
+  const built = python && {
+    ...contentsOf(caller, { ...MANAGED, python }),
+    path: prefixOf(caller.machine, python),
+  };
+  rows.push([
+    { name: claim(MANAGED.name, DEFAULT_ENV), kind: 'managed', language: 'python', ...built },
+    MANAGED,
+  ]);
+
+  add(
+    () => ({ name: DEFAULT_ENV, kind: 'default', default: true }),
+    () => {
+      const chosen = resolveEnv(DEFAULT_ENV, caller);
+      const [listed] = rows.find(([, env]) => env && isSameEnv(env, chosen)) ?? [];
+      if (listed) listed.default = true;
+      return listed
+        ? undefined
+        : [
+            {
+              kind: chosen.kind,
+              path: chosen.prefix ?? chosen.python,
+              ...(!chosen.remote && contentsOf(caller, chosen)),
+            },
+            chosen,
+          ];
+    },
+  );
+  return rows.map(([info]) => info);
+}
+
+function kindOf({ source, folder }: Place): string {
+  if (source !== 'envs-dir' && source !== 'workspace') return source;
+  if (folder.includes(`${path.sep}.pixi${path.sep}`)) return 'pixi';
+  const config = bytesOf(path.join(folder, 'pyvenv.cfg')).toString();
+  if (config) return /^uv\s*=/m.test(config) ? 'uv' : 'venv';
+  return isFile(path.join(folder, 'kernel.json'))
+    ? 'kernelspec'
+    : isFile(path.join(folder, 'conda-meta', 'history'))
+      ? 'conda'
+      : 'interpreter';
+}
+
+function contentsOf({ machine }: Caller, env: EnvRecord): Partial<EnvInfo> {
+  const language = env.language ?? 'python';
+  const prefix = env.prefix ?? (env.python && prefixOf(machine, env.python));
+  if (!prefix) return { language };
+  const installed = packagesIn(prefix);
+  const version =
+    language === 'python' ? pythonVersionIn(prefix) : installed.get(RUNTIMES[language] ?? '')?.version;
+  const packages = MAIN_PACKAGES.filter(
+    (name) => installed.has(name) && name.startsWith('r-') === (language === 'r'),
+  )
+    .slice(0, MOST_PACKAGES)
+    .map((name) => `${name} ${installed.get(name)?.version ?? ''}`);
+  const tooOld = language === 'python' && /^(2|3\.[0-8])(\.|$)/.test(version ?? '');
+  return { language, version, packages, broken: tooOld ? 'kernelmux needs Python 3.9 or later.' : undefined };
+}
+
+export function envLine({
+  name,
+  kind,
+  language,
+  version,
+  path: place,
+  packages = [],
+  default: isDefault,
+  broken,
+}: EnvInfo): string {
+  const runtime = [language, version].filter(Boolean).join(' ');
+  const facts = [
+    kind,
+    runtime,
+    place !== name && place,
+    kind === 'managed' && !place && 'built on first use',
+    broken ? `BROKEN: ${broken}` : packages.join(', '),
+  ];
+  return `${name}${isDefault && name !== DEFAULT_ENV ? ' (default)' : ''}: ${facts.filter(Boolean).join('; ')}`;
+}

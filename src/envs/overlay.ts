@@ -1,0 +1,38 @@
+/** A copy of ipykernel for envs that have none (see kernels/kernelmux_kernel/overlay.py). */
+import fs from 'node:fs';
+import path from 'node:path';
+import type { Caller } from '../core/caller.js';
+import { discard, isDirectory, makePrivateFolder } from '../core/files.js';
+import { Installer, type Report } from './installers.js';
+import { Jobs, newDraft } from './jobs.js';
+
+const builds = new Jobs<undefined>();
+
+export function overlaysFolder(home: string): string {
+  return path.join(home, 'overlays');
+}
+
+/** `tag` is what the launcher calls this kind of interpreter. */
+export async function buildOverlay(
+  caller: Caller,
+  python: string,
+  tag: string,
+  report: Report,
+): Promise<void> {
+  const root = makePrivateFolder(overlaysFolder(caller.options.home));
+  const target = path.join(root, path.basename(tag));
+  const tell: Report = (step) => report(`fetching ipykernel, once, without changing the env: ${step}`);
+  await builds.finish(target, tell, async (progress) => {
+    const draft = newDraft(root, 'draft');
+    try {
+      progress('starting');
+      await new Installer(caller, root, progress).pip(python, ['ipykernel'], '--target', draft);
+      fs.renameSync(draft, target);
+    } catch (error) {
+      if (!isDirectory(target)) throw error; // Otherwise another process was quicker.
+    } finally {
+      discard(draft);
+    }
+    return undefined;
+  });
+}

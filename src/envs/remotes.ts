@@ -1,0 +1,68 @@
+/** The Jupyter servers that `config.json` names. It is read at each use, so a new one works at once. */
+import type { Caller } from '../core/caller.js';
+import { fail, problems } from '../core/errors.js';
+import { bytesOf, decodeText } from '../core/files.js';
+import { configFile, readConfigFile, spelledAs } from '../core/options.js';
+import { resolvePath, variable } from '../core/platform.js';
+import { isRecord } from '../core/values.js';
+
+export interface Remote {
+  name: string;
+  /** Ends with a slash, and holds no secret. */
+  url: string;
+  kernelspec?: string;
+  tokenEnv?: string;
+  tokenFile?: string;
+}
+
+const FIELDS = ['url', 'token-env', 'token-file', 'kernelspec'] as const;
+
+function configured({ options }: Caller): Record<string, unknown> {
+  const { remotes = {} } = readConfigFile(options.home);
+  return isRecord(remotes)
+    ? remotes
+    : fail(problems.badOption(`"remotes" in ${configFile(options.home)}`, 'must be an object'));
+}
+
+export function remoteNames(caller: Caller): string[] {
+  return Object.keys(configured(caller));
+}
+
+/** No message here quotes a value: a token may have been put in the wrong place. */
+export function readRemote(caller: Caller, name: string): Remote {
+  const source = `The remote "${name}" in ${configFile(caller.options.home)}`;
+  const refuse = (fault: string): never => fail(problems.badRemote(source, fault));
+  const entry = configured(caller)[name];
+  if (!isRecord(entry)) return refuse('is missing, or is not an object');
+  const fields: Partial<Record<(typeof FIELDS)[number], string>> = {};
+  for (const [key, value] of Object.entries(entry)) {
+    const field = spelledAs(key, FIELDS) ?? refuse(`has the unknown key "${key}"`);
+    fields[field] = typeof value === 'string' ? value : refuse(`has a "${key}" that is not text`);
+  }
+  const url = URL.canParse(fields.url ?? '') ? new URL(fields.url ?? '') : refuse('has no valid "url"');
+  if (!/^https?:$/.test(url.protocol)) refuse('needs a "url" that starts with http:// or https://');
+  if (url.search || url.username || url.password) refuse('has a token or password in its "url"');
+  const base = url.pathname.replace(/(?<!\/user)\/(lab|tree)(\/.*)?$/, '').replace(/\/?$/, '/');
+  return {
+    name,
+    url: url.origin + base,
+    kernelspec: fields.kernelspec,
+    tokenEnv: fields['token-env'],
+    tokenFile: fields['token-file'],
+  };
+}
+
+/** Empty for a server that asks for none. */
+export function tokenOf({ name, tokenEnv, tokenFile }: Remote, { machine, options }: Caller): string {
+  if (tokenEnv === undefined && tokenFile === undefined) return '';
+  const file = tokenFile === undefined ? undefined : resolvePath(machine, options.home, tokenFile);
+  const token = (
+    (tokenEnv && variable(machine, tokenEnv)) ??
+    (file === undefined ? '' : decodeText(bytesOf(file)))
+  ).trim();
+  if (/^[\x20-\x7e]+$/.test(token)) return token;
+  const named = /^[A-Z_][A-Z\d_]*$/.test(tokenEnv ?? '')
+    ? `the variable ${tokenEnv ?? ''}`
+    : 'the variable that "token-env" names';
+  fail(problems.noToken(name, file ?? named));
+}

@@ -1,0 +1,70 @@
+/** From a ready env to a kernel that answers. */
+import { once } from 'node:events';
+import { fail, problems } from '../../core/errors.js';
+import { discard } from '../../core/files.js';
+import { within } from '../../core/time.js';
+import { buildOverlay } from '../../envs/overlay.js';
+import type { ReadyEnv } from '../../envs/prepare.js';
+import type { Exit, Kernel, KernelListener, StartRequest } from '../types.js';
+import { endedKeeper, reachKeeper } from './keeper.js';
+import { LocalKernel } from './kernel.js';
+import { abandon, kernelFolder, launch, type Launched } from './launch.js';
+
+const ATTEMPTS = 3;
+const PORT_TAKEN = /address.*in use|AddrInUse|EADDRINUSE/i;
+
+export async function startLocalKernel(
+  request: StartRequest,
+  env: ReadyEnv,
+  listener: KernelListener,
+): Promise<Kernel | undefined> {
+  const { header, caller, signal, report } = request;
+  const { home, startTimeoutS: timeoutS } = caller.options;
+  for (let attempt = 1; !signal.aborted; attempt += 1) {
+    const launched = await launch({ home, env, cwd: header.cwd, idleS: header.idleS, timeoutS, signal });
+    if ('needs' in launched) {
+      if (attempt === ATTEMPTS)
+        fail(problems.startFailed(env.name, 'cannot use the ipykernel that was fetched for it', ''));
+      await Promise.race([buildOverlay(caller, env.python, launched.needs, report), once(signal, 'abort')]);
+      continue;
+    }
+    const outcome = await answering(launched, request, listener);
+    if (outcome instanceof LocalKernel) return outcome;
+    const printed = outcome.printed ?? '';
+    // Ports are picked before a kernel that is not ours binds them, so another can come between.
+    if (attempt < ATTEMPTS && PORT_TAKEN.test(printed)) continue;
+    const ended =
+      outcome.reason === undefined &&
+      (outcome.signal ?? (outcome.code !== undefined && `exit code ${outcome.code}`));
+    fail(
+      problems.startFailed(
+        env.name,
+        ended ? `ended while starting (${ended})` : `did not answer within ${timeoutS} s`,
+        printed,
+      ),
+    );
+  }
+  return undefined;
+}
+
+/** The kernel, or how it ended. */
+async function answering(
+  { address, child }: Launched,
+  { caller, signal }: StartRequest,
+  listener: KernelListener,
+): Promise<LocalKernel | Exit> {
+  const { home, startTimeoutS } = caller.options;
+  const folder = kernelFolder(home, address.id);
+  const keeper = await reachKeeper(address.keeper, address.key);
+  let exit: Exit | undefined;
+  const listen: KernelListener = (event) => {
+    if (event.type === 'exit') exit = event.exit;
+    listener(event);
+  };
+  const kernel = new LocalKernel(address, folder, keeper ?? endedKeeper(folder), listen, child);
+  if (await within(startTimeoutS * 1000, kernel.start(), signal)) return kernel;
+  await kernel.stop();
+  await abandon(child, true);
+  discard(folder);
+  return exit ?? {};
+}

@@ -1,0 +1,22 @@
+/** Code that we send to Python kernels that our launcher did not start. Data goes as base64, never as source. */
+import fs from 'node:fs';
+import path from 'node:path';
+import { packageFile } from '../core/installation.js';
+
+function data(value: unknown): string {
+  return `__import__("json").loads(__import__("base64").b64decode("${Buffer.from(JSON.stringify(value)).toString('base64')}"))`;
+}
+
+export function assignInputs(inputs: object): string {
+  return `inputs = ${data(inputs)}`;
+}
+
+/** Loads kernels/ into the kernel's memory (see kernels/bootstrap.py), and leaves no name behind. */
+export function bootstrap(): string {
+  const read = (file: string): string => fs.readFileSync(packageFile('kernels', file), 'utf8');
+  const files = fs
+    .readdirSync(packageFile('kernels'), { recursive: true, encoding: 'utf8' })
+    .filter((file) => /^kernelmux_kernel.*\.py$/.test(file) && !file.includes('keeper'));
+  const sources = Object.fromEntries(files.map((file) => [file.replaceAll(path.sep, '/'), read(file)]));
+  return `exec(${data(`${read('bootstrap.py')}\nmain(sources, shell)`)}, {"sources": ${data(sources)}, "shell": get_ipython()})`;
+}

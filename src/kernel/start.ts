@@ -1,0 +1,28 @@
+/** Starts or adopts a kernel, here or on another machine. The heavy libraries load on first use. */
+import { once } from 'node:events';
+import { prepareEnv } from '../envs/prepare.js';
+import type { KernelRecord } from '../store/records.js';
+import type { Adopted, Kernel, KernelListener, StartRequest } from './types.js';
+
+/** Undefined if it was called off. */
+export async function startKernel(
+  request: StartRequest,
+  listener: KernelListener,
+): Promise<Kernel | undefined> {
+  const { header, caller, signal, report } = request;
+  if (header.env.remote)
+    return (await import('./remote/start.js')).startRemoteKernel(request, header.env.remote, listener);
+  const calledOff = once(signal, 'abort').then(() => undefined);
+  const env = await Promise.race([prepareEnv(header.env, caller, report), calledOff]);
+  return env && (await import('./local/start.js')).startLocalKernel(request, env, listener);
+}
+
+export async function adoptKernel(
+  home: string,
+  record: KernelRecord,
+  listener: KernelListener,
+): Promise<Adopted | undefined> {
+  if (record.remote)
+    return (await import('./remote/start.js')).adoptRemoteKernel(record, record.remote, listener);
+  return (await import('./local/adopt.js')).adoptLocalKernel(home, record, listener);
+}

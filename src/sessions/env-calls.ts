@@ -1,0 +1,129 @@
+/** The calls that build and extend envs. The work outlasts a call, and the same call joins it again. */
+import { WAIT_S } from '../core/settings.js';
+import { within } from '../core/time.js';
+import { listOf, stringOf } from '../core/values.js';
+import { some } from '../core/words.js';
+import { checkEnvName, createEnv } from '../envs/create.js';
+import { checkInstallable, installPackages, type Change } from '../envs/install.js';
+import { checkPackages, type Report } from '../envs/installers.js';
+import { Jobs } from '../envs/jobs.js';
+import { groundOf, resolveEnv } from '../envs/resolve.js';
+import type { Call } from './calls.js';
+import { throttled } from './progress.js';
+import type { Session } from './session.js';
+
+export interface EnvResult {
+  ok: true;
+  env: string;
+  status: 'ok' | 'running';
+  path?: string;
+  installer?: string;
+  installed?: string[];
+  needs_reset?: string[];
+  warning?: string;
+  hint?: string;
+}
+
+const MOST_LISTED = 60;
+const ASK_MS = 3000;
+
+const jobs = new Jobs<Change & { stale?: Session[] }>();
+
+export function create(
+  call: Call,
+  request: { name: string; packages?: string[]; python?: string; wait_s?: number },
+): Promise<EnvResult> {
+  const { name, python } = request;
+  checkEnvName(name);
+  const packages = checkPackages(request.packages ?? []);
+  const lane = `${call.caller.options.envsDir}/${name}`;
+  return follow(call, name, lane, ['create', packages.toSorted(), python], request.wait_s, (report) =>
+    createEnv(call.caller, name, packages, python, report),
+  );
+}
+
+export function install(
+  call: Call,
+  request: { env: string; packages: string[]; wait_s?: number },
+): Promise<EnvResult> {
+  const { caller, registry } = call;
+  const packages = checkPackages(request.packages);
+  const env = resolveEnv(request.env, caller);
+  checkInstallable(env);
+  const ground = groundOf(env);
+  return follow(
+    call,
+    request.env,
+    ground,
+    ['install', packages.toSorted()],
+    request.wait_s,
+    async (report) => {
+      const change = await installPackages(caller, env, packages, report);
+      const users = registry.all().filter((session) => groundOf(session.header.env) === ground);
+      const stale = await Promise.all(
+        users.map(async (session) => ((await refresh(session, change.replaced)) ? [session] : [])),
+      );
+      return { ...change, stale: stale.flat() };
+    },
+  );
+}
+
+/** Has the kernel see the new packages. True if it had loaded one that was replaced. */
+async function refresh({ slot, ledger }: Session, modules: string[]): Promise<boolean> {
+  const answer = slot.kernel && (await within(ASK_MS, slot.kernel.ask('refresh', modules)));
+  // A kernel too busy to answer may have loaded any of them.
+  const loaded = answer === undefined ? (slot.kernel ? modules : []) : listOf(answer).map(stringOf);
+  if (loaded.length === 0) return false;
+  ledger.record({
+    t: 'notice',
+    text: `${some(loaded)} changed on disk, but this kernel keeps the version that it had loaded. Call reset to use the new one.`,
+  });
+  return true;
+}
+
+async function follow(
+  call: Call,
+  env: string,
+  lane: string,
+  wish: unknown[],
+  waitS: number | undefined,
+  work: (report: Report) => Promise<Change & { stale?: Session[] }>,
+): Promise<EnvResult> {
+  const key = JSON.stringify([lane, ...wish]);
+  const job = jobs.join(key, work, lane);
+  const listener = throttled(call.onProgress);
+  job.listeners.add(listener);
+  const ended = await within((waitS ?? WAIT_S.initial) * 1000, Promise.allSettled([job.done]), call.signal);
+  job.listeners.delete(listener);
+  call.signal.throwIfAborted();
+  if (!ended)
+    return {
+      ok: true,
+      env,
+      status: 'running',
+      hint: `It goes on (${job.step}). Repeat this call to wait for it.`,
+    };
+
+  jobs.forget(key, job);
+  const { prefix, installer, installed, warning, stale = [] } = await job.done;
+  const own = stale
+    .filter(({ header }) => header.workspace === call.caller.options.workspace)
+    .map(({ header }) => header.name);
+  return {
+    ok: true,
+    env,
+    status: 'ok',
+    path: prefix,
+    installer,
+    installed:
+      installed.length > MOST_LISTED
+        ? [...installed.slice(0, MOST_LISTED), `and ${installed.length - MOST_LISTED} more`]
+        : installed,
+    needs_reset: own.length > 0 ? own : undefined,
+    warning,
+    hint:
+      own.length > 0
+        ? `Session ${some(own)} had loaded a package that changed, and needs a reset to use the new version.`
+        : undefined,
+  };
+}

@@ -1,0 +1,90 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { beforeAll, describe, expect, it } from 'vitest';
+import { cache, programIn } from '../../scripts/cache.js';
+import { codeCells, sharedServer } from '../support/world.js';
+
+const shared = sharedServer({ env: { DENO_NO_UPDATE_CHECK: '1' } });
+
+beforeAll(async () => {
+  const { world } = shared;
+  fs.symlinkSync(path.join(cache, 'languages'), path.join(world.envs, 'stats'));
+  await world.run(programIn('bash', 'python'), ['-m', 'bash_kernel.install', '--user']);
+  await world.run(programIn('languages', 'deno'), ['jupyter', '--install'], {
+    env: { DENO_NO_UPDATE_CHECK: '1' },
+  });
+});
+
+describe.each([
+  {
+    env: 'ir',
+    language: 'r',
+    set: 'x <- 20',
+    use: 'cat(x + 22)',
+    fail: 'stop("boom")',
+    spin: 'cat("go\\n"); flush.console(); Sys.sleep(600)',
+    die: 'tools::pskill(Sys.getpid(), 9)',
+  },
+  {
+    env: 'bash',
+    language: 'bash',
+    set: 'x=20',
+    use: '```bash\necho $((x + 22))\n```',
+    fail: 'false',
+    spin: 'echo go; sleep 600',
+    die: 'kill -9 $PPID',
+  },
+  {
+    env: 'deno',
+    language: 'typescript',
+    set: 'const x: number = 20',
+    use: 'console.log(x + 22)',
+    fail: 'throw new Error("boom")',
+    spin: 'while (true) {}',
+    die: 'Deno.kill(Deno.pid, "SIGKILL")',
+  },
+])('$language', ({ env, language, set, use, fail, spin, die }) => {
+  it('keeps state through an error, an interrupt and a new supervisor', async () => {
+    const s = shared.fresh({ env });
+    expect((await s.run(set)).status).toBe('ok');
+    expect((await s.run(fail)).status).toBe('error');
+    await s.run(spin, { wait_s: 2 });
+    expect((await s.call('interrupt')).status).toBe('interrupted');
+    await shared.world.killSupervisor();
+    await shared.world.until(async () => (await shared.server.call('list_sessions')).sessions);
+    expect((await s.run(use)).outputs.at(-1).text.trim()).toBe('42');
+
+    const { notebook } = await s.info();
+    await expect.poll(() => codeCells(notebook)).toHaveLength(4);
+    expect(JSON.parse(fs.readFileSync(notebook)).metadata.kernelspec).toMatchObject({ name: env, language });
+  });
+
+  it('reports a death, resets, and says what only Python can do', async () => {
+    const s = shared.fresh({ env });
+    expect(await s.run(die)).toMatchObject({
+      status: 'died',
+      error: { message: expect.stringContaining('SIGKILL') },
+    });
+    expect((await s.call('reset')).ok).toBe(true);
+    expect((await s.run(set, { inputs: { a: 1 } })).error.code).toBe('python_only');
+    expect((await s.call('save_notebook', { path: 'a.py' })).error.code).toBe('python_only');
+    expect((await s.run(set)).status).toBe('ok');
+  });
+});
+
+it('plots in R, in a conda env named as a whole, with its activation scripts run', async () => {
+  const reply = await shared.fresh({ env: 'stats' }).run('cat(Sys.getenv("RSTUDIO_WHICH_R")); plot(1:3)');
+  expect(reply.outputs[0].text).toBe(path.join(shared.world.envs, 'stats/bin/R'));
+  expect(reply.images).toMatchObject([{ mimeType: 'image/png' }]);
+});
+
+it('shows each language in the health report', async () => {
+  const { languages } = await shared.server.call('get_health');
+  expect(languages.filter(({ missing }) => !missing).map(({ name }) => name)).toEqual([
+    'python',
+    'r',
+    'bash',
+    'typescript',
+  ]);
+  expect(languages[1].version).toMatch(/^4\./);
+});
