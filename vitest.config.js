@@ -1,14 +1,18 @@
 import { defineConfig } from 'vitest/config';
 
 // Deadlines guard against a hang. No test measures speed.
-const project = (name) => ({
+const project = (name, more) => ({
   test: {
     name,
     include: [`test/${name}/**/*.test.js`],
     testTimeout: 240_000,
     hookTimeout: 60_000,
     expect: { poll: { timeout: 30_000 } },
+    ...more,
   },
 });
+const cold = project('e2e', { name: 'cold', exclude: ['**/spares.test.js'], env: { TEST_SPARES: '0' } });
 
-export default defineConfig({ test: { maxWorkers: 3, projects: ['unit', 'e2e', 'full'].map(project) } });
+export default defineConfig({
+  test: { maxWorkers: 3, projects: [project('unit'), project('e2e'), project('full'), cold] },
+});

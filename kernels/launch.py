@@ -1,4 +1,4 @@
-"""Starts one kernel under its keeper. Run by path, in the env's own interpreter.
+"""Starts a kernel under its keeper, or a template of them. Run by path, in the env's interpreter.
 
 A script's folder heads `sys.path`, so the user's folder is not on it while the kernel
 starts, and a `random.py` there cannot stand in for the standard library's.
@@ -20,17 +20,20 @@ def main() -> None:
     theirs = [entry for entry in sys.path if os.path.realpath(entry) != ours]
     sys.path[:] = [ours] + [entry for entry in theirs if os.path.realpath(entry) != here]
 
-    from kernelmux_kernel import keeper, spec
+    from kernelmux_kernel import keeper, loading, spec
 
-    if "--kernel" in sys.argv:
-        wanted, pipes = spec.read(), None
-    else:
-        wanted = spec.read()
-        pipes = keeper.keep(wanted)  # Returns only in the forked kernel.
+    wanted, loaded = spec.read(), None
+    if "--template" in sys.argv:
+        from kernelmux_kernel import template
+
+        loaded = loading.load(wanted, theirs)
+        wanted = template.serve(loaded)  # Returns only in a forked keeper.
+    pipes = None if "--kernel" in sys.argv else keeper.keep(wanted)  # And this in its kernel.
+    loaded = loaded or loading.load(wanted, theirs)
 
     from kernelmux_kernel import app
 
-    app.run(wanted, pipes, theirs)
+    app.run(wanted, pipes, loaded)
 
 
 if __name__ == "__main__":

@@ -1,26 +1,41 @@
-// Bundles src/ into dist/. Splitting keeps each command's heavy imports off the others' start.
+// Bundles src/ into dist/: main.js for the relay, and app.js with its bytecode for the rest.
+// CommonJS, because Node starts it sooner and its bytecode can be kept.
+import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
+import os from 'node:os';
 import path from 'node:path';
 import { build } from 'esbuild';
 
 const root = path.join(import.meta.dirname, '..');
+const dist = path.join(root, 'dist');
 const manifest = JSON.parse(fs.readFileSync(path.join(root, 'package.json'), 'utf8'));
 
-fs.rmSync(path.join(root, 'dist'), { recursive: true, force: true });
-await build({
+fs.rmSync(dist, { recursive: true, force: true });
+const settings = {
   absWorkingDir: root,
-  entryPoints: ['src/main.ts'],
-  outdir: 'dist',
   bundle: true,
-  splitting: true,
-  format: 'esm',
+  format: 'cjs',
   platform: 'node',
-  mainFields: ['module', 'main'], // jsonc-parser's CommonJS build cannot be bundled.
   target: 'node20.19',
+  mainFields: ['module', 'main'], // jsonc-parser's CommonJS build cannot be bundled.
   external: Object.keys(manifest.dependencies), // Native addons.
-  // Bundled CommonJS code needs `require` for Node's own modules.
-  banner: {
-    js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
-  },
+  define: { 'import.meta.dirname': '__dirname' },
+  supported: { 'dynamic-import': false },
+  minifyWhitespace: true,
+  lineLimit: 200,
   logLevel: 'warning',
+};
+await build({ ...settings, entryPoints: ['src/main.ts', 'src/app.ts'], outdir: dist });
+fs.writeFileSync(path.join(dist, 'package.json'), '{ "type": "commonjs" }\n');
+
+// V8 compiles a function when it first runs, so the bytecode is taken after a client's opening.
+const home = fs.mkdtempSync(path.join(os.tmpdir(), 'kernelmux-build-'));
+const rehearsal = await build({ ...settings, entryPoints: ['scripts/rehearsal.js'], write: false });
+const script = path.join(home, 'rehearsal.cjs');
+fs.writeFileSync(script, rehearsal.outputFiles[0].text);
+const { status } = spawnSync(process.execPath, [script, path.join(dist, 'app.js'), home], {
+  stdio: ['pipe', 'ignore', 'inherit'],
+  timeout: 60_000,
 });
+fs.rmSync(home, { recursive: true, force: true });
+if (status !== 0) console.warn('No bytecode was made, so kernelmux will start a little slower.');

@@ -110,12 +110,13 @@ const jobs = {
     });
   },
   bench() {
-    // One env for all, so that every server runs the same kernel. A peer that will not install is reported.
-    env('bench', ['ipykernel', 'numpy', 'pandas', 'matplotlib']);
+    // A peer that will not install is reported.
     for (const peer of ['mcp-console', 'posit-mcp-repl', 'loommux', 'jupyter-mcp-server']) {
-      once(`peers/${peer}`, [peer], (folder) => {
+      // It imports httpx without declaring it, and needs a Jupyter server beside it.
+      const extra = peer === 'jupyter-mcp-server' ? ['httpx', 'jupyterlab', 'jupyter-collaboration'] : [];
+      once(`peers/${peer}`, [peer, ...extra], (folder) => {
         run(uv, ['venv', '-q', '--no-project', '--python', systemPython(), folder]);
-        const extra = peer === 'jupyter-mcp-server' ? ['jupyterlab', 'jupyter-collaboration'] : [];
+
         spawnSync(uv, ['pip', 'install', '-q', '--compile-bytecode', '--python', folder, peer, ...extra], {
           stdio: 'inherit',
         });

@@ -1,8 +1,10 @@
 #!/usr/bin/env node
-/** Picks the command. Loads nothing heavy. */
+/** Picks the command. A relay needs only this bundle; everything else is in the other, `app.ts`. */
 import { parseArgs } from 'node:util';
-import { problemOf } from './core/errors.js';
-import { SELF } from './core/installation.js';
+import type * as App from './app.js';
+import { loadCompiled } from './core/compiled.js';
+import { exitWith } from './core/errors.js';
+import { packageFile, SELF } from './core/installation.js';
 import { FLAGS, readOptions } from './core/options.js';
 import { thisMachine } from './core/platform.js';
 import { relay } from './relay/relay.js';
@@ -10,31 +12,28 @@ import { relay } from './relay/relay.js';
 /** Undefined unless the line is only the server's options. */
 function serverFlags(args: string[]): Record<string, unknown> | undefined {
   try {
-    return parseArgs({ args, options: FLAGS }).values;
+    return args.length === 0 ? {} : parseArgs({ args, options: FLAGS }).values;
   } catch {
     return undefined;
   }
 }
 
-async function main(args: string[]): Promise<void> {
-  if (args[0] === 'supervise' && args[1] === '--home' && args[2])
-    return (await import('./supervisor/shared.js')).supervise(args[2]);
-  const flags = serverFlags(args);
-  if (!flags) return (await import('./cli/index.js')).runCommandLine(args);
+function app(): typeof App {
+  return loadCompiled(packageFile('dist', 'app.js')).exports as typeof App;
+}
 
+function main(args: string[]): void {
+  if (args[0] === 'supervise' && args[1] === '--home' && args[2]) return void app().supervisor(args[2]);
+  const flags = serverFlags(args);
+  if (!flags) return void app().commandLine(args);
   const [machine, cwd] = [thisMachine(), process.cwd()];
   const options = readOptions(flags, machine, cwd);
-  if (options.ephemeral)
-    (await import('./supervisor/ephemeral.js')).serveEphemeral({
-      options,
-      machine,
-      kind: 'model',
-      seen: new Set(),
-    });
+  if (options.ephemeral) app().ephemeral({ options, machine, kind: 'model', seen: new Set() });
   else relay(options, { from: SELF, kind: 'model', flags, cwd, variables: machine.variables });
 }
 
-main(process.argv.slice(2)).catch((error: unknown) => {
-  const { message, hint } = problemOf(error);
-  process.stderr.write(`kernelmux: ${message} ${hint}\n`, () => process.exit(2));
-});
+try {
+  main(process.argv.slice(2));
+} catch (error) {
+  exitWith(error);
+}

@@ -69,3 +69,4 @@ class ZMQInteractiveShell(StockShell):
 
 
 warnings.filterwarnings("ignore", message="To exit: use 'exit', 'quit', or Ctrl-D")
+warnings.filterwarnings("ignore", message="Output cache limit")

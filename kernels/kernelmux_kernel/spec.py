@@ -20,6 +20,7 @@ class Spec(NamedTuple):
     """How long a released kernel may sit idle with no supervisor."""
     overlays: str = ""
     """Holds copies of ipykernel for envs that have none."""
+    preload: list[str] | None = None
     command: list[str] | None = None
     """A kernel that is not ours, to be run with `variables`."""
     variables: dict[str, str] | None = None
@@ -36,7 +37,11 @@ class Pipes(NamedTuple):
 
 
 def read() -> Spec:
-    fields = json.loads(sys.stdin.buffer.readline())
+    """Unbuffered, since a fork would inherit the buffer. Nothing follows until it is answered."""
+    line = b""
+    while not line.endswith(b"\n"):
+        line += os.read(0, 1 << 16) or sys.exit("The supervisor has gone.")
+    fields = json.loads(line)
     return Spec(**{name: fields[name] for name in Spec._fields if name in fields})
 
 

@@ -29,6 +29,7 @@ def route_output(session: Any, iopub: Any, tape: Tape, descriptors: Descriptors,
 def finish(kernel: Any) -> None:
     kernel.origin = kernel.session.outbox.origin
     kernel.origin.follow_threads()
+    kernel._execute_sleep = 0  # It lets output overtake the reply, which our queue sees to.
     kernel.hold_interrupts()
     kernel.helpers = {"refresh": packages.refresh}
     kernel.control_handlers["kernelmux_request"] = kernel.answer_question

@@ -35,6 +35,12 @@ export function problemText({ code, message, hint }: Problem): string {
   return `[error: ${code}] ${message}\nNext: ${hint}`;
 }
 
+/** For a failure before any client is served. */
+export function exitWith(error: unknown): void {
+  const { message, hint } = problemOf(error);
+  process.stderr.write(`kernelmux: ${message} ${hint}\n`, () => process.exit(2));
+}
+
 function problem(code: string, message: string, hint: string): Problem {
   return { code, message, hint };
 }

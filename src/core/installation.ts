@@ -1,6 +1,5 @@
 /** Facts about this copy of kernelmux, and about others that share its home. */
 import path from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { readJson, statOf } from './files.js';
 import { recordOf, stringOf } from './values.js';
 
@@ -12,9 +11,9 @@ export interface Installation {
   main: string;
 }
 
-/** A file of the package. Every bundled module sits directly in `dist/`. */
+/** A file of the package. Both bundles sit directly in `dist/`. */
 export function packageFile(...parts: string[]): string {
-  return path.join(path.dirname(fileURLToPath(import.meta.url)), '..', ...parts);
+  return path.join(import.meta.dirname, '..', ...parts);
 }
 
 export function installationAt(node: string, main: string): Installation {

@@ -67,6 +67,13 @@ export function readOptions(flags: Record<string, unknown>, machine: Machine, cw
     searchDirs: read('searchDirs', (found) =>
       list(found, path.delimiter).map((value) => folder({ ...found, value })),
     ),
+    fork: !read('noFork', onOrOff),
+    preload:
+      read('preload', (found) =>
+        list(found, ',').map((value) =>
+          /(^|=)[\w.]+$/.test(value) ? value : refuse({ ...found, value }, 'a module, or env=module'),
+        ),
+      ) ?? [],
     ephemeral: read('ephemeral', onOrOff) ?? false,
   };
 }

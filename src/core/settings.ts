@@ -47,6 +47,18 @@ export const NUMBERS = {
     fractions: true,
     help: 'The supervisor exits after this long with no client and no kernel',
   },
+  spares: {
+    initial: 4,
+    min: 0,
+    help: 'Envs for which kernels are started ahead of need; 0 turns spares and templates off',
+  },
+  spareIdleS: {
+    initial: 1800,
+    min: 0.1,
+    max: 604_800,
+    fractions: true,
+    help: "An env's spares end when it has not been used for this long",
+  },
 } satisfies Record<string, NumberSetting>;
 
 export type Limits = Record<keyof typeof NUMBERS, number>;
@@ -70,6 +82,11 @@ export const TEXTS = {
     shown: '`structured`',
     help: '`text` leaves out `structuredContent`, for clients that would hide images',
   },
+  preload: {
+    value: 'LIST',
+    shown: "none; the managed env's packages",
+    help: 'Modules to import ahead of need, each as `env=module`, or `module` for every env',
+  },
   searchDirs: {
     value: 'LIST',
     shown: 'the usual places',
@@ -79,6 +96,7 @@ export const TEXTS = {
 
 export const SWITCHES = {
   ephemeral: { help: 'No shared supervisor; kernels end with this process' },
+  noFork: { help: 'Spawn every kernel, as on macOS and Windows, and fork none from a template' },
   sandbox: { help: 'Reserved. This version has no sandbox, and refuses to start with it on' },
 };
 
@@ -91,6 +109,8 @@ export interface Options extends Limits {
   results: 'structured' | 'text';
   searchDirs?: string[];
   ephemeral: boolean;
+  fork: boolean;
+  preload: string[];
 }
 
 /** Bounds of the tools' own parameters. */

@@ -14,6 +14,7 @@ import { interpretersIn } from './layout.js';
 import { inside } from './places.js';
 
 const PACKAGES = ['ipykernel', 'numpy', 'pandas', 'matplotlib'];
+export const MANAGED_PRELOAD = ['numpy', 'pandas', 'matplotlib.pyplot'];
 const READY = '.ready';
 
 const builds = new Jobs<string>();

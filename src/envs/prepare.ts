@@ -7,7 +7,7 @@ import { activate } from './activate.js';
 import type { Report } from './installers.js';
 import { readKernelspec } from './kernelspecs.js';
 import { howToGetPython, neutralVariables } from './layout.js';
-import { managedPython, readyManagedPython } from './managed.js';
+import { MANAGED_PRELOAD, managedPython, readyManagedPython } from './managed.js';
 import { firstPython } from './tools.js';
 
 export interface ReadyEnv {
@@ -15,6 +15,8 @@ export interface ReadyEnv {
   /** Runs the keeper, and the kernel too unless there is a `command`. */
   python: string;
   variables: Variables;
+  /** Modules that are worth importing ahead of need. */
+  preload: string[];
   /** A kernel that is not ours, as its kernelspec starts it. */
   command?: { argv: string[]; variables: Variables; interruptByMessage: boolean };
 }
@@ -32,7 +34,8 @@ export async function prepareEnv(env: EnvRecord, caller: Caller, report: Report)
     );
     variables[variableName(activated, key)] = expanded;
   }
-  if (!spec || env.program === undefined) return { name, python: program, variables };
+  if (!spec || env.program === undefined)
+    return { name, python: program, variables, preload: preloadOf(env, caller) };
 
   const python =
     readyManagedPython(caller) ??
@@ -43,5 +46,13 @@ export async function prepareEnv(env: EnvRecord, caller: Caller, report: Report)
     variables,
     interruptByMessage: spec.interruptByMessage,
   };
-  return { name, python, variables: neutralVariables(caller.machine), command };
+  return { name, python, variables: neutralVariables(caller.machine), preload: [], command };
+}
+
+function preloadOf({ name, kind }: EnvRecord, { options }: Caller): string[] {
+  const own = options.preload.filter((entry) => !entry.includes('=') || entry.startsWith(`${name}=`));
+  return [
+    ...(kind === 'managed' ? MANAGED_PRELOAD : []),
+    ...own.map((entry) => entry.slice(entry.lastIndexOf('=') + 1)),
+  ];
 }

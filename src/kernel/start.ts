@@ -4,6 +4,8 @@ import { prepareEnv } from '../envs/prepare.js';
 import type { KernelRecord } from '../store/records.js';
 import type { Adopted, Kernel, KernelListener, StartRequest } from './types.js';
 
+let local: typeof import('./local/spares.js') | undefined;
+
 /** Undefined if it was called off. */
 export async function startKernel(
   request: StartRequest,
@@ -14,7 +16,8 @@ export async function startKernel(
     return (await import('./remote/start.js')).startRemoteKernel(request, header.env.remote, listener);
   const calledOff = once(signal, 'abort').then(() => undefined);
   const env = await Promise.race([prepareEnv(header.env, caller, report), calledOff]);
-  return env && (await import('./local/start.js')).startLocalKernel(request, env, listener);
+  local ??= await import('./local/spares.js');
+  return env && local.takeKernel(request, env, listener);
 }
 
 export async function adoptKernel(
@@ -25,4 +28,8 @@ export async function adoptKernel(
   if (record.remote)
     return (await import('./remote/start.js')).adoptRemoteKernel(record, record.remote, listener);
   return (await import('./local/adopt.js')).adoptLocalKernel(home, record, listener);
+}
+
+export async function endSpares(): Promise<void> {
+  await local?.endSpares();
 }

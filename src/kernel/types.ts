@@ -7,6 +7,8 @@ export interface StartRequest {
   header: Header;
   caller: Caller;
   signal: AbortSignal;
+  /** The cell that it is wanted for, if that is known. */
+  firstCode?: string;
   report: (step: string) => void;
 }
 
@@ -52,7 +54,7 @@ export type KernelEvent =
   /** The kernel has got past the request, but its end was never heard. */
   | { type: 'settled'; request: string }
   /** Some output was sent while nobody listened, and is gone. */
-  | { type: 'missed' }
+  | { type: 'missed'; perhaps?: true }
   | { type: 'exit'; exit: Exit };
 
 export type KernelListener = (event: KernelEvent) => void;

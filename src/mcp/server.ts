@@ -2,6 +2,7 @@
 import type { Readable, Writable } from 'node:stream';
 import { McpServer, SdkError, type CallToolResult, type ServerContext } from '@modelcontextprotocol/server';
 import { serveStdio, StdioServerTransport } from '@modelcontextprotocol/server/stdio';
+import * as z from 'zod';
 import type { Caller } from '../core/caller.js';
 import { fail, problemOf, problems, problemText } from '../core/errors.js';
 import { SELF } from '../core/installation.js';
@@ -18,6 +19,9 @@ const INSTRUCTIONS = `kernelmux runs code in named sessions, each a live IPython
 
 /** Far above any limit on arguments, so that too large a call is refused and not cut off. */
 const MAX_MESSAGE_BYTES = 128 << 20;
+
+// Compiling a parser for each schema costs more than a few small messages gain by it.
+z.config({ jitless: true });
 
 export function serveMcp(host: Host, caller: Caller, input: Readable, output: Writable): void {
   serveStdio(() => createServer(host, caller), {

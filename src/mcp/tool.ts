@@ -54,6 +54,18 @@ function jsonSchema(schema: z.ZodObject): Listing['inputSchema'] {
   return pruned(z.toJSONSchema(schema, { io: 'input' })) as Listing['inputSchema'];
 }
 
+const outputSchemas = new Map<z.ZodRawShape, Listing['inputSchema']>();
+
+/** Clients check errors against it too, so no field is required. Several tools share one. */
+function outputSchemaOf(fields: z.ZodRawShape): Listing['inputSchema'] {
+  const schema = outputSchemas.get(fields) ?? {
+    ...jsonSchema(z.object({ ...failureFields, ...fields })),
+    required: undefined,
+  };
+  outputSchemas.set(fields, schema);
+  return schema;
+}
+
 function once<T>(make: () => T): () => T {
   let made: T | undefined;
   return () => (made ??= make());
@@ -65,8 +77,6 @@ export function defineTool<Input extends z.ZodRawShape, Output extends z.ZodRawS
   const { name, toolset, title, annotations } = tool;
   const input = z.strictObject(tool.input);
   const inputSchema = once(() => jsonSchema(input));
-  // Clients check errors against the output schema too, so no field is required.
-  const outputSchema = once(() => jsonSchema(z.object({ ...failureFields, ...tool.output }).partial()));
   return {
     name,
     toolset,
@@ -76,7 +86,7 @@ export function defineTool<Input extends z.ZodRawShape, Output extends z.ZodRawS
       description: tool.description(options),
       annotations,
       inputSchema: inputSchema(),
-      ...(options.results === 'structured' && { outputSchema: outputSchema() }),
+      ...(options.results === 'structured' && { outputSchema: outputSchemaOf(tool.output) }),
     }),
     call: async (given, call) => tool.run(readArguments(input, inputSchema(), given), call),
   };

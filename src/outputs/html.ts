@@ -1,6 +1,6 @@
-import { compile } from 'html-to-text';
+import type * as Library from 'html-to-text';
 
-export const htmlToText = compile({
+const OPTIONS: Library.HtmlToTextOptions = {
   wordwrap: false,
   limits: { maxDepth: 100 },
   selectors: [
@@ -15,4 +15,12 @@ export const htmlToText = compile({
     { selector: 'a', options: { hideLinkHrefIfSameAsText: true } },
     ...[1, 2, 3, 4, 5, 6].map((level) => ({ selector: `h${level}`, options: { uppercase: false } })),
   ],
-});
+};
+
+let convert: ((html: string) => string) | undefined;
+
+export function htmlToText(html: string): string {
+  // eslint-disable-next-line @typescript-eslint/no-require-imports -- on first use, and without waiting
+  convert ??= (require('html-to-text') as typeof Library).compile(OPTIONS);
+  return convert(html);
+}

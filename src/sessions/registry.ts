@@ -6,6 +6,7 @@ import { fail, messageOf, problems, type Problem } from '../core/errors.js';
 import { discard } from '../core/files.js';
 import { log } from '../core/log.js';
 import { count } from '../core/words.js';
+import { endSpares } from '../kernel/start.js';
 import { JOURNAL_FORMAT, type EnvRecord, type Header } from '../store/records.js';
 import { Ledger } from './ledger.js';
 import { Session } from './session.js';
@@ -119,7 +120,7 @@ export class Registry {
   }
 
   async removeAll(): Promise<void> {
-    await Promise.all([...this.ending, ...this.all().map((session) => this.remove(session))]);
+    await Promise.all([...this.ending, ...this.all().map((session) => this.remove(session)), endSpares()]);
   }
 
   /** Ends every kernel. The sessions stay. */
@@ -129,7 +130,7 @@ export class Registry {
       if (session.slot.state.is !== 'stopped') await session.halt('stopped');
       await session.notebook.flush();
     };
-    await Promise.all([...this.ending, ...this.all().map(stopOne)]);
+    await Promise.all([...this.ending, ...this.all().map(stopOne), endSpares()]);
   }
 
   /** Journals all that is only in memory, before the process ends. */

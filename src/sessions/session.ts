@@ -195,7 +195,10 @@ export class Session {
     if (!kernel) {
       if (!caller) return void this.skip([cell], 'the supervisor was replaced before a kernel could take it');
       cell.become({ is: 'starting' });
-      kernel = await Promise.race([this.slot.ensure(caller), cell.ended().then(() => undefined)]);
+      kernel = await Promise.race([
+        this.slot.ensure(caller, cell.spec.code),
+        cell.ended().then(() => undefined),
+      ]);
       if (!kernel || cell.outcome) return;
     }
     const { code, inputs, replyChars } = cell.spec;
@@ -232,7 +235,7 @@ export class Session {
       case 'missed':
         this.ledger.record({
           t: 'notice',
-          text: `Some output ${kernel.position > 0 ? 'was' : 'may have been'} missed while contact with the kernel was broken.`,
+          text: `Some output ${event.perhaps ? 'may have been' : 'was'} missed while contact with the kernel was broken.`,
         });
         break;
       case 'output': {

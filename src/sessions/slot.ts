@@ -33,12 +33,12 @@ export class KernelSlot {
   }
 
   /** The kernel, started for this caller if there is none. Undefined if the start fails or is stopped. */
-  async ensure(caller: Caller): Promise<Kernel | undefined> {
+  async ensure(caller: Caller, firstCode?: string): Promise<Kernel | undefined> {
     const { state } = this;
     if (state.is === 'live') return state.kernel;
     if (state.is === 'starting') return state.ready;
     const abort = new AbortController();
-    const ready = state.gone.then(() => this.start(caller, abort.signal));
+    const ready = state.gone.then(() => this.start(caller, abort.signal, firstCode));
     this.state = { is: 'starting', ready, abort, step: 'starting the kernel' };
     return ready;
   }
@@ -61,9 +61,9 @@ export class KernelSlot {
     return gone;
   }
 
-  private async start(caller: Caller, signal: AbortSignal): Promise<Kernel | undefined> {
+  private async start(caller: Caller, signal: AbortSignal, firstCode?: string): Promise<Kernel | undefined> {
     try {
-      const kernel = await this.launch(caller, signal);
+      const kernel = await this.launch(caller, signal, firstCode);
       if (signal.aborted || !kernel) return void (await kernel?.stop('shutdown'));
       this.state = { is: 'live', kernel };
       this.owner.started(kernel);
@@ -76,7 +76,7 @@ export class KernelSlot {
     }
   }
 
-  private async launch(caller: Caller, signal: AbortSignal): Promise<Kernel | undefined> {
+  private async launch(caller: Caller, signal: AbortSignal, firstCode?: string): Promise<Kernel | undefined> {
     if (signal.aborted) return undefined;
     const report = (step: string): void => {
       if (signal.aborted || this.state.is !== 'starting') return;
@@ -84,7 +84,7 @@ export class KernelSlot {
       this.owner.progressed(step);
     };
     let kernel: Kernel | undefined = undefined;
-    kernel = await startKernel({ header: this.header, caller, signal, report }, (event) => {
+    kernel = await startKernel({ header: this.header, caller, signal, report, firstCode }, (event) => {
       if (kernel) this.hear(event, kernel);
     });
     return kernel;

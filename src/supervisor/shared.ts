@@ -11,9 +11,9 @@ export async function supervise(home: string): Promise<void> {
     void ready.promise.then((supervisor) => supervisor.accept(socket));
   });
   if (!seat) process.exit(0);
-  const { Supervisor } = await import('./supervisor.js');
-  ready.resolve(await Supervisor.start(home, seat));
-  // Whoever started it stops reading after this line.
+  // Whoever started it stops reading after this line, and connects while the rest loads.
   for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
   process.stdout.write('listening\n');
+  const { Supervisor } = await import('./supervisor.js');
+  ready.resolve(await Supervisor.start(home, seat));
 }

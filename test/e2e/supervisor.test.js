@@ -8,8 +8,7 @@ import { root } from '../../scripts/cache.js';
 import { isRunning, kill } from '../support/processes.js';
 import { codeCells, newWorld } from '../support/world.js';
 
-const kernelFile = (world, name) =>
-  path.join(world.home, 'kernels', fs.readdirSync(path.join(world.home, 'kernels'))[0], name);
+const kernelFile = (world, name) => path.join(world.kernelFolders()[0], name);
 const isIdle = (world) => fs.readFileSync(kernelFile(world, 'activity'), 'utf8').startsWith('0');
 
 /** Leaves the kernels with no supervisor and no client. */
@@ -243,11 +242,10 @@ describe('nothing lingers', () => {
   it('stops an idle kernel, keeps the history, and says so', async () => {
     const world = newWorld();
     const s = (await world.connect({ args: ['--session-idle-s', '0.5'] })).session();
-    expect((await s.run('import os, time; time.sleep(1.5); os.getpid()')).status).toBe('ok');
+    const busy = await s.run('import os, time; time.sleep(1.5); os.getpid()');
+    expect(busy.status).toBe('ok');
     await expect.poll(async () => (await s.info()).status).toBe('stopped');
-    await expect
-      .poll(() => world.processes().filter(({ command }) => command.includes('launch.py')))
-      .toEqual([]);
+    await expect.poll(() => isRunning(busy.out)).toBe(false);
     expect(await s.run('"os" in dir()')).toMatchObject({
       cell: 2,
       out: 'False',

@@ -50,6 +50,8 @@ export class World {
       KERNELMUX_DEFAULT_ENV: 'data',
       MPLCONFIGDIR: path.join(cache, 'matplotlib'),
       TEST_WORLD: this.root,
+      // The suite runs with spares and templates, and again without.
+      ...(process.env.TEST_SPARES && { KERNELMUX_SPARES: process.env.TEST_SPARES }),
     };
   }
 
@@ -75,6 +77,16 @@ export class World {
     return this.processes()
       .filter(({ command }) => /^\S*node \S+ supervise /.test(command))
       .map(({ pid }) => pid);
+  }
+
+  /** The folders of live kernels that sessions have, or else of spares. */
+  kernelFolders(released = true) {
+    const folder = path.join(this.home, 'kernels');
+    const has = (id, name) => fs.existsSync(path.join(folder, id, name));
+    return fs
+      .readdirSync(folder)
+      .filter((id) => has(id, 'crash') && !has(id, 'exit.json') && has(id, 'address.json') === released)
+      .map((id) => path.join(folder, id));
   }
 
   /** Kills the supervisor, and returns when it is gone. */

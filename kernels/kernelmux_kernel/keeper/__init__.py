@@ -36,8 +36,9 @@ def keep(spec: Spec) -> Pipes | None:
         return child.pipes
     try:
         _Keeper(spec, child).run()
-    finally:
+    except BaseException:
         child.sweep()
+        raise
     os._exit(0)
 
 
@@ -116,11 +117,12 @@ class _Keeper:
 
     def _end_with_launcher(self) -> None:
         """Until it is released, a kernel lives no longer than the process that launched it."""
-        while os.read(0, 1024):
-            pass
+        with contextlib.suppress(OSError):
+            while os.read(0, 1024):
+                pass
         # A `release` sent just before the launcher died may still be unread.
         deadline = time.monotonic() + 0.5
-        while self._clients and time.monotonic() < deadline:
+        while self._clients and not self._released and time.monotonic() < deadline:
             time.sleep(0.01)
         if not self._released:
             self._stop("abandoned")
@@ -134,7 +136,7 @@ class _Keeper:
             time.sleep(min(max(self._spec.idle_s / 4, 0.1), 60))
             self._tidy()
             activity.seek(0)
-            if self._clients or activity.read(1) == b"1":
+            if not self._released or self._clients or activity.read(1) == b"1":
                 continue
             # With its folder gone, no supervisor can ever find it again.
             lost = not os.path.isdir(self._spec.folder)

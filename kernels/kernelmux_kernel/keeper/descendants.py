@@ -13,19 +13,23 @@ assert sys.platform != "win32"
 MARKER = "KERNELMUX_KERNEL_ID"
 PR_SET_PDEATHSIG = 1
 PR_SET_CHILD_SUBREAPER = 36
+TERM_GRACE_S = 0.25
+
+_adopting = False
 
 
-def _prctl(option: int, value: int) -> None:
-    if sys.platform == "linux":
-        with contextlib.suppress(ImportError, OSError, AttributeError):
-            import ctypes
+def _prctl(option: int, value: int) -> bool:
+    with contextlib.suppress(ImportError, OSError, AttributeError):
+        import ctypes
 
-            ctypes.CDLL(None).prctl(option, value, 0, 0, 0)
+        return sys.platform == "linux" and not ctypes.CDLL(None).prctl(option, value, 0, 0, 0)
+    return False
 
 
 def adopt_orphans() -> None:
     """On Linux, makes this process the parent of any descendant whose own parent ends."""
-    _prctl(PR_SET_CHILD_SUBREAPER, 1)
+    global _adopting
+    _adopting = _prctl(PR_SET_CHILD_SUBREAPER, 1)
 
 
 def end_with_parent() -> None:
@@ -33,18 +37,31 @@ def end_with_parent() -> None:
 
 
 def kill_all(kernel_id: str) -> None:
-    deadline = time.monotonic() + 2
-    while time.monotonic() < deadline:
+    """Asks once, and after a moment insists."""
+    began = time.monotonic()
+    asked: set[int] = set()
+    while time.monotonic() < began + 2:
+        if not _reap() and _adopting:
+            return  # Every descendant would be a child, or below one.
         found = _from_proc() if sys.platform == "linux" else _from_ps(kernel_id)
         if not found:
             return
-        for pid in found:
+        patient = time.monotonic() < began + TERM_GRACE_S
+        for pid in found - asked if patient else found:
             with contextlib.suppress(OSError):
-                os.kill(pid, signal.SIGKILL)
+                os.kill(pid, signal.SIGTERM if patient else signal.SIGKILL)
+        asked |= found
         time.sleep(0.005)
-        with contextlib.suppress(ChildProcessError):
-            while os.waitpid(-1, os.WNOHANG)[0]:
-                pass
+
+
+def _reap() -> bool:
+    """False if there are no children left."""
+    try:
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+    except ChildProcessError:
+        return False
+    return True
 
 
 def below(roots: set[int], parents: dict[int, int]) -> set[int]:

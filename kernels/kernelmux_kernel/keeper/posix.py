@@ -65,8 +65,6 @@ class Child:
             if pid == self.pid:
                 break
         self._ended = True
-        with contextlib.suppress(OSError):
-            os.killpg(self.pid, signal.SIGKILL)
         code = os.waitstatus_to_exitcode(status)
         peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
         if code >= 0:
@@ -77,6 +75,8 @@ class Child:
     def sweep(self) -> None:
         """Ends every descendant, then saves what was left unread in the pipes."""
         descendants.kill_all(self._spec.id)
+        with contextlib.suppress(OSError):
+            os.killpg(self.pid, signal.SIGKILL)
         for name, (reader, _) in zip(Pipes._fields, self.pipes):
             self._overflow(name, reader)
 

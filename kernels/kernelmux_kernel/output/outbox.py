@@ -10,6 +10,7 @@ from __future__ import annotations
 import contextlib
 import os
 import re
+import sys
 import threading
 import time
 from collections import deque
@@ -63,18 +64,16 @@ class Outbox:
         self._iopub = iopub
         self._send = send
         self._make_message = make_message
-        self._pid = os.getpid()
+        self.usable = True
+        """False in a forked child, which has neither the threads nor the sockets."""
+        if sys.platform != "win32":
+            os.register_at_fork(after_in_child=lambda: setattr(self, "usable", False))
         self._lock = threading.RLock()
         self._items: deque[_Item] = deque()
         self._queued = self._sent = self._last_number = 0
         self._timer_set = False
         self._flushed_at = 0.0
         threading.Thread(target=self._watch_descriptors, name="Descriptors", daemon=True).start()
-
-    @property
-    def usable(self) -> bool:
-        """False in a forked child, which has neither the threads nor the sockets."""
-        return os.getpid() == self._pid
 
     def write(self, stream: str, text: str) -> None:
         parent = self.origin.current()

@@ -22,6 +22,12 @@ const IOPUB_BACKLOG = 16;
 /** After this many bytes, other sessions and calls get a turn. */
 const TURN_BYTES = 32_000;
 
+/** While another session is in use, a flood is read with pauses, which also slows its kernel. */
+const CONTENDED_MS = 250;
+const YIELD_MS = 15;
+
+let lastSent: { by?: Channels; at: number } = { at: -Infinity };
+
 export class Channels {
   private readonly dealers: Record<Exclude<Channel, 'iopub'>, Dealer>;
   private readonly iopub: Subscriber;
@@ -48,6 +54,7 @@ export class Channels {
 
   send(message: Message): void {
     if (message.channel === 'iopub' || this.iopub.closed) return;
+    lastSent = { by: this, at: performance.now() };
     this.dealers[message.channel].send(encode(this.endpoint.key, message)).catch((error: unknown) => {
       log('A kernel message could not be sent', error);
     });
@@ -75,6 +82,10 @@ export class Channels {
     for (const socket of [this.iopub, ...Object.values(this.dealers)]) socket.close();
   }
 
+  private isContended(): boolean {
+    return lastSent.by !== this && performance.now() - lastSent.at < CONTENDED_MS;
+  }
+
   private address(channel: Channel): string {
     const { sockets, ports } = this.endpoint;
     return sockets === null ? `tcp://127.0.0.1:${ports[channel]}` : `ipc://${sockets}-${ports[channel]}`;
@@ -90,7 +101,7 @@ export class Channels {
       bytes += frames.reduce((sum, frame) => sum + frame.length, 0);
       if (bytes > TURN_BYTES) {
         bytes = 0;
-        await nextTurn();
+        await (this.isContended() ? sleep(YIELD_MS) : nextTurn());
       }
     }
   }

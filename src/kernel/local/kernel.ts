@@ -1,8 +1,7 @@
 /** A kernel on this machine: its keeper, its sockets and its tape behind the one interface. */
-import type { ChildProcess } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
-import { bytesOf, discard } from '../../core/files.js';
+import { bytesOf } from '../../core/files.js';
 import { log } from '../../core/log.js';
 import { deferred, within } from '../../core/time.js';
 import { KernelClient } from '../client.js';
@@ -10,9 +9,11 @@ import { assignInputs } from '../python.js';
 import type { ExecuteRequest, Exit, Kernel, KernelInfo, KernelListener } from '../types.js';
 import { Channels } from './channels.js';
 import type { Keeper } from './keeper.js';
-import { abandon, printedIn, type Address } from './launch.js';
+import { printedIn, type Address, type Launched } from './launch.js';
 import { residentBytes } from './memory.js';
 import { endOrphans } from './orphans.js';
+import { abandon } from './process.js';
+import type { Imports } from './sameness.js';
 import { localSocket } from './socket.js';
 import { TapeFollower } from './tape.js';
 
@@ -33,26 +34,48 @@ export class LocalKernel implements Kernel {
   private readonly client: KernelClient;
   private readonly exited = deferred<true>();
   private lastRequest = '';
+  /** It was told to stop with no cell running, so no output is on its way. */
+  private atRest = false;
 
   constructor(
     private readonly address: Address,
     private readonly folder: string,
     private readonly keeper: Keeper,
-    private readonly listener: KernelListener,
-    private readonly child?: ChildProcess,
+    private listener: KernelListener,
+    private readonly launched?: Launched,
   ) {
     const { id, pid, python, startedAt } = address;
     this.info = { id, pid, python, startedAt, language: 'python', version: '' };
-    this.tape = new TapeFollower(folder, this.socket.deliver, () => listener({ type: 'missed' }));
+    this.tape = new TapeFollower(folder, this.socket.deliver, () => this.listener({ type: 'missed' }));
     const listen: KernelListener = (event) => {
       if (event.type === 'done' || event.type === 'settled') this.noteActivity(false);
-      listener(event);
+      this.listener(event);
     };
     this.client = new KernelClient(id, this.socket.settings, listen, { nudge: () => this.channels?.nudge() });
   }
 
   get position(): number {
     return this.tape.position;
+  }
+
+  get imports(): Imports | undefined {
+    return this.launched?.imports;
+  }
+
+  /** Runs the code that a first cell would find cold. It leaves no trace. */
+  async warmUp(): Promise<this> {
+    await Promise.race([
+      this.client.runSilently('get_ipython().display_formatter.format(0); None'),
+      this.exited.promise,
+    ]);
+    return this;
+  }
+
+  /** Gives a spare to its session. */
+  handOver(listener: KernelListener): this {
+    this.listener = listener;
+    this.info.startedAt = this.address.startedAt = Date.now();
+    return this;
   }
 
   /** False if it ends before it answers. */
@@ -81,7 +104,7 @@ export class LocalKernel implements Kernel {
     });
     if (!this.address.foreign) return;
     if (request === undefined) await within(SUBSCRIBE_MS, subscribed);
-    else this.listener({ type: 'missed' });
+    else this.listener({ type: 'missed', perhaps: true });
   }
 
   release(): void {
@@ -124,7 +147,10 @@ export class LocalKernel implements Kernel {
     const { busy } = this.client;
     const exited = this.exited.promise;
     if (busy) this.interrupt();
-    void this.client.request('control', 'shutdown_request', { restart: false });
+    // Our own request waits its turn behind the cell, so it finds the kernel at rest.
+    if (this.address.foreign) void this.client.request('control', 'shutdown_request', { restart: false });
+    else void this.client.request('shell', 'kernelmux_leave', {});
+    this.atRest = !busy;
     if (await within(busy ? STOP_MS.busy : STOP_MS.idle, exited)) return;
     this.keeper.send('stop');
     if (await within(STOP_MS.keeper, exited)) return;
@@ -156,8 +182,8 @@ export class LocalKernel implements Kernel {
 
   private async bury(exit: Exit | undefined): Promise<void> {
     if (!exit) await endOrphans(this.info.id, this.address.pid); // The keeper has just gone, or is stuck.
-    if (this.child) void abandon(this.child, exit !== undefined);
-    await this.channels?.drain();
+    if (this.launched) void abandon(this.launched.launcher, exit !== undefined);
+    if (!this.atRest) await this.channels?.drain();
     try {
       this.tape.catchUp();
       for (const name of ['stdout', 'stderr'] as const) {
@@ -176,7 +202,7 @@ export class LocalKernel implements Kernel {
       this.keeper.close();
       this.exited.resolve(true);
       this.listener({ type: 'exit', exit: { ...exit, crash, printed: printedIn(this.folder) } });
-      discard(this.folder);
+      fs.rm(this.folder, { recursive: true, force: true }, () => undefined);
     }
   }
 }

@@ -1,17 +1,12 @@
 /** Starts a keeper and its kernel, and waits until the kernel listens. */
-import { spawn, type ChildProcess } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
 import { fail, problems } from '../../core/errors.js';
 import { bytesOf, discard, isDirectory, makePrivateFolder } from '../../core/files.js';
-import { packageFile } from '../../core/installation.js';
-import { onLines } from '../../core/lines.js';
 import type { Variables } from '../../core/platform.js';
-import { killGroup } from '../../core/process.js';
 import { socketFolder } from '../../core/sockets.js';
-import { deferred, within } from '../../core/time.js';
-import { parseJson, recordOf } from '../../core/values.js';
+import { within } from '../../core/time.js';
 import { overlaysFolder } from '../../envs/overlay.js';
 import type { ReadyEnv } from '../../envs/prepare.js';
 import { plain } from '../../outputs/screen.js';
@@ -19,8 +14,16 @@ import { tailOf } from '../../outputs/text.js';
 import { kernelsFolder } from '../../store/layout.js';
 import type { Endpoint } from './channels.js';
 import { freePorts } from './ports.js';
+import { abandon, converse, spawnLauncher, type Launcher } from './process.js';
+import type { Imports } from './sameness.js';
+import type { Template } from './template.js';
 
-export interface LaunchRequest {
+export interface Source {
+  preload?: string[];
+  template?: Template;
+}
+
+export interface LaunchRequest extends Source {
   home: string;
   env: ReadyEnv;
   cwd: string;
@@ -40,14 +43,13 @@ export interface Address extends Endpoint {
 
 export interface Launched {
   address: Address;
-  /** The keeper. Until the kernel is released, closing its stdin ends both. */
-  child: ChildProcess;
+  launcher: Launcher;
+  imports?: Imports;
 }
 
 export const LAUNCHER_FILE = 'launcher';
 export const MARKER = 'KERNELMUX_KERNEL_ID';
 const STDERR_FILE = 'start.log';
-const PREFIX = 'kernelmux ';
 const STDERR_CHARS = 2000;
 
 export function kernelFolder(home: string, id: string): string {
@@ -61,7 +63,7 @@ export function printedIn(folder: string): string {
 
 /** `needs` names the kind of interpreter, when its env has no ipykernel and there is no copy for it yet. */
 export async function launch(request: LaunchRequest): Promise<Launched | { needs: string }> {
-  const { home, env, cwd } = request;
+  const { home, env, cwd, preload, template } = request;
   if (!isDirectory(cwd)) fail(problems.badFolder(cwd));
   const id = randomBytes(6).toString('hex');
   const folder = makePrivateFolder(kernelFolder(home, id));
@@ -77,70 +79,39 @@ export async function launch(request: LaunchRequest): Promise<Launched | { needs
     sockets,
     idle_s: request.idleS,
     overlays: overlaysFolder(home),
+    preload,
     ...foreign?.spec,
   };
 
-  const stderr = fs.openSync(path.join(folder, STDERR_FILE), 'a', 0o600);
-  // -B keeps the interpreter's own start from writing into the env.
-  const child = spawn(env.python, ['-u', '-B', packageFile('kernels', 'launch.py')], {
-    cwd,
-    // Plotly's default in a kernel sends megabytes of script with the first figure.
-    env: {
-      PLOTLY_RENDERER: 'plotly_mimetype',
-      ...env.variables,
-      ...own,
-      PYTHONUNBUFFERED: '1',
-      MPLBACKEND: undefined,
-    },
-    stdio: ['pipe', 'pipe', stderr],
-    detached: true,
-    windowsHide: true,
-  });
-  fs.closeSync(stderr);
-  child.stdin?.on('error', () => undefined).write(`${JSON.stringify(spec)}\n`);
+  const place = { cwd, log: path.join(folder, STDERR_FILE), variables: own };
+  const forkable =
+    template && (await within(request.timeoutS * 1000, template.ready, request.signal)) && !template.ended;
+  const launcher = (forkable && (await template.fork(place))) || spawnLauncher(env, place);
 
   const facts: Record<string, unknown> = { ...foreign?.facts };
-  const how = await within(request.timeoutS * 1000, announced(child, facts), request.signal);
-  child.stdout?.destroy();
+  const how = await within(
+    request.timeoutS * 1000,
+    converse(launcher, spec, facts, () => facts.keeper && facts.ports),
+    request.signal,
+  );
   if (how === 'ready') {
-    const python = foreign ? undefined : env.python;
-    return {
-      child,
-      address: {
-        id,
-        key,
-        sockets,
-        python,
-        startedAt: Date.now(),
-        ...(facts as Pick<Address, 'keeper' | 'pid' | 'ports'>),
-      },
+    const { stamps, preloaded, ...found } = facts as unknown as Imports &
+      Pick<Address, 'keeper' | 'pid' | 'ports'>;
+    const address = {
+      id,
+      key,
+      sockets,
+      python: foreign ? undefined : env.python,
+      startedAt: Date.now(),
+      ...found,
     };
+    return { launcher, address, imports: foreign ? undefined : { stamps, preloaded } };
   }
-  await abandon(child, facts.pid !== undefined);
+  await abandon(launcher, facts.pid !== undefined);
   const printed = printedIn(folder);
   discard(folder);
   if (typeof facts.needs === 'string') return { needs: facts.needs };
   fail(problems.startFailed(env.name, how ?? `did not start within ${request.timeoutS} s`, printed));
-}
-
-/** Gathers what the launcher says into `facts`. Resolves with `ready`, or with how it failed. */
-function announced(child: ChildProcess, facts: Record<string, unknown>): Promise<string> {
-  const outcome = deferred<string>();
-  child.on('error', (error) => outcome.resolve(`could not be run (${error.message})`));
-  child.on('exit', (code, signal) => {
-    // The last lines on stdout may still be on their way.
-    setTimeout(
-      () => outcome.resolve(`ended while starting${facts.pid ? '' : ` (${signal ?? `exit code ${code}`})`}`),
-      20,
-    );
-  });
-  if (child.stdout) {
-    onLines(child.stdout, (line) => {
-      if (line.startsWith(PREFIX)) Object.assign(facts, recordOf(parseJson(line.slice(PREFIX.length))));
-      if (facts.keeper && facts.ports) outcome.resolve('ready');
-    });
-  }
-  return outcome.promise;
 }
 
 /** Other kernels get TCP, since not all of them can do IPC. */
@@ -172,14 +143,4 @@ async function foreignKernel(
     },
     facts: { ports, sockets: null, foreign: true, interruptByMessage: command.interruptByMessage },
   };
-}
-
-/** Ends a launch that will not be used. A keeper that is up takes the descendants along. */
-export async function abandon(child: ChildProcess, keeperIsUp: boolean): Promise<void> {
-  child.stdin?.destroy();
-  if (child.pid === undefined || child.exitCode !== null || child.signalCode !== null) return;
-  const exited = new Promise<true>((resolve) => child.once('exit', () => resolve(true)));
-  if (keeperIsUp && (await within(3000, exited))) return;
-  killGroup(child.pid);
-  await within(1000, exited);
 }

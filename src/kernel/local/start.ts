@@ -5,10 +5,11 @@ import { discard } from '../../core/files.js';
 import { within } from '../../core/time.js';
 import { buildOverlay } from '../../envs/overlay.js';
 import type { ReadyEnv } from '../../envs/prepare.js';
-import type { Exit, Kernel, KernelListener, StartRequest } from '../types.js';
+import type { Exit, KernelListener, StartRequest } from '../types.js';
 import { endedKeeper, reachKeeper } from './keeper.js';
 import { LocalKernel } from './kernel.js';
-import { abandon, kernelFolder, launch, type Launched } from './launch.js';
+import { kernelFolder, launch, type Launched, type Source } from './launch.js';
+import { abandon } from './process.js';
 
 const ATTEMPTS = 3;
 const PORT_TAKEN = /address.*in use|AddrInUse|EADDRINUSE/i;
@@ -17,11 +18,20 @@ export async function startLocalKernel(
   request: StartRequest,
   env: ReadyEnv,
   listener: KernelListener,
-): Promise<Kernel | undefined> {
+  source: Source = {},
+): Promise<LocalKernel | undefined> {
   const { header, caller, signal, report } = request;
   const { home, startTimeoutS: timeoutS } = caller.options;
   for (let attempt = 1; !signal.aborted; attempt += 1) {
-    const launched = await launch({ home, env, cwd: header.cwd, idleS: header.idleS, timeoutS, signal });
+    const launched = await launch({
+      ...source,
+      home,
+      env,
+      cwd: header.cwd,
+      idleS: header.idleS,
+      timeoutS,
+      signal,
+    });
     if ('needs' in launched) {
       if (attempt === ATTEMPTS)
         fail(problems.startFailed(env.name, 'cannot use the ipykernel that was fetched for it', ''));
@@ -49,11 +59,12 @@ export async function startLocalKernel(
 
 /** The kernel, or how it ended. */
 async function answering(
-  { address, child }: Launched,
+  launched: Launched,
   { caller, signal }: StartRequest,
   listener: KernelListener,
 ): Promise<LocalKernel | Exit> {
   const { home, startTimeoutS } = caller.options;
+  const { address, launcher } = launched;
   const folder = kernelFolder(home, address.id);
   const keeper = await reachKeeper(address.keeper, address.key);
   let exit: Exit | undefined;
@@ -61,10 +72,10 @@ async function answering(
     if (event.type === 'exit') exit = event.exit;
     listener(event);
   };
-  const kernel = new LocalKernel(address, folder, keeper ?? endedKeeper(folder), listen, child);
+  const kernel = new LocalKernel(address, folder, keeper ?? endedKeeper(folder), listen, launched);
   if (await within(startTimeoutS * 1000, kernel.start(), signal)) return kernel;
   await kernel.stop();
-  await abandon(child, true);
+  await abandon(launcher, true);
   discard(folder);
   return exit ?? {};
 }

@@ -182,7 +182,7 @@ export class RemoteKernel implements Kernel {
       await this.ask('resend', this.position);
       this.resending &&= 'answered';
     } else if (client.busy) {
-      this.listener({ type: 'missed' });
+      this.listener({ type: 'missed', perhaps: true });
     }
     client.settle();
   }

@@ -1,0 +1,92 @@
+"""Imports all that a kernel needs, and nothing that depends on which kernel it will be."""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import importlib
+import io
+import os
+import site
+import sys
+from typing import NamedTuple
+
+from . import overlay
+from .spec import Spec, announce
+
+# Imported by the first start or the first cell, and so better imported before a fork.
+LATE_IMPORTS = """
+    IPython.core.completer IPython.core.completerlib IPython.core.debugger IPython.core.magics
+    IPython.extensions.storemagic IPython.core.payloadpage ipykernel.debugger ipykernel.comm
+    ipykernel.eventloops ctypes pdb platform psutil kernelmux_kernel.tables
+    kernelmux_kernel.tracebacks
+""".split()  # noqa: SIM905
+
+
+class Loaded(NamedTuple):
+    user_path: list[str]
+    stamps: dict[str, str]
+    """When each file or folder that the imports depend on had last changed, before them."""
+    preloaded: list[str]
+    """The top-level modules that preloading brought in."""
+
+
+def load(spec: Spec, user_path: list[str]) -> Loaded:
+    watched = [*user_path, site.getusersitepackages(), sys.executable]
+    if spec.preload:
+        watched += _matplotlib_settings()
+    stamps = {path: _stamp(path) for path in watched}
+
+    if not overlay.has_own_ipykernel():
+        copy = os.path.join(spec.overlays, overlay.tag())
+        if not os.path.isdir(copy):
+            announce(1, needs=overlay.tag())
+            sys.exit(1)
+        overlay.attach(copy)
+        user_path = [*user_path, copy]
+
+    gc.disable()
+    # The debugger is a third of the start, takes over breakpoint(), and has no client here.
+    sys.modules["debugpy"] = None  # type: ignore[assignment]
+    importlib.import_module("kernelmux_kernel.app")
+    for name in LATE_IMPORTS:
+        with contextlib.suppress(Exception):
+            importlib.import_module(name)
+    before = set(sys.modules)
+    _preload(spec.preload)
+    preloaded = sorted({name.partition(".")[0] for name in set(sys.modules) - before})
+    # The collector would otherwise write to every shared page, and walk them all at each pass.
+    gc.freeze()
+    gc.enable()
+    return Loaded(user_path, stamps, preloaded)
+
+
+def _stamp(path: str) -> str:
+    try:
+        return str(os.stat(path).st_mtime_ns)
+    except OSError:
+        return ""
+
+
+def _matplotlib_settings() -> list[str]:
+    variable, home = os.environ.get, os.path.expanduser("~")
+    config = variable("XDG_CONFIG_HOME") or os.path.join(home, ".config")
+    folders = [os.path.join(config, "matplotlib"), os.path.join(home, ".matplotlib")]
+    folders += filter(None, [variable("MPLCONFIGDIR"), variable("MATPLOTLIBRC")])
+    files = [os.path.join(folder, "matplotlibrc") for folder in folders]
+    return [*files, *filter(None, [variable("MATPLOTLIBRC")])]
+
+
+def _preload(modules: list[str] | None) -> None:
+    os.environ["MPLBACKEND"] = "module://matplotlib_inline.backend_inline"
+    for name in modules or []:
+        with contextlib.suppress(Exception):  # The cell's own import will show the error.
+            importlib.import_module(name)
+    if "matplotlib.pyplot" in sys.modules:
+        with contextlib.suppress(Exception):
+            # Loads what drawing needs. Made without pyplot, the figure leaves no state behind.
+            figure = importlib.import_module("matplotlib.figure").Figure()
+            figure.subplots().plot([0, 1])
+            figure.savefig(io.BytesIO(), format="png", bbox_inches="tight")
+            # Open font files would be shared by every fork, read position and all.
+            importlib.import_module("matplotlib.font_manager")._get_font.cache_clear()

@@ -1,0 +1,28 @@
+// Part of the build: serves a client's opening from the bundle, and saves the bytecode that this took.
+import fs from 'node:fs';
+import { PassThrough } from 'node:stream';
+import { loadCompiled } from '../src/core/compiled.ts';
+import { readOptions } from '../src/core/options.ts';
+import { thisMachine } from '../src/core/platform.ts';
+
+const [bundle, home] = process.argv.slice(2);
+const [input, output] = [new PassThrough(), new PassThrough()];
+Object.defineProperties(process, { stdin: { value: input }, stdout: { value: output } });
+
+const { exports: app, script } = loadCompiled(bundle);
+const machine = thisMachine({});
+app.ephemeral({ options: readOptions({ home }, machine, home), machine, kind: 'model', seen: new Set() });
+
+const send = (id, method, params) =>
+  input.write(`${JSON.stringify({ jsonrpc: '2.0', id, method, params })}\n`);
+send(1, 'initialize', {
+  protocolVersion: '2025-11-25',
+  capabilities: {},
+  clientInfo: { name: 'build', version: '1' },
+});
+send(2, 'tools/list');
+output.on('data', (line) => {
+  if (!line.includes('"inputSchema"')) return;
+  fs.writeFileSync(`${bundle}.cache`, script.createCachedData());
+  process.exit(0);
+});

@@ -1,0 +1,15 @@
+/** The commands beyond the relay. Each runs only the modules that it imports. */
+import type { Caller } from './core/caller.js';
+import { exitWith } from './core/errors.js';
+
+export function supervisor(home: string): void {
+  import('./supervisor/shared.js').then(({ supervise }) => supervise(home)).catch(exitWith);
+}
+
+export function ephemeral(caller: Caller): void {
+  import('./supervisor/ephemeral.js').then(({ serveEphemeral }) => serveEphemeral(caller)).catch(exitWith);
+}
+
+export function commandLine(args: string[]): void {
+  import('./cli/index.js').then(({ runCommandLine }) => runCommandLine(args)).catch(exitWith);
+}

@@ -1,0 +1,54 @@
+"""The baseline: jupyter_client on a stock kernel. It times itself, so the pipe adds nothing."""
+
+import json
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from jupyter_client.manager import start_new_kernel
+
+kernels = []
+
+
+def run(client, code):
+    began = time.perf_counter()
+    reply = client.execute_interactive(code, output_hook=lambda _: None)
+    assert reply["content"]["status"] == "ok", reply
+    return (time.perf_counter() - began) * 1000
+
+
+def start(code, count=1, keep=False):
+    def one(_):
+        manager, client = start_new_kernel(startup_timeout=120)
+        run(client, code)
+        return manager, client
+
+    began = time.perf_counter()
+    with ThreadPoolExecutor(count) as pool:
+        started = list(pool.map(one, range(count)))
+    ms = (time.perf_counter() - began) * 1000
+    pid = started[0][0].provisioner.pid
+    if keep:
+        kernels.extend(started)
+    else:
+        end(started)
+    return {"ms": ms, "pid": pid}
+
+
+def execute(code):
+    return {"ms": run(kernels[0][1], code)}
+
+
+def end(started):
+    for manager, client in started:
+        client.stop_channels()
+        manager.shutdown_kernel(now=True)
+
+
+try:
+    for line in sys.stdin:
+        request = json.loads(line)
+        result = {"start": start, "execute": execute}[request["method"]](**request["params"])
+        print(json.dumps({"id": request["id"], "result": result}), flush=True)
+finally:
+    end(kernels)

@@ -1,0 +1,201 @@
+// A fast kernel is the same kernel.
+import fs from 'node:fs';
+import path from 'node:path';
+import { describe, expect, it } from 'vitest';
+import { wheelOf } from '../support/packages.js';
+import { isRunning, kill } from '../support/processes.js';
+import { basePython, newWorld, uv } from '../support/world.js';
+
+const PRELOAD = ['--preload', 'default=numpy.random,default=pandas,matplotlib.pyplot'];
+/** Whether pandas was there before the cell, which never imports it. */
+const WAS_PRELOADED = '"pandas" in vars(sys)["modules"]';
+const templates = (world) =>
+  world
+    .processes()
+    .filter(
+      ({ pid, command }) =>
+        command.includes('--template') && fs.readlinkSync(`/proc/${pid}/fd/2`) === '/dev/null',
+    );
+
+/** A server whose spares are ready. `next()` waits for them again, and gives a new session. */
+async function warmed(args, kinds = 2, options = {}) {
+  const world = options.world ?? newWorld();
+  const server = await world.connect({ args, ...options });
+  await server.session('first').run('1', options.first);
+  let sessions = 0;
+  const next = async () => {
+    await world.until(() => world.kernelFolders(false).length === kinds);
+    // A spare is ready once it has run its warm-up.
+    await world.until(() =>
+      world
+        .kernelFolders(false)
+        .every((folder) => fs.readFileSync(path.join(folder, 'tape-0'), 'utf8').includes('execute_reply')),
+    );
+    return server.session(`s${++sessions}`, options.first);
+  };
+  return { world, server, next };
+}
+
+describe.each([
+  ['forked', PRELOAD],
+  ['spawned', [...PRELOAD, '--no-fork']],
+])('a %s spare', (_, args) => {
+  it('is handed out untouched, with its own seeds, and a reset takes one too', async () => {
+    const { world, next } = await warmed(args);
+    const draws = [];
+    for (let round = 0; round < 2; round++) {
+      const s = await next();
+      const waiting = world.processes().map(({ pid }) => pid);
+      const code = `import sys, os, json, random, numpy, matplotlib.pyplot as plt\nprint(json.dumps([os.getpid(), os.getcwd(), ${WAS_PRELOADED}, len(In), plt.get_fignums(), random.random(), numpy.random.rand()])); plt.plot([1]);`;
+      const reply = await s.run(code);
+      const [pid, cwd, preloaded, inputs, figures, ...random] = JSON.parse(reply.outputs[0].text);
+      expect([waiting.includes(pid), cwd, preloaded, inputs, figures, reply.images.length]).toEqual([
+        true,
+        world.workspace,
+        true,
+        2,
+        [],
+        1,
+      ]);
+      draws.push(...random);
+      await next();
+      const before = world.processes().map((process) => process.pid);
+      await s.call('reset');
+      expect(before).toContain((await s.info()).pid);
+    }
+    expect(new Set(draws).size).toBe(4);
+  });
+
+  it('lets a first cell set up what a library reads at import', async () => {
+    const { world, next } = await warmed(args);
+    const preloadedFor = async (code) =>
+      (await (await next()).run(`${code}\nimport sys; ${WAS_PRELOADED}`)).outputs.at(-1).text;
+    world.write('settings.py', 'import os; os.environ["OMP_NUM_THREADS"] = "1"');
+    for (const code of [
+      'import os; os.environ["OMP_NUM_THREADS"] = "1"; import numpy',
+      '%env OMP_NUM_THREADS=1\nimport numpy',
+      'import settings, numpy',
+      'x = 1',
+    ]) {
+      expect(await preloadedFor(code), code).toBe('False');
+    }
+    expect(
+      await (
+        await next()
+      ).run(
+        'import matplotlib; matplotlib.use("svg"); import matplotlib.pyplot as plt; plt.plot([1]); plt.get_backend()',
+      ),
+    ).toMatchObject({ out: "'svg'", images: [] });
+    world.write('matplotlibrc', 'lines.linewidth: 7');
+    expect((await (await next()).run('import matplotlib; matplotlib.rcParams["lines.linewidth"]')).out).toBe(
+      '7.0',
+    );
+  });
+});
+
+it("gives each kernel its own folder and its client's variables", async () => {
+  const { world, server, next } = await warmed([], 1);
+  const where = 'import os; print(os.getcwd(), os.environ["PWD"], os.environ.get("WHO"), os.listdir())';
+  const folder = world.folder('work/sub');
+  await next();
+  expect((await server.session('a').run(where, { cwd: 'sub' })).out).toBe(`${folder} ${folder} None []\n`);
+  await next();
+  fs.rmdirSync(folder);
+  world.write('sub/new', '');
+  expect((await server.session('b').run(where, { cwd: 'sub' })).out).toBe(
+    `${folder} ${folder} None ['new']\n`,
+  );
+  expect((await (await world.connect({ env: { WHO: 'other' } })).session('c').run(where)).out).toContain(
+    'other',
+  );
+});
+
+it("has the env's current packages after an install by any means", async () => {
+  const world = newWorld();
+  const env = path.join(world.envs, 'mine');
+  await world.run(uv, ['venv', '--python', basePython, env]);
+  const [lib] = fs.readdirSync(path.join(env, 'lib'));
+  world.write(
+    path.join(env, 'lib', lib, 'site-packages/six.pth'),
+    path.join(world.envs, 'six/lib', lib, 'site-packages'),
+  );
+  const install = async (version) =>
+    world.run(uv, ['pip', 'install', '--offline', '--python', env, await wheelOf(world, 'heavy', version)]);
+  await install('1');
+  const { next } = await warmed(['--preload', 'mine=heavy'], 2, { world, first: { env: 'mine' } });
+  expect((await (await next()).run('import heavy; heavy.VERSION')).out).toBe("'1'");
+  const s = await next();
+  await install('2');
+  expect((await s.run('import heavy; heavy.VERSION')).out).toBe("'2'");
+});
+
+it('is bounded in number, expires, and ends with the supervisor', async () => {
+  const { world, server, next } = await warmed(['--spares', '1'], 1);
+  await next();
+  const [first] = world.kernelFolders(false);
+  await server.session('other').run('1', { env: 'six' });
+  await expect.poll(() => world.kernelFolders(false).map((folder) => folder === first)).toEqual([false]);
+  await server.close();
+  await world.killSupervisor();
+  await expect.poll(() => world.processes()).toHaveLength(4); // Two kernels and their keepers.
+
+  const brief = await world.connect({ args: ['--spare-idle-s', '2'] });
+  await brief.session('third').run('1');
+  await world.until(() => world.kernelFolders(false).length === 1);
+  await expect.poll(() => world.processes()).toHaveLength(8); // One more pair, a relay and a supervisor.
+});
+
+it('can be turned off', async () => {
+  const world = newWorld();
+  const s = (await world.connect({ args: ['--spares', '0'] })).session();
+  await s.run('import time; time.sleep(1)');
+  expect(world.processes()).toHaveLength(4);
+});
+
+describe.runIf(process.platform === 'linux')('a forked kernel', () => {
+  it('outlives its template, and a dead spare or template is replaced', async () => {
+    const { world, server, next } = await warmed([], 1);
+    const s = await next();
+    const mine = JSON.parse(
+      (await server.session('first').run('import os; [os.getpid(), os.getppid()]')).out,
+    );
+    const others = world
+      .processes()
+      .filter(({ pid, command }) => command.includes('--template') && !mine.includes(pid));
+    expect(others).toHaveLength(3);
+    for (const { pid } of others) kill(pid);
+    await world.until(() => !others.some(({ pid }) => isRunning(pid)));
+    expect((await server.session('first').run('os._exit(9)')).error.message).toContain('code 9');
+    expect((await s.run('1+1')).out).toBe('2');
+  });
+
+  it('has the threads, processes and signals of a spawned one', async () => {
+    const probe = `import concurrent.futures as cf, multiprocessing as mp, os, signal, subprocess, sys, numpy
+with cf.ThreadPoolExecutor(2) as pool: threads = list(pool.map(abs, [-1, -2]))
+pools = []
+for method in ("fork", "spawn"):
+    with mp.get_context(method).Pool(1) as pool: pools.append(pool.map(abs, [-3]))
+masks = subprocess.check_output(["grep", "-E", "Sig(Blk|Ign)", "/proc/self/status"])
+handlers = [str(signal.getsignal(s)) for s in (signal.SIGCHLD, signal.SIGTERM, signal.SIGINT)]
+print(threads, pools, subprocess.run(["sh", "-c", "exit 3"]).returncode, masks, handlers, (numpy.ones((300, 300)) @ numpy.ones((300, 300))).sum(), vars(sys)["path"], sys.stdin.read())`;
+    const { world, next } = await warmed(PRELOAD);
+    const forked = await (await next()).run(probe);
+    expect(templates(world)).toHaveLength(2);
+    const spawned = await (await world.connect({ args: ['--spares', '0'] })).session('cold').run(probe);
+    expect([forked.status, forked.out]).toEqual(['ok', spawned.out]);
+  });
+
+  it('is spawned instead when a preloaded module runs a thread', async () => {
+    const world = newWorld();
+    world.write(
+      path.join(world.root, 'lib/busy.py'),
+      'import threading, time\nworker = threading.Thread(target=time.sleep, args=[600], daemon=True); worker.start()',
+    );
+    const { next } = await warmed(['--preload', 'busy'], 2, {
+      world,
+      env: { PYTHONPATH: path.join(world.root, 'lib') },
+    });
+    expect((await (await next()).run('import busy; busy.worker.is_alive()')).out).toBe('True');
+    expect(templates(world)).toHaveLength(1);
+  });
+});
