@@ -23,7 +23,7 @@ def main() -> None:
     from kernelmux_kernel import keeper, loading, spec
 
     wanted, loaded = spec.read(), None
-    if "--template" in sys.argv:
+    if sys.platform == "linux" and "--template" in sys.argv:
         from kernelmux_kernel import template
 
         loaded = loading.load(wanted, theirs)

@@ -7,6 +7,9 @@ import os
 import sys
 from typing import NamedTuple
 
+MARKER = "KERNELMUX_KERNEL_ID"
+"""The variable by which a kernel's descendants are known."""
+
 
 class Spec(NamedTuple):
     id: str

@@ -12,9 +12,8 @@ import signal
 import socket
 import sys
 
-from .keeper.descendants import MARKER
 from .loading import Loaded
-from .spec import Spec, announce, read
+from .spec import MARKER, Spec, announce, read
 
 assert sys.platform != "win32"
 

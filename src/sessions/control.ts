@@ -76,7 +76,8 @@ export async function shutdown({ registry, caller }: Call, name: string): Promis
   const session = registry.get(caller, sessionName(name));
   const stopped = session.unfinished;
   session.ledger.notices = [];
-  await registry.remove(session, caller);
+  // A remote server can take longer, and the work goes on.
+  await within(WAIT_S.initial * 1000, registry.remove(session, caller));
   const kept = session.isJoined ? " The kernel is a person's, and was left running." : '';
   return {
     ...done(

@@ -181,7 +181,7 @@ const parts = {
     await stop(); // So that the supervisor's memory is that of these sessions alone.
     const sessions = fresh(50);
     for (const session of sessions) await sum(session);
-    await sleep(5000);
+    await sleep(30_000); // V8 gives memory back in a few collections, some seconds after the last work.
     const pid = supervisorPid();
     const kernels = (await ours.call('list_sessions', {})).sessions
       .filter(({ name }) => sessions.includes(name))
@@ -189,8 +189,8 @@ const parts = {
     const cpu = (pids) => pids.reduce((total, each) => total + cpuMs(each), 0);
     const groups = [[pid], [...kernels, ...kernels.map(parentOf)]];
     const before = groups.map(cpu);
-    await sleep(10_000);
-    const [own, theirs] = groups.map((pids, index) => (cpu(pids) - before[index]) / 100);
+    await sleep(20_000);
+    const [own, theirs] = groups.map((pids, index) => (cpu(pids) - before[index]) / 200);
     const stockMb = privateMb((await bare.request('start', { code: '1+1', keep: true })).pid);
     row('50 idle sessions: supervisor', 'MB', residentMb(pid), 'limit', 150, 1);
     row('50 idle sessions: supervisor CPU', '% of a core', own, 'limit', 0.1, 1);

@@ -8,9 +8,10 @@ import signal
 import sys
 import time
 
+from ..spec import MARKER
+
 assert sys.platform != "win32"
 
-MARKER = "KERNELMUX_KERNEL_ID"
 PR_SET_PDEATHSIG = 1
 PR_SET_CHILD_SUBREAPER = 36
 TERM_GRACE_S = 0.25

@@ -16,6 +16,9 @@ import { Template } from './template.js';
 /** The session that took the last spare gets its first result before the next one is started. */
 const REFILL_MS = 60;
 
+/** The first may fail only because ipykernel is still to be fetched. */
+const MOST_FAILED_TEMPLATES = 2;
+
 interface Spare {
   /** What else about it was fixed when it started. */
   setting: string;
@@ -116,6 +119,7 @@ class Supply {
   private template: Template | undefined;
   private spare: Spare | undefined;
   private imports: Imports | undefined;
+  private failedTemplates = 0;
 
   constructor(
     private readonly env: ReadyEnv,
@@ -175,13 +179,11 @@ class Supply {
   private async start(request: StartRequest, listener: KernelListener): Promise<LocalKernel | undefined> {
     const { home, fork, startTimeoutS: timeoutS } = request.caller.options;
     const { env, preload, template: last } = this;
-    // One that never got ready while kernels do start cannot be forked, and is not tried again.
-    const usable = last?.ended
-      ? last.imports === undefined && this.imports !== undefined && preload.length > 0
-      : last && (!last.imports || isCurrent(last.imports));
-    if (fork && process.platform === 'linux' && !usable) {
+    const spent = !last || last.ended || (last.imports !== undefined && !isCurrent(last.imports));
+    if (fork && process.platform === 'linux' && spent && this.failedTemplates < MOST_FAILED_TEMPLATES) {
       track(last?.close());
       this.template = new Template(home, env, { cwd: this.templateCwd, preload, timeoutS });
+      void this.template.ready.then((ready) => (this.failedTemplates = ready ? 0 : this.failedTemplates + 1));
     }
     const kernel = await startLocalKernel(request, env, listener, { preload, template: this.template });
     this.imports = kernel?.imports ?? this.imports;
