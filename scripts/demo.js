@@ -57,6 +57,13 @@ try {
     { code: 'print(f"{rounds:,} rounds; the best region is still {totals.idxmax()}")' },
     'ok',
   );
+
+  console.log('\nA mistaken cell is undone, and a crash loses nothing.');
+  await call('checkpoint', { label: 'clean' }, 'ok');
+  await call('execute', { code: 'sales.drop(sales.index, inplace=True)\nlen(sales)' }, 'ok');
+  await call('restore', {}, 'ok');
+  await call('execute', { code: 'import ctypes\nctypes.string_at(0)' }, 'died');
+  await call('execute', { code: 'assert len(sales) == 36\nlen(sales)' }, 'ok');
   await call('shutdown', {}, true);
 } finally {
   await client.close();

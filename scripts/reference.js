@@ -5,6 +5,7 @@ import os from 'node:os';
 import path from 'node:path';
 import { format } from 'prettier';
 import { main, root } from './cache.js';
+import { SURVIVORS } from '../test/support/survivors.js';
 import { connect } from './connect.js';
 
 const MARK = '<!-- Generated below this line by `npm run docs`. -->';
@@ -76,6 +77,13 @@ async function update(name, blocks) {
 const home = fs.mkdtempSync(path.join(os.tmpdir(), 'kernelmux-docs-'));
 const client = await connect(['--ephemeral', '--home', home], {});
 try {
+  await update('checkpoints.md', [
+    [
+      '| What | After a crash or a fork, it |',
+      '|---|---|',
+      ...SURVIVORS.map(({ what, fate }) => `| ${what} | ${fate} |`),
+    ].join('\n'),
+  ]);
   await update('tools.md', toolsPage((await client.listTools()).tools));
   await update(
     'configuration.md',

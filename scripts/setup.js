@@ -61,6 +61,12 @@ function conda(name, packages) {
   });
 }
 
+// What checkpoints are tested on.
+const SCIENCE =
+  'numpy pandas polars pyarrow scipy scikit-learn statsmodels matplotlib networkx sympy xarray pydantic duckdb'.split(
+    ' ',
+  );
+
 const jobs = {
   test() {
     env('envs/data', ['ipykernel', 'numpy', 'pandas', 'matplotlib', 'polars', 'plotly', 'tqdm']);
@@ -102,6 +108,7 @@ const jobs = {
         ]);
       });
     }
+    env('envs/science', ['ipykernel', ...SCIENCE]);
     env('envs/early-seven', ['ipykernel==7.0.1']);
     env('envs/kaleido', ['ipykernel', 'plotly<6', 'kaleido==0.2.1']);
     const inspector = ['@modelcontextprotocol/inspector@2'];

@@ -65,7 +65,7 @@ def run(spec: Spec, pipes: Pipes | None, loaded: Loaded) -> None:
     try:
         app = _initialize(spec, pipes)
     except BaseException:
-        sys.stderr = stderr
+        sys.stderr, sys.excepthook = stderr, sys.__excepthook__
         raise
 
     _restore_path(loaded.user_path)
@@ -109,9 +109,9 @@ def _initialize(spec: Spec, pipes: Pipes | None) -> Any:
 
     kernel = app.kernel
     kernel.activity = os.open(spec.path("activity"), os.O_WRONLY | os.O_CREAT, 0o600)
-    kernel.mark_busy(False)
     faulthandler.enable(os.open(spec.path("crash"), os.O_WRONLY | os.O_CREAT, 0o600), False)
     tuning.finish(kernel)
+    kernel.mark_busy(False)
     kernel.shell_handlers["kernelmux_leave"] = lambda *_: leave(app)
     packages.lend_pip(kernel.shell, spec.folder)
     return app

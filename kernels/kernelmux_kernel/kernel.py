@@ -15,7 +15,9 @@ from typing import Any
 from ipykernel.ipkernel import IPythonKernel
 from traitlets import Type
 
-from .output.origin import Origin
+from . import background
+from .namespace import Namespace
+from .output.origin import Origin, unheard
 from .shell import ZMQInteractiveShell
 
 
@@ -23,13 +25,14 @@ class Kernel(IPythonKernel):
     shell_class = Type(ZMQInteractiveShell)
 
     origin: Origin
+    namespace: Namespace
     helpers: dict[str, Callable[[Any], object]]
+    before_cell: list[Callable[[], None]]
     activity: int | None = None
     """A file with whether a cell runs and the last one's number. Its date says since when."""
     room = 12_000
     """How many characters a table may take."""
     _interrupted_early = False
-    _cell = 0
     _began = 0.0
     _request: dict[str, Any]
 
@@ -61,7 +64,7 @@ class Kernel(IPythonKernel):
             return
         with contextlib.suppress(OSError):
             os.lseek(self.activity, 0, os.SEEK_SET)
-            os.write(self.activity, b"%d%12d" % (busy, self._cell))
+            os.write(self.activity, b"%d%12d" % (busy, self.namespace.cell))
 
     async def do_execute(  # type: ignore[override]
         self,
@@ -94,17 +97,45 @@ class Kernel(IPythonKernel):
         finally:
             if os.getpid() != pid:  # A bare os.fork() reached the end of the cell.
                 os._exit(0)
+            self._finish()
             self.mark_busy(False)
 
     async def answer_question(self, stream: Any, ident: Any, parent: Any) -> None:
-        """Runs a helper for the supervisor, on the control thread, so also during a cell."""
-        session: Any = self.session
+        """Runs a helper for the supervisor on a thread of its own, so also during a cell."""
+        loop = asyncio.get_running_loop()
+
+        def work() -> None:
+            loop.call_soon_threadsafe(self._reply, stream, ident, parent, self._run_helper(parent))
+
+        background.start(work)
+
+    async def answer_in_turn(self, stream: Any, ident: Any, parent: Any) -> None:
+        """Runs a helper as a cell is run: on the main thread, and open to an interrupt."""
+        with unheard():
+            try:
+                signal.signal(signal.SIGINT, signal.default_int_handler)
+                answer = self._run_helper(parent)
+            finally:
+                self.hold_interrupts()
+        self._reply(stream, ident, parent, answer)
+
+    def _run_helper(self, parent: Any) -> object:
         question = parent["content"]
+        if question["helper"] not in self.helpers:
+            return None
         try:
-            answer = self.helpers[question["helper"]](question["argument"])
-        except Exception:
-            answer = None
+            return self.helpers[question["helper"]](question.get("argument"))
+        except BaseException as error:
+            return {"failure": f"{type(error).__name__}: {error}"[:300]}
+
+    def _reply(self, stream: Any, ident: Any, parent: Any, answer: object) -> None:
+        session: Any = self.session
         session.send(stream, "kernelmux_reply", {"answer": answer}, parent, ident=ident)
+
+    def getpass(self, *args: Any, **kwargs: Any) -> Any:
+        answer = super().getpass(*args, **kwargs)
+        self.namespace.passwords.append(answer)
+        return answer
 
     def finish_metadata(self, parent: Any, metadata: Any, reply_content: Any) -> Any:
         # A supervisor that hears of the end late cannot tell this by its own clock.
@@ -114,14 +145,22 @@ class Kernel(IPythonKernel):
     def _prepare(self) -> None:
         shell: Any = self.shell
         request, self._request = getattr(self, "_request", {}), {}
-        shell._last_traceback = None
+        shell._last_traceback = shell.last_tree = None
+        self.namespace.busy = True
+        for prepare in self.before_cell:
+            prepare()
         self._began = time.time()
         self.room = request.get("room", self.room)
         if "cell" in request:
-            self._cell = request["cell"]
-            shell.number_next_cell(self._cell)
+            self.namespace.cell = request["cell"]
+            shell.number_next_cell(request["cell"])
         if "inputs" in request:
             shell.user_ns["inputs"] = request["inputs"]
+
+    def _finish(self) -> None:
+        shell: Any = self.shell
+        self.namespace.note_cell(shell.last_tree if shell.last_execution_succeeded else None)
+        self.namespace.busy = False
 
     @contextlib.contextmanager
     def _cancel_on_sigint(self, future: asyncio.Future[Any]) -> Iterator[None]:

@@ -19,7 +19,7 @@ LATE_IMPORTS = """
     IPython.core.completer IPython.core.completerlib IPython.core.debugger IPython.core.magics
     IPython.extensions.storemagic IPython.core.payloadpage ipykernel.debugger ipykernel.comm
     ipykernel.eventloops ctypes pdb platform psutil kernelmux_kernel.tables
-    kernelmux_kernel.tracebacks
+    kernelmux_kernel.tracebacks kernelmux_kernel.inspection kernelmux_kernel.checkpoint
 """.split()  # noqa: SIM905
 
 

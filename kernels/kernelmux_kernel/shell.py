@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import contextlib
 import sys
 import warnings
@@ -15,6 +16,12 @@ from IPython.core.error import UsageError
 
 class ZMQInteractiveShell(StockShell):
     """Keeps the stock class's name, by which libraries tell that they run in a kernel."""
+
+    last_tree: ast.Module | None = None
+
+    def transform_ast(self, node: Any) -> Any:
+        self.last_tree = self.last_tree or node  # The cell's own comes before any magic's.
+        return super().transform_ast(node)
 
     def init_instance_attrs(self) -> None:
         super().init_instance_attrs()

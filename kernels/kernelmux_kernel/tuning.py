@@ -8,6 +8,7 @@ from typing import Any
 
 from . import packages
 from .kernel import Kernel
+from .namespace import Namespace
 from .output.descriptors import Descriptors
 from .output.origin import Origin
 from .output.outbox import Outbox
@@ -31,17 +32,41 @@ def finish(kernel: Any) -> None:
     kernel.origin.follow_threads()
     kernel._execute_sleep = 0  # It lets output overtake the reply, which our queue sees to.
     kernel.hold_interrupts()
-    kernel.helpers = {"refresh": packages.refresh}
+    kernel.namespace = Namespace(kernel.shell)
+    kernel.helpers, kernel.before_cell = {"refresh": packages.refresh}, []
     kernel.control_handlers["kernelmux_request"] = kernel.answer_question
-    try:
-        from . import tables, tracebacks  # noqa: F401  # Before the user's folder can shadow them.
-        from .imports import after_import
-        from .output.plotly import waive_nbformat
+    kernel.shell_handlers["kernelmux_request"] = kernel.answer_in_turn
+    # They are imported now, before the user's folder can shadow what they need.
+    for add in (_add_displays, _add_inspection, _add_checkpoints):
+        try:
+            add(kernel)
+        except Exception as error:
+            kernel.log.warning("A helper did not load: %r", error)
 
-        tables.install(kernel.shell, lambda: kernel.room)
-        after_import({"plotly.io._renderers": waive_nbformat})
-    except Exception as error:
-        kernel.log.warning("A helper did not load: %r", error)
+
+def _add_displays(kernel: Any) -> None:
+    from . import tables, tracebacks  # noqa: F401
+    from .imports import after_import
+    from .output.plotly import waive_nbformat
+
+    tables.install(kernel.shell, lambda: kernel.room)
+    after_import({"plotly.io._renderers": waive_nbformat})
+
+
+def _add_inspection(kernel: Any) -> None:
+    from . import inspection
+
+    kernel.helpers["list_variables"] = lambda _: inspection.everything(kernel.namespace)
+    kernel.helpers["inspect"] = lambda name: inspection.one(kernel.namespace, name)
+
+
+def _add_checkpoints(kernel: Any) -> None:
+    from .checkpoint import Checkpoints
+
+    checkpoints = Checkpoints(kernel.shell, kernel.namespace)
+    kernel.before_cell.append(checkpoints.give_way)
+    for name in ("save", "load", "first_intact", "discard"):
+        kernel.helpers[name] = getattr(checkpoints, name)
 
 
 def take_over(shell: Any) -> None:

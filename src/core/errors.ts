@@ -1,6 +1,6 @@
 /** Every error that a caller can see: a stable code, what happened, and what to do next. */
 import { flagOf, INTERRUPT_GRACE_S, MAX_NAME_CHARS, type Limits } from './settings.js';
-import { byLikeness, count, quoted, some } from './words.js';
+import { byLikeness, count, quoted, size, some } from './words.js';
 
 export interface Problem {
   code: string;
@@ -205,6 +205,65 @@ export const problems = {
       'Save under another name.',
     ),
 
+  noHelpers: (feature: string) =>
+    problem(
+      'unsupported_kernel',
+      `${feature} needs a kernel that kernelmux set up, and this one is a person's or has a launcher of its own.`,
+      'Use execute, e.g. with %whos or pickle.',
+    ),
+  unknownVariable: (name: string, cause: string, known: readonly string[]) =>
+    problem(
+      'unknown_variable',
+      `${quoted(name)} was not found: ${cause}.`,
+      `${nearest(/\w*/.exec(name)?.[0] ?? '', known)}inspect with no name lists the variables.`,
+    ),
+  notInspected: (why: string) =>
+    problem(
+      'inspect_failed',
+      `The kernel gave no answer, because ${why}. Nothing was changed.`,
+      'Try again when any running cell has ended, or use execute.',
+    ),
+  sessionBusy: (tool: string, cell: number | undefined) =>
+    problem(
+      'session_busy',
+      `The ${tool} was not done, because ${cell === undefined ? 'an earlier checkpoint or restore' : `cell ${cell}`} has not ended.`,
+      'Call wait or interrupt, then try again.',
+    ),
+  endedMeanwhile: () =>
+    problem(
+      'interrupted',
+      'The session was reset, shut down or stopped during this call, which was not carried out.',
+      'Repeat it if it is still wanted.',
+    ),
+  sessionExists: (name: string) =>
+    problem(
+      'session_exists',
+      `There is a session ${quoted(name)} already. Nothing was changed.`,
+      'Give into a new name.',
+    ),
+  notSaved: (why: string) =>
+    problem(
+      'checkpoint_failed',
+      `No checkpoint was taken: ${why}. Earlier ones are kept.`,
+      'Mend the cause, or write what matters to files.',
+    ),
+  noCheckpoint: (what: string, choices: string) =>
+    problem('unknown_checkpoint', `There is no checkpoint ${what}. Nothing was changed.`, choices),
+  damagedCheckpoint: (state: string, fault: string, offer: string) =>
+    problem(
+      'checkpoint_damaged',
+      `The checkpoint ${state} cannot be used: ${fault}. Nothing was changed.`,
+      offer,
+    ),
+  notRestored: (why: string, died: boolean) =>
+    problem(
+      'restore_failed',
+      `The checkpoint was not restored: ${why}.`,
+      died
+        ? 'The next call recovers the variables from before. Another restore leaves out the variable that caused it.'
+        : 'Call inspect to see the variables, or try again.',
+    ),
+
   unknownEnv: (name: string, where: string, known: readonly string[]) =>
     problem(
       'unknown_env',
@@ -339,6 +398,18 @@ export const problems = {
       `The cell was stopped by ${action === 'stop' ? 'kernelmux stop' : `a ${action} of the session`}. Its variables are gone.`,
       'Execute again what you need.',
     ),
+  overMemory: (bytes: number, limit: number) =>
+    problem(
+      'memory_limit',
+      `The cell was interrupted at ${size(bytes)} of memory; the limit is ${size(limit)} (--${flagOf('maxMemoryBytes')}). ${KEPT}`,
+      'Delete what it left that is not needed, and work in smaller pieces.',
+    ),
+  stale: (cells: string, hasKey: boolean) =>
+    problem(
+      'stale_variables',
+      `The cell did not run: the variables were recovered from a checkpoint, and lack the changes of ${cells}.`,
+      `Execute again what you need of those (read_history has them), then this cell${hasKey ? ' with a new idempotency_key' : ''}. The next cell runs.`,
+    ),
   outcomeMissed: () =>
     problem(
       'outcome_missed',
@@ -352,11 +423,7 @@ export const problems = {
       `Execute it again if it is still wanted${hasKey ? ', with a new idempotency_key' : ''}.`,
     ),
   died: (how: string, lost: string, advice: string, traceback?: string): Problem => ({
-    ...problem(
-      'kernel_died',
-      `The kernel ${how}. ${lost}`,
-      `The next cell starts a new kernel; rerun what you need. ${advice}`.trim(),
-    ),
+    ...problem('kernel_died', `The kernel ${how}. ${lost}`, advice),
     traceback,
   }),
 };
@@ -365,12 +432,14 @@ export const problems = {
 export const hints = {
   running: 'It goes on. Call wait for more output, or interrupt to stop it.',
   starting: (step: string) => `The cell starts when its kernel is ready (${step}). Call wait.`,
-  deaf: `It has ignored an interrupt for ${INTERRUPT_GRACE_S} s. Call reset to end it, which loses the variables, or wait.`,
+  deaf: `It has ignored an interrupt for ${INTERRUPT_GRACE_S} s. Call reset to end it, which loses the changes since the last checkpoint, or wait.`,
   queued: (ahead: number, before: number, prompting: boolean) =>
     `It waits behind cell ${ahead}${before > 1 ? ` and ${count(before - 1, 'other')}` : ''}` +
     (prompting
       ? ', which needs input. Answer it with wait and input, or call interrupt.'
       : '. Call wait, or interrupt to stop them all.'),
   prompt: 'Call wait with input to answer ("\\n" for an empty line), or interrupt.',
+  restored: 'Another bare restore undoes this one; to go further back, pass a cell number as checkpoint.',
+  goesOn: 'Cells wait for it, and a later reply says how it ended.',
   nothingNew: 'Nothing is running and there is no new output. Pass cell to read a result again.',
 };

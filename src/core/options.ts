@@ -68,6 +68,7 @@ export function readOptions(flags: Record<string, unknown>, machine: Machine, cw
       list(found, path.delimiter).map((value) => folder({ ...found, value })),
     ),
     fork: !read('noFork', onOrOff),
+    checkpoints: !read('noCheckpoints', onOrOff),
     preload:
       read('preload', (found) =>
         list(found, ',').map((value) =>

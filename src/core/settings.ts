@@ -47,6 +47,36 @@ export const NUMBERS = {
     fractions: true,
     help: 'The supervisor exits after this long with no client and no kernel',
   },
+  checkpointIdleS: {
+    initial: 0.25,
+    min: 0,
+    max: 604_800,
+    fractions: true,
+    help: 'A session idle this long after a cell takes a checkpoint',
+  },
+  maxCheckpointBytes: {
+    initial: 20_000_000_000,
+    min: 10_000,
+    help: "A session's checkpoints on disk; old automatic ones go first",
+  },
+  maxUnforkedBytes: {
+    initial: 1_000_000_000,
+    min: 100_000,
+    help: 'Where a kernel cannot fork, a larger variable is left to explicit checkpoints',
+  },
+  hibernateS: {
+    initial: 3600,
+    min: 0,
+    fractions: true,
+    help: 'A fully saved session idle this long frees its memory until its next call; 0 turns hibernation off',
+  },
+  maxMemoryBytes: { initial: 0, min: 0, help: "A kernel's resident memory; 0 for no limit" },
+  memoryWarningPercent: {
+    initial: 80,
+    min: 0,
+    fractions: true,
+    help: "A reply warns when its kernel uses this share of the machine's memory, or of its limit",
+  },
   spares: {
     initial: 4,
     min: 0,
@@ -96,7 +126,8 @@ export const TEXTS = {
 
 export const SWITCHES = {
   ephemeral: { help: 'No shared supervisor; kernels end with this process' },
-  noFork: { help: 'Spawn every kernel, as on macOS and Windows, and fork none from a template' },
+  noFork: { help: 'Fork for no kernel start and no checkpoint, as on macOS and Windows' },
+  noCheckpoints: { help: 'Take no automatic checkpoints, and so never hibernate' },
   sandbox: { help: 'Reserved. This version has no sandbox, and refuses to start with it on' },
 };
 
@@ -110,7 +141,26 @@ export interface Options extends Limits {
   searchDirs?: string[];
   ephemeral: boolean;
   fork: boolean;
+  checkpoints: boolean;
   preload: string[];
+}
+
+const CARE = [
+  'checkpointIdleS',
+  'maxCheckpointBytes',
+  'maxUnforkedBytes',
+  'hibernateS',
+  'maxMemoryBytes',
+  'memoryWarningPercent',
+  'fork',
+  'checkpoints',
+] as const;
+
+/** The options that go on applying to a kernel after the client that started it has gone. */
+export type Care = Pick<Options, (typeof CARE)[number]>;
+
+export function careOf(options: Options): Care {
+  return Object.fromEntries(CARE.map((key) => [key, options[key]])) as Care;
 }
 
 /** Bounds of the tools' own parameters. */

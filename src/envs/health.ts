@@ -90,7 +90,7 @@ export async function health(
     home: options.home,
     workspace: options.workspace,
     sessions: sessions.length,
-    kernels: sessions.filter(({ status }) => status !== 'stopped').length,
+    kernels: sessions.filter(({ status }) => status !== 'stopped' && status !== 'hibernated').length,
     memory: {
       total_bytes: os.totalmem(),
       free_bytes: os.freemem(),

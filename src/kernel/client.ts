@@ -148,15 +148,25 @@ export class KernelClient {
   }
 
   request(channel: 'shell' | 'control', type: string, content: Content): Promise<Content> {
+    if (this.connection.isDisposed) return Promise.resolve({});
     const [id, reply] = [randomUUID(), deferred<Content>()];
     this.replies.set(id, reply);
     this.send(channel, type, content, id);
-    return reply.promise;
+    if (channel === 'control' || !this.options.nudge) return reply.promise;
+    const timer = setInterval(this.options.nudge, UNREAD_MS);
+    return reply.promise.finally(() => clearInterval(timer));
   }
 
   /** Only our own kernel answers. */
-  async ask(helper: string, argument: unknown): Promise<unknown> {
-    return (await this.request('control', 'kernelmux_request', { helper, argument })).answer;
+  async ask(helper: string, argument: unknown, inTurn = false): Promise<unknown> {
+    return (await this.request(inTurn ? 'shell' : 'control', 'kernelmux_request', { helper, argument }))
+      .answer;
+  }
+
+  /** Gives up on the replies that have not come. */
+  forgetRequests(): void {
+    for (const reply of this.replies.values()) reply.resolve({});
+    this.replies.clear();
   }
 
   answer(value: string): void {
@@ -167,6 +177,7 @@ export class KernelClient {
   dispose(): void {
     clearTimeout(this.pending?.timer);
     this.connection.dispose();
+    this.forgetRequests();
   }
 
   private send(

@@ -81,8 +81,15 @@ export interface Kernel {
   execute(request: ExecuteRequest): void;
   answer(value: string): void;
   interrupt(): void;
-  /** Calls one of our helpers inside it, also while a cell runs. Null if it has none. */
-  ask(helper: string, argument: unknown): Promise<unknown>;
+  /** It is a Python kernel with our helpers in it. */
+  readonly hasHelpers: boolean;
+  /**
+   * Calls a helper: at once, or `inTurn` as a cell is run. Null if it has none of that name, and
+   * undefined if it ends or goes out of reach first.
+   */
+  ask(helper: string, argument: unknown, inTurn?: boolean): Promise<unknown>;
+  /** Ends it as a crash would. */
+  kill?(): void;
   /** Ends it and its descendants. The listener gets `exit` before this resolves. */
   stop(why: StopReason): Promise<void>;
   memoryBytes(): Promise<number | undefined>;

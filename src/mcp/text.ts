@@ -64,7 +64,9 @@ export function cellAnswer({ result, pictures }: CellReply): Answer<CellResult> 
   };
 }
 
-export function controlAnswer(result: ControlResult): Answer<ControlResult> {
+export function controlAnswer<Result extends Pick<ControlResult, 'message' | 'hint' | 'warning'>>(
+  result: Result,
+): Answer<Result> {
   const { message, hint, warning } = result;
   return {
     text: [message, hint, warning && `[warning: ${warning}]`].filter(Boolean).join(' '),

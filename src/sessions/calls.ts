@@ -16,6 +16,7 @@ import { report, type ReportOptions } from './report.js';
 import { checkCode, checkInputs, sessionName, tidyCode } from './requests.js';
 import type { CellReply } from './results.js';
 import type { Session } from './session.js';
+import { summaryOf } from './variables/helpers.js';
 
 /** With a full disk, cells still run until this much history waits in memory. */
 const MOST_UNWRITTEN_BYTES = 64_000_000;
@@ -122,7 +123,7 @@ export function admit(
   call: Call,
   name: string,
   { env, cwd }: Binding,
-): { session: Session; warnings: string[] } {
+): { session: Session; warnings: NonNullable<ReportOptions['warnings']> } {
   const { registry, caller } = call;
   const existing = registry.find(caller, name);
   registry.checkRoom(caller, existing);
@@ -219,7 +220,10 @@ function checkQueue(session: Session, { options: { maxQueuedCells } }: Caller): 
   );
 }
 
-function resumed({ header, ledger, slot, unfinished }: Session, caller: Caller): string | undefined {
+function resumed(
+  { header, ledger, slot, unfinished }: Session,
+  caller: Caller,
+): Promise<string> | string | undefined {
   const idleMs = unfinished.length > 0 ? 0 : Date.now() - ledger.lastActive;
   if (
     caller.kind === 'person' ||
@@ -227,7 +231,12 @@ function resumed({ header, ledger, slot, unfinished }: Session, caller: Caller):
   )
     return undefined;
   const facts = `created ${duration(Date.now() - header.at)} ago, ${count(ledger.lastNumber, 'cell')}, idle for ${duration(idleMs)}`;
-  return `Resumed the existing session ${quoted(header.name)} (${facts}).${slot.kernel ? ' Its variables are still there; use another name for a fresh one.' : ''}`;
+  const opening = `Resumed the existing session ${quoted(header.name)} (${facts}).`;
+  if (!slot.kernel) return opening;
+  return summaryOf(slot.kernel, ledger.lastNumber + 1).then(
+    (main) =>
+      `${opening} Its variables are still there${main ? `: ${main}` : ''}. Use another name for a fresh one.`,
+  );
 }
 
 function otherEnv({ header }: Session, caller: Caller, name: string | undefined): string | undefined {

@@ -10,6 +10,8 @@ import { statusOf, takeNotices } from './notices.js';
 import { sessionName } from './requests.js';
 import type { ControlResult, SessionInfo } from './results.js';
 import type { Session } from './session.js';
+import type { Timeline } from './variables/timeline.js';
+import { stateInWords } from './variables/words.js';
 
 export async function interrupt(
   { registry, caller }: Call,
@@ -22,6 +24,7 @@ export async function interrupt(
     number === undefined
       ? undefined
       : [ledger.cells.get(number) ?? fail(problems.unknownCell(number, ledger.lastNumber))];
+  const loading = only === undefined && ledger.timeline.loading !== undefined;
   const { running, dropped } = session.interrupt(only);
   await running?.until(() => running.outcome !== undefined || running.deaf);
   acknowledge(session, caller, running ? [running, ...dropped] : dropped);
@@ -29,6 +32,7 @@ export async function interrupt(
   const parts = [
     running ? afterInterrupt(running) : `${only ? 'That cell was not' : 'No cell was'} running.`,
   ];
+  if (loading) parts.push('The checkpoint that was loading is interrupted.');
   if (dropped.length > 0)
     parts.push(`Dropped from the queue: cell ${some(dropped.map((cell) => cell.number))}.`);
   const unread =
@@ -52,6 +56,8 @@ export async function reset({ registry, caller, signal }: Call, name: string): P
   else
     session.ledger.record({ t: 'notice', text: 'A person reset this session, so its variables are gone.' });
   caller.seen.add(session.header.id);
+  const { timeline } = session.ledger;
+  const before = timeline.now;
   const gone = session.halt('reset').then(() => undefined);
   // A terminal's variables are not the client's, so after a person's reset the next cell starts the kernel.
   const kernel = await within(
@@ -68,6 +74,7 @@ export async function reset({ registry, caller, signal }: Call, name: string): P
       session,
       `Session ${quoted(session.header.name)} ${state}, with no variables.${stoppedCells(stopped)}`,
     ),
+    hint: wayBack(timeline, before),
     dropped: stopped.map((cell) => cell.number),
   };
 }
@@ -101,7 +108,12 @@ export async function describe(session: Session): Promise<SessionInfo> {
     python: ledger.kernel?.python ?? header.env.python,
     language: ledger.language,
     version: ledger.kernel?.version,
-    status: slot.state.is === 'live' ? activity : slot.state.is,
+    status:
+      slot.state.is === 'live'
+        ? activity
+        : slot.state.is === 'stopped' && ledger.lastStop === 'hibernated'
+          ? 'hibernated'
+          : slot.state.is,
     uptime_s: kernel ? Math.round((Date.now() - kernel.info.startedAt) / 1000) : 0,
     exec_count: ledger.lastNumber,
     pid: kernel?.info.pid,
@@ -113,6 +125,13 @@ export async function describe(session: Session): Promise<SessionInfo> {
 
 function done(session: Session, message: string): ControlResult {
   return { ok: true, session: session.header.name, message };
+}
+
+function wayBack(timeline: Timeline, before: number): string | undefined {
+  const [last] = timeline.leadingTo(before);
+  if (!last) return undefined;
+  if (last.after === before) return 'restore undoes the reset.';
+  return `restore with checkpoint ${quoted(last.label ?? String(last.after))} brings back the variables as they were ${stateInWords(last.after)}.`;
 }
 
 function stoppedCells(cells: Cell[]): string {

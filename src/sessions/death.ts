@@ -1,8 +1,11 @@
 /** Puts a kernel's end into words. */
 import { problems, type Problem } from '../core/errors.js';
-import { duration, size } from '../core/words.js';
+import { duration, size, some } from '../core/words.js';
 import type { Exit } from '../kernel/types.js';
+import type { StopReason } from '../store/records.js';
 import type { Ledger } from './ledger.js';
+import { EMPTY } from './variables/timeline.js';
+import { cellsInWords, sentences, stateInWords } from './variables/words.js';
 
 const FAULTS = /^SIG(SEGV|BUS|ILL|FPE|ABRT|TRAP)$/;
 const FRAME = /^ {2}File "(.+)", line (\d+) in (.+)$/gm;
@@ -30,24 +33,48 @@ export function howItEnded({ signal, code, peakBytes = 0, how }: Exit): [how: st
   ];
 }
 
-export function whatWasLost(ledger: Ledger): string {
-  const cells = ledger.kernel?.cells;
-  if (!cells) return 'It held no variables.';
-  const [first, last] = cells;
+/** Undefined if a checkpoint brings variables back. */
+function totalLoss({ kernel, timeline }: Ledger): string | undefined {
+  if (timeline.leadingTo(timeline.now).length > 0) return undefined;
+  if (!kernel?.cells) return 'It held no variables.';
+  const [first, last] = kernel.cells;
   return `The variables and imports of ${first === last ? `cell ${first}` : `cells ${first} to ${last}`} are lost; files are kept.`;
 }
 
-export function whyStopped(why: 'idle' | 'stopped', ledger: Ledger): string {
+/** For the first reply from the next kernel, beside which the recovery tells what came back. */
+export function newKernelNotice(how: string, ledger: Ledger): string {
+  return sentences(`This is a new kernel: the last one ${how}.`, totalLoss(ledger));
+}
+
+export function whyStopped(why: StopReason, ledger: Ledger): string {
   const cause = why === 'idle' ? `after ${duration(ledger.header.idleS * 1000)} idle` : 'by kernelmux stop';
-  return `The kernel was stopped ${cause}, so the session goes on with a new one; read_history has its cells. ${whatWasLost(ledger)}`;
+  return sentences(
+    `The kernel was stopped ${cause}, so the session goes on with a new one; read_history has its cells.`,
+    totalLoss(ledger),
+  );
+}
+
+function prospect({ timeline }: Ledger, dying: number | undefined): string {
+  const [{ after, unsaved } = { after: EMPTY, unsaved: [] }] = timeline.leadingTo(timeline.now);
+  const since = timeline.finishedSince(after).filter((cell) => cell !== dying);
+  return sentences(
+    `The next cell starts a new one with the variables as they were ${stateInWords(after)}${unsaved.length > 0 ? `, without ${some(unsaved.map(({ name }) => name))}` : ''}.`,
+    since.length > 0 && `The changes of ${cellsInWords(since)} are lost.`,
+  );
 }
 
 export function deathOf(exit: Exit, ledger: Ledger): Problem {
   const [how, advice] = howItEnded(exit);
+  const lost = totalLoss(ledger);
   return problems.died(
     how,
-    whatWasLost(ledger),
-    advice,
+    lost ?? prospect(ledger, ledger.lastRun?.number),
+    sentences(
+      lost === undefined
+        ? 'Execute the next cell when ready.'
+        : 'The next cell starts a new kernel; rerun what you need.',
+      advice,
+    ),
     exit.crash ? crashStack(exit.crash, ledger) : ledger.header.env.program && (exit.printed || undefined),
   );
 }

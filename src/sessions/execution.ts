@@ -8,7 +8,7 @@ import type { Outcome } from '../store/records.js';
 import type { Cell } from './cell.js';
 import type { CellWrites, WrittenFiles } from './written.js';
 
-export type Stop = 'interrupt' | 'timeout' | 'reset' | 'shutdown' | 'stop';
+export type Stop = 'interrupt' | 'timeout' | 'memory' | 'reset' | 'shutdown' | 'stop';
 export type Verdict = Pick<Outcome, 'status' | 'error'> & { durationMs?: number };
 
 const KEPT = { name: 200, value: 1000, traceback: 20_000 };
@@ -23,6 +23,7 @@ export class Execution {
   /** An earlier supervisor sent it. */
   private inherited = false;
   private begun = false;
+  private overMemory: Problem | undefined;
   private ending: (() => void) | undefined;
   private readonly timers: NodeJS.Timeout[] = [];
 
@@ -52,7 +53,12 @@ export class Execution {
     });
   }
 
-  interrupt(why: 'interrupt' | 'timeout'): void {
+  interruptForMemory(bytes: number, limit: number): void {
+    this.overMemory = problems.overMemory(bytes, limit);
+    this.interrupt('memory');
+  }
+
+  interrupt(why: 'interrupt' | 'timeout' | 'memory'): void {
     if (this.stop === undefined || this.stop === 'timeout') this.stop = why;
     if (this.begun) this.kernel.interrupt();
     // What holds it up may be an earlier cell's task. In a person's kernel, it is their own cell.
@@ -106,6 +112,7 @@ export class Execution {
       return { status: 'interrupted', error: where(problems.endedBy(stop)) };
     // A cell that shrugged the interrupt off and ended later ended on its own terms.
     if (stop && (!cell.deaf || INTERRUPTS.has(failure?.name ?? ''))) {
+      if (this.overMemory) return { status: 'interrupted', error: where(this.overMemory) };
       if (stop === 'timeout')
         return { status: 'timeout', error: where(problems.timeout(cell.spec.timeoutS ?? 0, !failure)) };
       return { status: 'interrupted', error: where(problems.interrupted(!failure)) };

@@ -30,6 +30,9 @@ export interface PastCell {
   code: string;
   output?: string;
   then?: string[];
+  /** `restore` can go back to the variables as they were after it. */
+  checkpoint?: boolean;
+  labels?: string[];
 }
 
 export interface History {
@@ -134,8 +137,12 @@ class Reader {
   }
 
   private summary(cell: Cell, codeChars: number): PastCell {
+    const checkpoints = this.session.ledger.timeline.checkpoints.filter(({ after }) => after === cell.number);
+    const labels = checkpoints.flatMap(({ label }) => label ?? []);
     return {
       cell: cell.number,
+      checkpoint: checkpoints.length > 0 || undefined,
+      labels: labels.length > 0 ? labels : undefined,
       status: statusOf(cell),
       at: new Date(cell.sentAt).toISOString().replace(/\.\d+/, ''),
       duration_ms: cell.outcome?.durationMs,

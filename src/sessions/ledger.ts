@@ -9,12 +9,14 @@ import { Journal, type Span } from '../store/journal.js';
 import { sessionPaths, type SessionPaths } from '../store/layout.js';
 import type { Header, JournalRecord, KernelRecord, OutputRecord, StopReason } from '../store/records.js';
 import { Cell } from './cell.js';
+import { Timeline } from './variables/timeline.js';
+import { stateInWords } from './variables/words.js';
 
 /** Other cells' output is read back from the journal when it is needed. */
 const OUTPUTS_IN_MEMORY = 8;
 const DISPLAY_IDS = 1000;
 
-const MARKS: Record<StopReason, string> = {
+const MARKS: Record<Exclude<StopReason, 'hibernated'>, string> = {
   reset: 'The session was reset here; variables from above are gone.',
   died: 'The kernel died here; variables from above are gone.',
   idle: 'The idle kernel was stopped here; variables from above are gone.',
@@ -28,6 +30,7 @@ export class Ledger {
   readonly cells = new Map<number, Cell>();
   /** Cells that are unfinished, unreported or have unread output. */
   readonly open = new Set<Cell>();
+  readonly timeline = new Timeline();
   readonly byKey = new Map<string, Cell>();
   /** What the next reply must say. */
   notices: string[] = [];
@@ -77,6 +80,8 @@ export class Ledger {
 
   apply(record: JournalRecord, span: Span): void {
     if ('tape' in record && record.tape !== undefined && this.kernel) this.kernel.tape = record.tape;
+    if (record.t === 'loaded' && record.done) this.markLoad();
+    this.timeline.apply(record);
     if ('cell' in record) {
       this.lastNumber = Math.max(this.lastNumber, record.cell);
       if ('at' in record) this.lastActive = record.at;
@@ -86,7 +91,11 @@ export class Ledger {
       this.lastActive = record.at;
     } else if (record.t === 'stop') {
       const last = this.cells.get(this.lastNumber);
-      if (last && (this.kernel?.stopped === false || record.why === 'shutdown')) {
+      if (
+        last &&
+        record.why !== 'hibernated' &&
+        (this.kernel?.stopped === false || record.why === 'shutdown')
+      ) {
         last.marks.push(MARKS[record.why]);
         this.changed(last, false);
       }
@@ -141,6 +150,17 @@ export class Ledger {
       { length: first + size - cell.number },
       (_, step) => this.cells.get(cell.number + step) ?? [],
     ).flat();
+  }
+
+  private markLoad(): void {
+    const { lastRun, lastStop, timeline } = this;
+    const { id, after, recovery } = timeline.loading ?? {};
+    if (!lastRun || after === undefined || (recovery && (id === undefined || lastStop === 'hibernated')))
+      return;
+    lastRun.marks.push(
+      `The variables were ${recovery ? 'recovered' : 'restored'} here as they were ${stateInWords(after)}.`,
+    );
+    this.changed(lastRun, false);
   }
 
   private changed(cell: Cell, onlyOutput: boolean): void {

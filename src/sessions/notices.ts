@@ -19,6 +19,7 @@ export function hintFor(session: Session, cell: Cell): string | undefined {
   if (cell.deaf) return hints.deaf;
   const { state } = session.slot;
   if (cell.state.is === 'starting' && state.is === 'starting') return hints.starting(state.step);
+  if (session.ledger.timeline.loading) return hints.starting('loading a checkpoint');
   const line = session.unfinished;
   const [first] = line;
   return first && first !== cell

@@ -5,10 +5,10 @@ import type { Caller } from '../core/caller.js';
 import { fail, messageOf, problems, type Problem } from '../core/errors.js';
 import { discard } from '../core/files.js';
 import { log } from '../core/log.js';
-import { count } from '../core/words.js';
 import { endSpares } from '../kernel/start.js';
 import { JOURNAL_FORMAT, type EnvRecord, type Header } from '../store/records.js';
 import { Ledger } from './ledger.js';
+import { Room } from './room.js';
 import { Session } from './session.js';
 
 function keyOf(workspace: string, name: string): string {
@@ -21,6 +21,7 @@ export class Registry {
   private readonly stillborn = new Map<string, Problem>();
   /** Names that a person shut down, for a model that may still count on them. */
   private readonly endedByPerson = new Set<string>();
+  private readonly room = new Room(() => this.all());
   private stopping = false;
   private readonly ending = new Set<Promise<void>>();
 
@@ -38,7 +39,7 @@ export class Registry {
   }
 
   get kernelCount(): number {
-    return this.all().filter((session) => session.slot.state.is !== 'stopped').length;
+    return this.room.kernelCount;
   }
 
   find(caller: Caller, name: string): Session | undefined {
@@ -59,21 +60,10 @@ export class Registry {
   /** Refuses if the session, or a new one, would need a kernel too many. */
   checkRoom(caller: Caller, session?: Session): void {
     if (this.stopping) fail(problems.supervisorStopped());
-    if (session && session.slot.state.is !== 'stopped') return;
-    const { maxKernels } = caller.options;
-    const live = this.kernelCount;
-    if (live < maxKernels) return;
-    fail(
-      problems.overLimit(
-        `There are already ${count(live, 'live kernel')}`,
-        'maxKernels',
-        maxKernels,
-        'Call shutdown on a session that is no longer needed (see list_sessions), or use an existing one.',
-      ),
-    );
+    if (!session || session.slot.state.is === 'stopped') this.room.check(caller);
   }
 
-  create(caller: Caller, name: string, env: EnvRecord, cwd: string): Session {
+  create(caller: Caller, name: string, env: EnvRecord, cwd: string, forkOf?: string): Session {
     const { workspace, sessionIdleS: idleS } = caller.options;
     const header: Header = {
       t: 'session',
@@ -85,6 +75,7 @@ export class Registry {
       env,
       at: Date.now(),
       idleS,
+      forkOf,
       ephemeral: this.ephemeral ? process.pid : undefined,
     };
     const ledger = new Ledger(this.home, header);
@@ -100,7 +91,7 @@ export class Registry {
   /** Takes in a session from its journal. One that had ended, or was ephemeral, is only finished off. */
   async restore(ledger: Ledger): Promise<void> {
     const over = ledger.lastStop === 'shutdown' || ledger.header.ephemeral !== undefined;
-    const session = over ? new Session(this.home, ledger, () => undefined) : this.add(ledger);
+    const session = over ? this.sessionOf(ledger, () => undefined) : this.add(ledger);
     try {
       await session.resume();
       if (over) await this.finish(session);
@@ -127,7 +118,8 @@ export class Registry {
   async stopAll(): Promise<void> {
     this.stopping = true;
     const stopOne = async (session: Session): Promise<void> => {
-      if (session.slot.state.is !== 'stopped') await session.halt('stopped');
+      const { state } = session.slot;
+      await (state.is === 'stopped' ? state.gone : session.halt('stopped'));
       await session.notebook.flush();
     };
     await Promise.all([...this.ending, ...this.all().map(stopOne), endSpares()]);
@@ -140,6 +132,7 @@ export class Registry {
 
   private async finish({ ledger, notebook }: Session): Promise<void> {
     await notebook.close();
+    await fs.promises.rm(ledger.paths.checkpoints, { recursive: true, force: true }).catch(() => undefined);
     ledger.close();
     // Until it is marked, the journal is safe from `prune`, and the next supervisor tries again.
     if (notebook.trouble ?? ledger.journal.trouble) return;
@@ -150,9 +143,16 @@ export class Registry {
     }
   }
 
+  private sessionOf(ledger: Ledger, startFailed: (problem: Problem) => void): Session {
+    return new Session(this.home, ledger, {
+      startFailed,
+      makeRoom: (caller, session) => this.room.make(caller, session),
+    });
+  }
+
   private add(ledger: Ledger): Session {
     const key = keyOf(ledger.header.workspace, ledger.header.name);
-    const session = new Session(this.home, ledger, (problem) => {
+    const session = this.sessionOf(ledger, (problem) => {
       if (ledger.kernel ?? ledger.notebook) return;
       this.sessions.delete(key);
       this.stillborn.set(key, problem);

@@ -17,7 +17,7 @@ import { MOST_FILES } from './written.js';
 export interface ReportOptions {
   /** All of the cell's output, and not only what is new. */
   whole: boolean;
-  warnings?: string[];
+  warnings?: (string | Promise<string | undefined>)[];
   hint?: string;
   signal?: AbortSignal;
   /** Cells that were sent together with it: those that have succeeded, and those behind it. */
@@ -53,6 +53,13 @@ export async function report(
   options: ReportOptions,
 ): Promise<CellReply> {
   const { ledger, header } = session;
+  const ranMs = (): number =>
+    cell.outcome?.durationMs ?? (cell.startedAt === undefined ? 0 : Date.now() - cell.startedAt);
+  // Nothing is awaited from here until the output is marked as read.
+  const told = await Promise.all(
+    [...(options.warnings ?? []), session.tenancy?.memory?.warning(ranMs())].map(async (each) => each),
+  );
+  options.signal?.throwIfAborted();
   const forModel = caller.kind === 'model';
   const sourceOf = (each: Cell, whole: boolean): Source => {
     const output = ledger.outputOf(each);
@@ -85,7 +92,7 @@ export async function report(
   }
 
   const warnings = [
-    ...(options.warnings ?? []),
+    ...told.filter((text) => text !== undefined),
     ...takeNotices(session, caller),
     ...(forModel ? mentionOthers(session, cell, [...before, ...after]) : []),
   ];
@@ -97,7 +104,7 @@ export async function report(
     const trouble = output.syncTranscript();
     if (trouble) warnings.push(`The full output could not be saved (${trouble}).`);
   }
-  const { outcome, prompt } = cell;
+  const { prompt } = cell;
   const written = [...before, cell].flatMap((each) => each.outcome?.files ?? []);
   const files = [...new Map(written.map((file) => [file.path, file])).values()];
   const moreFiles = [...before, cell].reduce(
@@ -110,7 +117,7 @@ export async function report(
     env: header.env.name,
     cell: cell.number,
     status: statusOf(cell),
-    duration_ms: outcome?.durationMs ?? (cell.startedAt === undefined ? 0 : Date.now() - cell.startedAt),
+    duration_ms: ranMs(),
     outputs: body.outputs,
     error: body.error,
     warning: warnings.join(' ') || undefined,

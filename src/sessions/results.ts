@@ -61,7 +61,7 @@ export interface SessionInfo {
   python?: string;
   language?: string;
   version?: string;
-  status: 'starting' | 'idle' | 'busy' | 'input_required' | 'stopped';
+  status: 'starting' | 'idle' | 'busy' | 'input_required' | 'hibernated' | 'stopped';
   uptime_s: number;
   exec_count: number;
   pid?: number;

@@ -3,15 +3,20 @@ import PQueue from 'p-queue';
 import type { Caller } from '../core/caller.js';
 import { fail, problems, type Problem } from '../core/errors.js';
 import { log } from '../core/log.js';
+import { careOf } from '../core/settings.js';
+import { within } from '../core/time.js';
 import type { Exit, Kernel, KernelEvent } from '../kernel/types.js';
 import type { CellSpec, Header, StopReason } from '../store/records.js';
 import type { Cell } from './cell.js';
-import { deathOf, howItEnded, whatWasLost, whyStopped } from './death.js';
+import { deathOf, howItEnded, newKernelNotice, whyStopped } from './death.js';
 import { Execution, type Verdict } from './execution.js';
 import type { Ledger } from './ledger.js';
 import { LiveNotebook } from './notebook.js';
 import { KernelSlot } from './slot.js';
-import { WrittenFiles } from './written.js';
+import { Tenancy } from './tenancy.js';
+import { Loader } from './variables/loader.js';
+import { checkpointsOf, Saver } from './variables/saver.js';
+import { cellsInWords } from './variables/words.js';
 
 const ENDINGS = {
   error: 'failed',
@@ -25,48 +30,74 @@ const ACTIONS = {
   stopped: 'stop',
   idle: 'stop',
   died: 'stop',
+  hibernated: 'stop',
 } as const;
 /** The share of a reply that a table may fill, leaving the rest for what is printed with it. */
 const TABLE_SHARE = 0.75;
-const LONGEST_IDLE_CHECK_MS = 600_000;
+/** How long a kernel that is told to stop may take over its last checkpoint. */
+const LAST_SAVE_MS = 20_000;
+
+export interface SessionOwner {
+  makeRoom(caller: Caller, session: Session): Promise<void>;
+  startFailed(problem: Problem): void;
+}
 
 export class Session {
   readonly slot: KernelSlot;
   readonly notebook: LiveNotebook;
+  readonly saver: Saver;
+  readonly loader: Loader;
   /** Why the latest start failed, until one succeeds. */
   startFailure: Problem | undefined;
+  execution: Execution | undefined;
+  tenancy: Tenancy | undefined;
+  /** How often its kernel has been told to stop. */
+  halts = 0;
   private readonly queue = new PQueue({ concurrency: 1 });
   /** The cells that have not ended, in order. */
   private readonly line = new Set<Cell>();
-  private execution: Execution | undefined;
-  /** What is held only while there is a kernel. */
-  private held: { files?: WrittenFiles; idleCheck: NodeJS.Timeout } | undefined;
+  /** The stale cells that a person was stopped for. A model still must be. */
+  private personWarnedOf: number[] | undefined;
 
   constructor(
     private readonly home: string,
     readonly ledger: Ledger,
-    onStartFailed: (problem: Problem) => void,
+    owner: SessionOwner,
   ) {
     this.notebook = new LiveNotebook(home, ledger);
     this.slot = new KernelSlot(home, ledger.header, {
-      started: (kernel) => {
+      admit: (caller) => owner.makeRoom(caller, this),
+      started: (kernel, { options }) => {
         const { id, python, language, version, remote, pid } = kernel.info;
         this.startFailure = undefined;
-        ledger.record({ t: 'kernel', id, at: Date.now(), python, language, version, remote });
+        ledger.record({
+          t: 'kernel',
+          id,
+          at: Date.now(),
+          python,
+          language,
+          version,
+          remote,
+          helpers: kernel.hasHelpers,
+          care: careOf(options),
+        });
         if (this.header.ephemeral === undefined) kernel.release();
-        this.hold();
+        this.tenancy = new Tenancy(this, kernel, home);
         log(`Session ${this.header.id} started kernel ${id}${pid ? `, pid ${pid}` : ''}`);
       },
       failed: (problem) => {
         this.startFailure = problem;
         const first = this.unfinished.find((cell) => cell.state.is === 'starting');
         if (first) this.end(first, { status: 'error', error: problem });
-        onStartFailed(problem);
+        owner.startFailed(problem);
       },
       progressed: (step) => this.unfinished[0]?.tell({ type: 'step', step }),
       heard: (event, kernel, current) => this.hear(event, kernel, current),
     });
     ledger.position = () => this.slot.kernel?.position;
+    this.loader = new Loader(ledger, this.slot);
+    this.saver = new Saver(ledger, () => this.resting);
+    this.queue.on('idle', () => this.saver.schedule());
   }
 
   get header(): Header {
@@ -80,6 +111,21 @@ export class Session {
   /** Its kernel is one that a person started. */
   get isJoined(): boolean {
     return this.ledger.kernel?.remote?.joined === true;
+  }
+
+  get isIdle(): boolean {
+    return this.line.size + this.queue.size + this.queue.pending === 0;
+  }
+
+  /** The kernel, if it holds the variables and has nothing to do. */
+  get resting(): Kernel | undefined {
+    return this.isIdle ? this.loader.ready : undefined;
+  }
+
+  /** Queues work other than a cell. */
+  inTurn(work: () => Promise<void>): void {
+    this.ledger.lastActive = Date.now();
+    this.queue.add(work).catch((error: unknown) => log('Queued work failed', error));
   }
 
   submit(spec: CellSpec, caller: Caller): Cell {
@@ -99,8 +145,8 @@ export class Session {
     const adopted = last && (await this.slot.adopt(last));
     const running = this.unfinished.findLast((cell) => cell.state.is === 'running');
     if (last && adopted) {
-      this.hold();
-      if (running) this.execution = Execution.inherit(running, adopted.kernel, this.held?.files);
+      this.tenancy = new Tenancy(this, adopted.kernel, this.home);
+      if (running) this.execution = Execution.inherit(running, adopted.kernel, this.tenancy.files);
       await adopted.resume(last.tape, running && this.requestId(running));
     } else if (last) {
       this.mourn({}, running);
@@ -113,6 +159,7 @@ export class Session {
     // So that the cells of a session that never had a kernel reach its notebook.
     if (!ledger.kernel && !ledger.lastStop) ledger.record({ t: 'stop', at: Date.now(), why: 'stopped' });
     for (const cell of this.unfinished) this.enqueue(cell, undefined);
+    this.saver.schedule();
   }
 
   /** Answers the running cell's prompt. The value goes to the kernel and nowhere else. */
@@ -139,6 +186,7 @@ export class Session {
       running ? `cell ${running.number}, ahead of it, was interrupted` : 'the session was interrupted',
     );
     this.execution?.interrupt('interrupt');
+    if (this.ledger.timeline.loading) this.slot.kernel?.interrupt();
     return { running, dropped };
   }
 
@@ -152,31 +200,41 @@ export class Session {
         : `the session was ${action === 'reset' ? 'reset' : 'shut down'}`,
     );
     if (this.execution) this.execution.stop = action;
-    if ((why === 'idle' || why === 'stopped') && this.slot.kernel && !this.isJoined)
-      this.ledger.record({ t: 'notice', text: whyStopped(why, this.ledger) });
-    this.ledger.record({ t: 'stop', at: Date.now(), why });
+    const { ledger } = this;
+    const tell = (why === 'idle' || why === 'stopped') && this.slot.kernel !== undefined && !this.isJoined;
+    const lastWork = within(LAST_SAVE_MS, this.lastWork(why));
+    ledger.record({ t: 'stop', at: Date.now(), why });
+    this.halts += 1;
     this.letGo();
-    return this.slot.stop(why);
+    return this.slot.stop(
+      why,
+      lastWork.then(() => {
+        if (tell) ledger.record({ t: 'notice', text: whyStopped(why, ledger) });
+      }),
+    );
   }
 
-  private hold(): void {
-    const idleMs = this.header.idleS * 1000;
-    // By the date and not by a long timer, which stands still while a laptop sleeps.
-    const check = (): void => {
-      if (!this.isJoined && this.line.size === 0 && Date.now() - this.ledger.lastActive >= idleMs)
-        void this.halt('idle');
-    };
-    const idleCheck = setInterval(check, Math.min(idleMs / 4, LONGEST_IDLE_CHECK_MS)).unref();
-    this.held = {
-      files: this.header.env.remote ? undefined : new WrittenFiles(this.header.cwd, this.home),
-      idleCheck,
-    };
+  /** Skips the cells that have not begun. */
+  skipWaiting(why: string): Cell[] {
+    return this.skip(
+      this.unfinished.filter((cell) => cell !== this.execution?.cell),
+      why,
+    );
+  }
+
+  /** What a kernel does before it ends: it saves its variables, or clears a remote's disk of them. */
+  private async lastWork(why: StopReason): Promise<unknown> {
+    const kernel = this.execution ? undefined : this.loader.ready;
+    if (why !== 'shutdown') return kernel && this.saver.ensure(kernel);
+    return (
+      this.header.env.remote &&
+      within(2000, Promise.resolve(this.slot.kernel?.ask('discard', checkpointsOf(this.ledger))))
+    );
   }
 
   private letGo(): void {
-    this.held?.files?.close();
-    clearInterval(this.held?.idleCheck);
-    this.held = undefined;
+    this.tenancy?.close();
+    this.tenancy = undefined;
   }
 
   /** A cell from an earlier supervisor has no caller, whose variables a new kernel would need. */
@@ -191,16 +249,17 @@ export class Session {
 
   private async run(cell: Cell, caller: Caller | undefined): Promise<void> {
     if (cell.state.is !== 'queued') return;
-    let { kernel } = this.slot;
+    let kernel = this.loader.ready;
     if (!kernel) {
       if (!caller) return void this.skip([cell], 'the supervisor was replaced before a kernel could take it');
       cell.become({ is: 'starting' });
       kernel = await Promise.race([
-        this.slot.ensure(caller, cell.spec.code),
+        this.loader.revive(caller, cell.spec.code),
         cell.ended().then(() => undefined),
       ]);
-      if (!kernel || cell.outcome) return;
+      if (!kernel || cell.outcome) return void this.skip([cell], 'the kernel ended before its turn');
     }
+    if (this.stopForStaleness(cell, caller)) return;
     const { code, inputs, replyChars } = cell.spec;
     const { language } = kernel.info;
     if (inputs && language !== 'python')
@@ -208,7 +267,8 @@ export class Session {
         status: 'error',
         error: problems.pythonOnly('inputs', language, 'Put the data in the code, or in a file.'),
       });
-    this.execution = new Execution(cell, kernel, this.held?.files?.during(code));
+    this.execution = new Execution(cell, kernel, this.tenancy?.files?.during(code));
+    this.tenancy?.memory?.quicken();
     this.ledger.record({ t: 'start', cell: cell.number, at: Date.now() });
     kernel.execute({
       id: this.requestId(cell),
@@ -217,6 +277,20 @@ export class Session {
       inputs,
       room: Math.floor(replyChars * TABLE_SHARE),
     });
+  }
+
+  /** Nothing runs unawares on variables that lack the changes of finished cells. */
+  private stopForStaleness(cell: Cell, caller: Caller | undefined): boolean {
+    const { stale } = this.ledger.timeline;
+    if (stale.length === 0 || (caller?.kind === 'person' && this.personWarnedOf === stale)) return false;
+    if (caller?.kind === 'person') this.personWarnedOf = stale;
+    else this.ledger.record({ t: 'warned' });
+    this.end(cell, {
+      status: 'skipped',
+      error: problems.stale(cellsInWords(stale), cell.spec.key !== undefined),
+    });
+    this.skipWaiting(`cell ${cell.number}, ahead of it, did not run`);
+    return true;
   }
 
   private requestId(cell: Cell): string {
@@ -229,7 +303,11 @@ export class Session {
     switch (event.type) {
       case 'exit':
         if (event.exit.leftRunning) this.ledger.record({ t: 'notice', text: event.exit.leftRunning });
-        if (current) this.mourn(event.exit, execution?.cell);
+        if (current)
+          this.mourn(
+            { ...event.exit, how: this.tenancy?.memory?.verdict ?? event.exit.how },
+            execution?.cell,
+          );
         else if (execution) this.end(execution.cell, execution.verdict(undefined));
         break;
       case 'missed':
@@ -265,12 +343,18 @@ export class Session {
     const [how] = howItEnded(exit);
     log(`The kernel of session ${this.header.id} ${how}`);
     if (running) {
-      const forNextCell = `This is a new kernel: the last one ${how} in cell ${running.number}. ${whatWasLost(ledger)}`;
       this.end(running, { status: 'died', error: deathOf(exit, ledger) });
-      ledger.record({ t: 'stop', at: Date.now(), why: 'died', forNextCell });
+      ledger.record({
+        t: 'stop',
+        at: Date.now(),
+        why: 'died',
+        forNextCell: newKernelNotice(`${how} in cell ${running.number}`, ledger),
+      });
+    } else if (ledger.timeline.loading) {
+      ledger.record({ t: 'stop', at: Date.now(), why: 'died' }); // Whoever asked for the load tells of it.
     } else {
       const why = exit.reason === 'idle' ? 'idle' : 'died';
-      const died = `The kernel ${how} between cells, so the session goes on with a new one. ${whatWasLost(ledger)}`;
+      const died = newKernelNotice(`${how} between cells`, ledger);
       this.skipWaiting('the kernel ended before its turn');
       ledger.record({ t: 'notice', text: why === 'idle' ? whyStopped(why, ledger) : died });
       ledger.record({ t: 'stop', at: Date.now(), why });
@@ -297,18 +381,13 @@ export class Session {
 
     // A caller who stopped the cell dropped the queue then; what was sent since is meant to run.
     const stoppedByCaller =
-      execution?.stop !== undefined && execution.stop !== 'timeout' && verdict.status === 'interrupted';
+      execution?.stop !== undefined &&
+      !['timeout', 'memory'].includes(execution.stop) &&
+      verdict.status === 'interrupted';
     if (verdict.status === 'ok' || stoppedByCaller) return;
     if (verdict.status !== 'skipped')
       this.skipWaiting(`cell ${cell.number}, ahead of it, ${ENDINGS[verdict.status]}`);
     else if (execution) this.skipWaiting(`cell ${cell.number}, ahead of it, did not run`);
-  }
-
-  private skipWaiting(why: string): Cell[] {
-    return this.skip(
-      this.unfinished.filter((cell) => cell !== this.execution?.cell),
-      why,
-    );
   }
 
   private skip(cells: Cell[], why: string): Cell[] {

@@ -12,7 +12,9 @@ export type Lifecycle =
   | { is: 'live'; kernel: Kernel };
 
 export interface SlotOwner {
-  started(kernel: Kernel): void;
+  /** Resolves when there is room for one more kernel. */
+  admit(caller: Caller): Promise<void>;
+  started(kernel: Kernel, caller: Caller): void;
   failed(problem: Problem): void;
   progressed(step: string): void;
   /** `current` is false for a kernel that has been told to stop. */
@@ -52,11 +54,13 @@ export class KernelSlot {
     return adopted;
   }
 
-  stop(why: StopReason): Promise<void> {
+  /** A live kernel gets to finish `lastWork` first. */
+  stop(why: StopReason, lastWork: Promise<void>): Promise<void> {
     const { state } = this;
     if (state.is === 'stopped') return state.gone;
     if (state.is === 'starting') state.abort.abort();
-    const gone = state.is === 'live' ? state.kernel.stop(why) : state.ready.then(() => undefined);
+    const gone =
+      state.is === 'live' ? lastWork.then(() => state.kernel.stop(why)) : state.ready.then(() => undefined);
     this.state = { is: 'stopped', gone };
     return gone;
   }
@@ -66,7 +70,7 @@ export class KernelSlot {
       const kernel = await this.launch(caller, signal, firstCode);
       if (signal.aborted || !kernel) return void (await kernel?.stop('shutdown'));
       this.state = { is: 'live', kernel };
-      this.owner.started(kernel);
+      this.owner.started(kernel, caller);
       return kernel;
     } catch (error) {
       if (signal.aborted) return undefined;
@@ -77,6 +81,7 @@ export class KernelSlot {
   }
 
   private async launch(caller: Caller, signal: AbortSignal, firstCode?: string): Promise<Kernel | undefined> {
+    if (!signal.aborted) await this.owner.admit(caller);
     if (signal.aborted) return undefined;
     const report = (step: string): void => {
       if (signal.aborted || this.state.is !== 'starting') return;

@@ -12,6 +12,7 @@ export interface SessionPaths {
   journal: string;
   /** Present once the session is shut down and its notebook is complete. */
   ended: string;
+  checkpoints: string;
   cell(number: number): string;
 }
 
@@ -21,6 +22,7 @@ export function sessionPaths(home: string, id: string): SessionPaths {
     folder,
     journal: path.join(folder, 'journal.jsonl'),
     ended: path.join(folder, 'ended'),
+    checkpoints: path.join(folder, 'checkpoints'),
     cell: (number) => path.join(folder, String(number)),
   };
 }

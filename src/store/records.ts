@@ -1,5 +1,6 @@
 /** The journal's format: one JSON object a line, the header first. See docs/persistence.md. */
 import type { Problem } from '../core/errors.js';
+import type { Care } from '../core/settings.js';
 import type { OutputEvent } from '../outputs/types.js';
 import type { ViewState } from '../outputs/view.js';
 
@@ -51,6 +52,9 @@ export interface KernelRecord {
   language?: string;
   version: string;
   remote?: RemoteHandle;
+  /** It can be inspected and saved. */
+  helpers?: boolean;
+  care?: Care;
 }
 
 export interface Header {
@@ -65,6 +69,8 @@ export interface Header {
   idleS: number;
   /** The pid of the `--ephemeral` server that owns it. */
   ephemeral?: number;
+  /** The session whose variables it began with. */
+  forkOf?: string;
 }
 
 export type EndStatus = 'ok' | 'error' | 'timeout' | 'interrupted' | 'skipped' | 'died';
@@ -113,12 +119,50 @@ export type OutputRecord =
   | { t: 'read'; cell: number; ended?: true }
   | { t: 'unread'; cell: number };
 
-export type StopReason = 'reset' | 'shutdown' | 'died' | 'idle' | 'stopped';
+export type StopReason = 'reset' | 'shutdown' | 'died' | 'idle' | 'stopped' | 'hibernated';
+
+/** A variable that a checkpoint could not hold or give back, and the cell that set it. */
+export interface Missing {
+  name: string;
+  why: string;
+  cell?: number;
+}
+
+export interface Checkpoint {
+  id: string;
+  /** The cell that it came after; see `sessions/variables/timeline.ts`. */
+  after: number;
+  at: number;
+  label?: string;
+  variables: number;
+  bytes: number;
+  unsaved: Missing[];
+}
+
+/** With no `id`, it loads no variables, and so clears them. */
+export interface Loading {
+  id?: string;
+  after: number;
+  /** It follows the loss of a kernel, and nobody asked for it. */
+  recovery?: true;
+  /** The folder of the session that has the checkpoint, if that is another. */
+  source?: string;
+}
+
+export type CheckpointRecord =
+  | ({ t: 'checkpoint' } & Checkpoint)
+  | { t: 'dropped'; ids: string[] }
+  | ({ t: 'loading' } & Loading)
+  /** `stale` names the cells whose changes a recovery lost. */
+  | { t: 'loaded'; at: number; done: boolean; stale?: number[] }
+  /** A cell was skipped to say that the variables are stale. */
+  | { t: 'warned' };
 
 export type JournalRecord =
   | Header
   | OutputRecord
   | KernelRecord
+  | CheckpointRecord
   | { t: 'stop'; at: number; why: StopReason; forNextCell?: string }
   | { t: 'notice'; text: string; damaged?: number }
   /** With no stamp, a write is about to begin. */

@@ -1,8 +1,10 @@
 // The benchmark; docs/performance.md has its method. Linux only. Arguments name the parts to run.
+import { execFile } from 'node:child_process';
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { promisify } from 'node:util';
 import { cache, main, programIn } from '../../scripts/cache.js';
 import { Mcp, Process, runToEnd } from './client.js';
 import {
@@ -253,6 +255,74 @@ const parts = {
     };
     const small = await peak(100);
     row('Peak supervisor memory under 1 GB of output', 'MB', await peak(1000), 'under 100 MB', small, 1.3);
+  },
+
+  async checkpoints() {
+    const [session, other] = fresh(2);
+    const label = (name) => ours.call('checkpoint', { session, label: name, wait_s: 110 }, /^Saved/);
+    const file = JSON.stringify(path.join(cwd, 'frame.pickle'));
+    await run(
+      session,
+      `import numpy, pandas, pickle\ndf = pandas.DataFrame(numpy.random.rand(12_500_000, 10))\nwith open(${file}, "wb") as f: pickle.dump(df, f, 5)`,
+    );
+    await label('big');
+    await run(session, 'small = 1');
+    row(
+      'Written for a small cell beside a 1 GB frame',
+      'kB',
+      (await label('small')).written_bytes / 1000,
+      'limit',
+      1000,
+      1,
+    );
+
+    // Each cell is aimed at a different moment of the checkpoint that the cell before it set off.
+    const eager = await open('--checkpoint-idle-s', '0.05');
+    const inOther = (code) => eager.call('execute', { session: other, code, wait_s: 110 }, /\[cell/);
+    await inOther(`import pickle\nwith open(${file}, "rb") as f: df = pickle.load(f)`);
+    await eager.call('checkpoint', { session: other, wait_s: 110 }, /^Saved/);
+    const [during, quiet] = [[], []];
+    for (const ms of [48, 50, 51, 52, 53, 54, 56, 60, 100, 300]) {
+      await sleep(12_000); // The last one's share of a core has to be earned again.
+      await inOther('1+1');
+      quiet.push(await timed(() => inOther('1+1')));
+      await sleep(ms);
+      during.push(await timed(() => inOther('1+1')));
+    }
+    row(
+      'Longest delay of a cell by a checkpoint of 1 GB',
+      'ms',
+      Math.max(...during) - median(quiet),
+      'limit',
+      50,
+      1,
+    );
+    await end([other]);
+    await eager.close();
+
+    const restored = async () => {
+      const [into] = fresh(1);
+      const ms = await timed(() => ours.call('restore', { session, checkpoint: 'big', into }, /12500000/));
+      await end([into]);
+      return ms;
+    };
+    const load = `import pickle, pandas, time\nt = time.time()\nwith open(${file}, "rb") as f: df = pickle.load(f)\nprint((time.time() - t) * 1000)`;
+    const plain = async () => Number((await promisify(execFile)(python, ['-c', load], { env })).stdout);
+    const samples = await interleaved(
+      { ours: rested(restored), plain: rested(plain), start: rested(() => stock('start', { code: '1+1' })) },
+      5,
+    );
+    const [loadMs, startMs] = [median(samples.plain), median(samples.start)];
+    row(
+      'Restoring 1 GB into a new session',
+      'ms',
+      samples.ours,
+      `twice \`pickle.load\` (${Math.round(loadMs)} ms) and a stock start`,
+      2 * loadMs + startMs,
+      1,
+    );
+    await end([session]);
+    fs.rmSync(JSON.parse(file));
   },
 
   async peers() {

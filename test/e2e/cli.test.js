@@ -113,7 +113,7 @@ it('stops everything, also kernels with no supervisor, and stays stopped until t
   await expect.poll(() => world.processes().map(({ pid }) => pid)).toEqual([server.pid]);
   expect(await server.session().run('"x" in dir()')).toMatchObject({
     cell: 2,
-    out: 'False',
+    out: 'True',
     warning: expect.stringContaining('kernelmux stop'),
   });
   expect((await json(world, ['logs', '--lines', '1'])).lines).toEqual([

@@ -219,7 +219,9 @@ describe('what a call carries', () => {
 });
 
 it('refuses at once past each limit, and names it', async () => {
-  const server = await newWorld().connect({ args: ['--max-kernels', '1', '--max-queued-cells', '1'] });
+  const server = await newWorld().connect({
+    args: ['--hibernate-s', '0', '--max-kernels', '1', '--max-queued-cells', '1'],
+  });
   const s = server.session();
   const refusal = async (reply) => (await reply).error.message;
   expect(await refusal(s.run('#'.repeat(12_000_000)))).toContain('1,000,000 (--max-code-bytes)');

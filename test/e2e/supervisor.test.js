@@ -248,7 +248,7 @@ describe('nothing lingers', () => {
     await expect.poll(() => isRunning(busy.out)).toBe(false);
     expect(await s.run('"os" in dir()')).toMatchObject({
       cell: 2,
-      out: 'False',
+      out: 'True',
       warning: expect.stringContaining('stopped after 0.5 s idle'),
     });
     expect((await s.call('read_history')).cells).toHaveLength(2);

@@ -30,6 +30,19 @@ export function kernelSuite(env, versions, startRemote) {
     ).toMatch(versions);
   });
 
+  it('inspects, undoes, forks and recovers', async () => {
+    const s = fresh();
+    await s.runAndSave('x = [1]\ndef f(): return x');
+    await s.run('x.append(2)');
+    expect((await s.call('inspect', { name: 'x' })).variable).toMatchObject({ shape: [2], cell: 1 });
+    expect((await s.call('restore', { into: 'fork' })).variables).toBe(2);
+    expect((await shared.server.session('fork').run('f()')).out).toBe('[1]');
+    await shared.server.call('shutdown', { session: 'fork' });
+    await s.call('restore');
+    expect((await s.run('import os; os._exit(1)')).status).toBe('died');
+    expect((await s.run('f()')).out).toBe('[1]');
+  });
+
   describe('long cells', () => {
     it('answers running when the wait passes, and gives the rest once', async () => {
       const s = fresh();

@@ -133,6 +133,14 @@ export class World {
       call: (tool, args, request) => call(tool, { session: name, ...args }, request),
       wait: (args, request) => call('wait', { session: name, ...args }, request),
       info: async () => (await call('list_sessions')).sessions.find((each) => each.name === name),
+      /** Runs a cell, and returns once the automatic checkpoint after it stands. */
+      runAndSave: async (code, args) => {
+        const reply = await call('execute', { session: name, code, ...defaults, ...args });
+        await this.until(
+          async () => (await call('read_history', { session: name, cell: reply.cell })).cells[0].checkpoint,
+        );
+        return reply;
+      },
       /** Sends a cell, and returns once the kernel is inside it. */
       start: async (code, args) => {
         const flag = path.join(this.root, `started-${crypto.randomUUID()}`);
@@ -225,4 +233,12 @@ export function codeCells(file) {
   } catch {
     return [];
   }
+}
+
+/** The manifests and chunks of every session's checkpoints. */
+export function checkpointFiles({ home }) {
+  return fs
+    .readdirSync(path.join(home, 'sessions'), { recursive: true })
+    .filter((name) => name.includes('/checkpoints/'))
+    .map((name) => path.join(home, 'sessions', name));
 }

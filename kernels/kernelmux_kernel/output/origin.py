@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import threading
+from collections.abc import Iterator
 from contextvars import ContextVar
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -13,19 +15,30 @@ Header = dict[str, Any]
 # A pool's threads work for whichever cell uses the pool, not for the one that started them.
 POOLS = ("concurrent.futures", "multiprocessing.pool")
 
+_of_task: ContextVar[Header | None] = ContextVar("cell", default=None)
+
+
+@contextlib.contextmanager
+def unheard() -> Iterator[None]:
+    """Output made inside belongs to no cell, so the supervisor drops it."""
+    token = _of_task.set({"msg_id": "kernelmux"})
+    try:
+        yield
+    finally:
+        _of_task.reset(token)
+
 
 class Origin:
     def __init__(self) -> None:
         self.latest: Header = {}
-        self._of_task: ContextVar[Header | None] = ContextVar("cell", default=None)
         self._of_thread: WeakKeyDictionary[threading.Thread, Header] = WeakKeyDictionary()
 
     def begin(self, header: Header) -> None:
         self.latest = header
-        self._of_task.set(header)
+        _of_task.set(header)
 
     def current(self) -> Header:
-        return self._of_task.get() or self._of_thread.get(threading.current_thread()) or self.latest
+        return _of_task.get() or self._of_thread.get(threading.current_thread()) or self.latest
 
     def follow_threads(self) -> None:
         start = threading.Thread.start

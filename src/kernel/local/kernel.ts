@@ -34,6 +34,8 @@ export class LocalKernel implements Kernel {
   private readonly client: KernelClient;
   private readonly exited = deferred<true>();
   private lastRequest = '';
+  /** How many helpers hold its main thread. */
+  private helping = 0;
   /** It was told to stop with no cell running, so no output is on its way. */
   private atRest = false;
 
@@ -139,12 +141,23 @@ export class LocalKernel implements Kernel {
     else this.keeper.send('interrupt');
   }
 
-  async ask(helper: string, argument: unknown): Promise<unknown> {
-    return this.address.foreign ? null : this.client.ask(helper, argument);
+  get hasHelpers(): boolean {
+    return !this.address.foreign;
+  }
+
+  async ask(helper: string, argument: unknown, inTurn?: boolean): Promise<unknown> {
+    if (!this.hasHelpers) return null;
+    if (!inTurn) return this.client.ask(helper, argument);
+    this.helping += 1;
+    return this.client.ask(helper, argument, true).finally(() => (this.helping -= 1));
+  }
+
+  kill(): void {
+    this.keeper.send('stop');
   }
 
   async stop(): Promise<void> {
-    const { busy } = this.client;
+    const busy = this.client.busy || this.helping > 0;
     const exited = this.exited.promise;
     if (busy) this.interrupt();
     // Our own request waits its turn behind the cell, so it finds the kernel at rest.

@@ -146,8 +146,14 @@ export class RemoteKernel implements Kernel {
     return true; // There is no telling, and a cell that may have run must not be called skipped.
   }
 
-  async ask(helper: string, argument: unknown): Promise<unknown> {
-    return this.info.remote.tuned && this.client ? this.client.ask(helper, argument) : null;
+  get hasHelpers(): boolean {
+    return this.info.remote.tuned === true;
+  }
+
+  async ask(helper: string, argument: unknown, inTurn?: boolean): Promise<unknown> {
+    if (!this.hasHelpers) return null;
+    const client = this.client?.isConnected ? this.client : await this.whenConnected();
+    return client?.ask(helper, argument, inTurn);
   }
 
   memoryBytes(): Promise<undefined> {
@@ -167,6 +173,7 @@ export class RemoteKernel implements Kernel {
     client.onConnection((up) => {
       if (!up) {
         broken = true;
+        client.forgetRequests();
         return void this.watch();
       }
       this.problem = undefined;

@@ -1,13 +1,16 @@
 import type { Tool } from '../tool.js';
+import checkpoint from './checkpoint.js';
 import createEnv from './create-env.js';
 import execute from './execute.js';
 import getHealth from './get-health.js';
+import inspect from './inspect.js';
 import installPackages from './install-packages.js';
 import interrupt from './interrupt.js';
 import listEnvs from './list-envs.js';
 import listSessions from './list-sessions.js';
 import readHistory from './read-history.js';
 import reset from './reset.js';
+import restore from './restore.js';
 import runNotebook from './run-notebook.js';
 import saveNotebook from './save-notebook.js';
 import shutdown from './shutdown.js';
@@ -20,7 +23,10 @@ export const TOOLS: Tool[] = [
   reset,
   shutdown,
   listSessions,
+  inspect,
   readHistory,
+  checkpoint,
+  restore,
   saveNotebook,
   runNotebook,
   listEnvs,

@@ -47,8 +47,10 @@ export default defineTool({
           language: z.string().optional().describe("The kernel's language."),
           version: z.string().optional().describe("The language's version."),
           status: z
-            .enum(['starting', 'idle', 'busy', 'input_required', 'stopped'])
-            .describe('stopped means no kernel; the next cell starts one.'),
+            .enum(['starting', 'idle', 'busy', 'input_required', 'hibernated', 'stopped'])
+            .describe(
+              'hibernated and stopped mean no kernel; the next cell starts one, with the saved variables.',
+            ),
           uptime_s: z.number().describe("The kernel's age; 0 with no kernel."),
           exec_count: z.int().describe('Cells sent so far.'),
           pid: z.int().optional().describe("The kernel's process id."),

@@ -1,12 +1,14 @@
 import * as z from 'zod';
+import { quoted } from '../../core/words.js';
 import { endLine } from '../../outputs/text.js';
 import { HISTORY, readHistory, type History, type PastCell } from '../../sessions/history.js';
 import { cellFields, sessionParameter } from '../schemas.js';
 import { defineTool } from '../tool.js';
 
-function cellText({ cell, status, at, code, output, then = [] }: PastCell): string {
+function cellText({ cell, status, at, code, output, then = [], checkpoint, labels = [] }: PastCell): string {
+  const saved = checkpoint ? [', checkpoint', ...labels.map(quoted)].join(' ') : '';
   return [
-    `[cell ${cell}: ${status}, ${at}]`,
+    `[cell ${cell}: ${status}, ${at}${saved}]`,
     code,
     ...(output ? ['[output]', output] : []),
     ...then.map((mark) => `[${mark}]`),
@@ -72,6 +74,8 @@ export default defineTool({
             .string()
             .optional()
             .describe('A preview of its output, or the first matching line after its offset.'),
+          checkpoint: z.boolean().optional().describe('True if restore can go back to just after it.'),
+          labels: z.array(z.string()).optional().describe('The labels of its checkpoints.'),
           then: z
             .array(z.string())
             .optional()

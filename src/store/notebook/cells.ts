@@ -33,13 +33,13 @@ function markdown(id: string, source: string): object {
   return { cell_type: 'markdown', id, metadata: {}, source };
 }
 
-export function titleOf({ name, env, cwd, at }: Header): string {
+export function titleOf({ name, env, cwd, at, forkOf }: Header): string {
   const text = (words: string): string => words.replace(/[!-/:-@[-`{-~]/g, '\\$&').replace(/\s/g, ' ');
   const started = new Date(at).toISOString().slice(0, 16).replace('T', ' ');
   return JSON.stringify(
     markdown(
       'title',
-      `# ${text(name)}\n\nA kernelmux session in env ${text(env.name)}, started ${started} UTC in ${text(cwd)}`,
+      `# ${text(name)}\n\nA kernelmux session in env ${text(env.name)}, started ${started} UTC in ${text(cwd)}${forkOf === undefined ? '' : `, with the variables of session ${text(forkOf)}`}`,
     ),
   );
 }

@@ -1,0 +1,109 @@
+"""Threads of our own beside the user's code, and whether that code has any at work."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import gc
+import os
+import sys
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from .output.origin import unheard
+
+MACHINERY = ("kernelmux_kernel", "ipykernel", "IPython", "debugpy", "_pydevd_bundle")
+
+
+class Abandoned(BaseException):
+    """Ends work that nobody waits for any more."""
+
+
+def start(work: Callable[[], object]) -> threading.Thread:
+    """What the work prints belongs to no cell."""
+
+    def run() -> None:
+        with contextlib.suppress(Abandoned), unheard():
+            work()
+
+    thread = threading.Thread(target=run, name="kernelmux", daemon=True)
+    thread.start()
+    return thread
+
+
+def abandon(thread: threading.Thread) -> None:
+    """Ends it at its next line of Python. One that is blocked stays until then."""
+    with contextlib.suppress(ImportError, AttributeError):
+        import ctypes
+
+        if thread.is_alive():
+            identity = ctypes.c_ulong(thread.ident or 0)
+            ctypes.pythonapi.PyThreadState_SetAsyncExc(identity, ctypes.py_object(Abandoned))
+
+
+class Activity:
+    """What cells have left running."""
+
+    def __init__(self) -> None:
+        self.loop: asyncio.AbstractEventLoop | None = None
+
+    def threads(self) -> bool:
+        others = (each for each in threading.enumerate() if each is not threading.main_thread())
+        return not all(_is_the_kernels(each) or _is_idle(each) for each in others)
+
+    def tasks(self) -> bool:
+        for task in asyncio.all_tasks(self.loop) if self.loop else ():
+            frame = getattr(task.get_coro(), "cr_frame", None)
+            if not (frame and _is_machinery(frame.f_globals.get("__name__"))):
+                return True
+        return False
+
+    def processes(self) -> bool:
+        """The parent is the keeper, which on Linux takes in orphans."""
+        import psutil  # type: ignore[import-untyped]
+
+        me = psutil.Process()
+        found = (me if sys.platform == "win32" else me.parent()).children(recursive=True)
+        if sys.platform == "darwin":
+            found += [each for each in psutil.process_iter() if _in_my_group(each.pid)]
+        return any(each != me and _is_working(each) for each in found)
+
+
+def _is_machinery(module: object) -> bool:
+    return str(module).partition(".")[0] in MACHINERY
+
+
+def _is_the_kernels(thread: threading.Thread) -> bool:
+    target = getattr(thread, "_target", None)
+    modules = (type(thread).__module__, getattr(target, "__module__", None))
+    return any(map(_is_machinery, modules))
+
+
+def _is_idle(thread: threading.Thread) -> bool:
+    """tqdm's watcher, a pool's thread with no work, or a library's that once called into Python."""
+    if type(thread).__name__ in ("TMonitor", "_DummyThread"):
+        return True
+    target = getattr(thread, "_target", None)
+    if getattr(target, "__module__", None) != "concurrent.futures.thread":
+        return False
+    collecting = gc.isenabled()
+    gc.disable()  # Before Python 3.11.8, a collection in here can hang the process (gh-106883).
+    try:
+        frame = sys._current_frames().get(thread.ident or 0)
+    finally:
+        if collecting:
+            gc.enable()
+    return frame is None or frame.f_code.co_name == "_worker"
+
+
+def _in_my_group(pid: int) -> bool:
+    with contextlib.suppress(OSError):
+        return sys.platform != "win32" and os.getpgid(pid) == os.getpgid(0)
+    return False
+
+
+def _is_working(process: Any) -> bool:
+    with contextlib.suppress(Exception):
+        return process.status() != "zombie" and "resource_tracker" not in str(process.cmdline())
+    return False

@@ -1,0 +1,63 @@
+"""The user's variables, and the cell that last set each."""
+
+from __future__ import annotations
+
+import ast
+import re
+from typing import Any
+
+IPYTHONS_OWN = re.compile(r"_{1,3}|_i{1,3}|_i?\d+|_[iod]h|__\w+__|_exit_code")
+DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+
+
+class Namespace:
+    def __init__(self, shell: Any) -> None:
+        self.values: dict[str, Any] = shell.user_ns
+        self.cell = 0
+        """The cell that is running, or ran last."""
+        self.busy = False
+        self.passwords: list[str] = []
+        self._hidden = shell.user_ns_hidden
+        self._origins: dict[str, tuple[int, int | None]] = {}
+        """Each name's object, by id so as not to keep it alive, and its cell."""
+
+    def variables(self) -> dict[str, Any]:
+        hidden = self._hidden
+        return {
+            name: value
+            for name, value in self.values.copy().items()
+            if not (name in hidden and hidden[name] is value)
+            and type(name) is str
+            and not (name[:1] == "_" and IPYTHONS_OWN.fullmatch(name))
+        }
+
+    def origin(self, name: str) -> int | None:
+        identity, cell = self._origins.get(name, (0, None))
+        return cell if identity == id(self.values.get(name)) else self.cell or None
+
+    def note_cell(self, tree: ast.Module | None) -> None:
+        """Ids are reused, so what the code of a cell that succeeded assigns counts too."""
+        assigned = _assigned(tree) if tree else set()
+        self.set_origins({name: self.cell for name in assigned})
+
+    def set_origins(self, cells: dict[str, int | None]) -> None:
+        self._origins = {
+            name: (id(value), cells[name] if name in cells else self.origin(name))
+            for name, value in self.variables().items()
+        }
+
+
+def _assigned(tree: ast.Module) -> set[str]:
+    names = {each.name for each in tree.body if isinstance(each, DEFINITIONS)}
+    targets: list[ast.expr] = []
+    for each in tree.body:
+        if isinstance(each, ast.Assign):
+            targets += each.targets
+        elif isinstance(each, (ast.AugAssign, ast.AnnAssign)) and each.value:
+            targets.append(each.target)
+    for target in targets:
+        if isinstance(target, ast.Name):
+            names.add(target.id)
+        elif isinstance(target, (ast.Tuple, ast.List)):
+            targets += target.elts
+    return names

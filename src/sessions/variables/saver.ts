@@ -1,0 +1,143 @@
+/** Takes a session's checkpoints: when it has been idle for a moment, and when asked. */
+import { randomBytes } from 'node:crypto';
+import { recordOf } from '../../core/values.js';
+import type { Kernel } from '../../kernel/types.js';
+import type { Checkpoint } from '../../store/records.js';
+import type { Ledger } from '../ledger.js';
+import { read, type Failed } from './helpers.js';
+import { EMPTY } from './timeline.js';
+
+export interface SaveOptions {
+  label?: string;
+  /** It was asked for, so no variable is too large. */
+  whole?: boolean;
+  /** Fails if anything is at work, and counts what does not load again as unsaved. */
+  toHibernate?: boolean;
+  /** A checkpoint that is about to be loaded, and must not make way for this one. */
+  pinned?: string;
+}
+
+export type Saved = Checkpoint & { written: number };
+
+/** The share of a core that automatic checkpoints may take, in all sessions together. */
+const SHARE = 0.1;
+/** How far ahead of that share a session may get, so that a few quick cells can each be undone. */
+const CREDIT_MS = 2000;
+
+/** Until when each session's past saves have used up its share. */
+const debts = new Map<Saver, number>();
+
+/** Where the kernel keeps them. A remote one has only its own machine's disk. */
+export function checkpointsOf({ header, paths }: Ledger): string {
+  return header.env.remote ? `~/.kernelmux/checkpoints/${header.id}` : paths.checkpoints;
+}
+
+export class Saver {
+  private timer: NodeJS.Timeout | undefined;
+  private flight: Promise<unknown> = Promise.resolve();
+  private lastFailure: string | undefined;
+
+  constructor(
+    private readonly ledger: Ledger,
+    /** The kernel, if it has the variables and nothing to do. */
+    private readonly resting: () => Kernel | undefined,
+  ) {}
+
+  /** Resolves when the saves asked for so far have ended. */
+  get settled(): Promise<unknown> {
+    return this.flight;
+  }
+
+  schedule(): void {
+    clearTimeout(this.timer);
+    const { care, helpers } = this.ledger.kernel ?? {};
+    if (!helpers || !care?.checkpoints) return;
+    const delay = Math.max(
+      care.checkpointIdleS * 1000,
+      (debts.get(this) ?? 0) - CREDIT_MS - performance.now(),
+    );
+    this.timer = setTimeout(() => void this.whenRested(), delay).unref();
+  }
+
+  /** A checkpoint of the present state, if automatic ones are on. It is taken unless there is one. */
+  ensure(kernel: Kernel, pinned?: string): Promise<Checkpoint | Failed | undefined> {
+    const { timeline, kernel: { care } = {} } = this.ledger;
+    const state = timeline.now;
+    const take = this.prepare(kernel, { pinned });
+    return this.inOrder(
+      async () =>
+        timeline.at(state) ??
+        (state !== EMPTY && kernel.hasHelpers && care?.checkpoints ? take() : undefined),
+    );
+  }
+
+  save(kernel: Kernel, options: SaveOptions): Promise<Saved | Failed> {
+    return this.inOrder(this.prepare(kernel, options));
+  }
+
+  private async whenRested(): Promise<void> {
+    await this.flight;
+    if ((debts.get(this) ?? 0) - CREDIT_MS > performance.now()) return void this.schedule();
+    const kernel = this.resting();
+    const outcome = kernel && (await this.ensure(kernel));
+    const failure = outcome && 'failure' in outcome ? outcome.failure : undefined;
+    // One that gave way to a cell, or lost its kernel, is no news.
+    if (failure === 'it gave way' || kernel !== this.resting()) return;
+    if (failure !== undefined && failure !== this.lastFailure)
+      this.ledger.record({
+        t: 'notice',
+        text: `No checkpoint could be taken (${failure}), so a crash would lose the latest changes.`,
+      });
+    this.lastFailure = failure;
+  }
+
+  private inOrder<T>(work: () => Promise<T>): Promise<T> {
+    const done = this.flight.then(work);
+    this.flight = done.catch(() => undefined);
+    return done;
+  }
+
+  /** Notes now which state is meant: a reset moves the timeline on before its save begins. */
+  private prepare(
+    kernel: Kernel,
+    { label, whole, toHibernate, pinned }: SaveOptions,
+  ): () => Promise<Saved | Failed> {
+    const { ledger } = this;
+    const { timeline, kernel: { care, cells } = {} } = ledger;
+    const after = timeline.now;
+    return async () => {
+      const id = randomBytes(6).toString('hex');
+      const lasts = (each: Checkpoint): boolean => each.label !== undefined;
+      const ids = (wanted: (each: Checkpoint) => boolean): string[] =>
+        timeline.checkpoints.filter(wanted).map((each) => each.id);
+      const raw = await kernel.ask('save', {
+        id,
+        folder: checkpointsOf(ledger),
+        last_cell: cells?.[1] ?? 0,
+        fork: care?.fork,
+        cap: care?.maxCheckpointBytes,
+        most_bytes: whole ? null : care?.maxUnforkedBytes,
+        to_hibernate: toHibernate,
+        labelled: ids(lasts),
+        pinned: pinned === undefined ? [] : [pinned],
+        others: ids((each) => !lasts(each) && each.id !== pinned),
+      });
+      this.charge(Number(recordOf(raw).cpu_s) || 0);
+      const answer = read('save', raw);
+      if ('failure' in answer) return answer;
+      const { variables, bytes, unsaved, written, dropped } = answer;
+      const checkpoint = { id, after, at: Date.now(), label, variables, bytes, unsaved };
+      ledger.record({ t: 'checkpoint', ...checkpoint });
+      if (dropped.length > 0) ledger.record({ t: 'dropped', ids: dropped });
+      return { ...checkpoint, written };
+    };
+  }
+
+  /** The sessions that are in debt divide the share, so a large one slows the others but starves none. */
+  private charge(seconds: number): void {
+    const now = performance.now();
+    const from = Math.max(now, debts.get(this) ?? 0);
+    for (const [saver, until] of debts) if (until <= now || saver === this) debts.delete(saver);
+    debts.set(this, from + ((seconds * 1000) / SHARE) * (debts.size + 1));
+  }
+}

@@ -1,0 +1,214 @@
+import fs from 'node:fs';
+import os from 'node:os';
+import path from 'node:path';
+import { describe, expect, it } from 'vitest';
+import { isRunning, kill } from '../support/processes.js';
+import { checkpointFiles, newWorld } from '../support/world.js';
+
+const NEVER = ['--checkpoint-idle-s', '9999'];
+const CRASH = 'import ctypes; ctypes.string_at(0)';
+
+async function open(...args) {
+  const world = newWorld();
+  const server = await world.connect({ args });
+  return { world, server, s: server.session() };
+}
+
+describe('after a kernel is lost', () => {
+  it('says what will come back, then what did and what did not', async () => {
+    const { s } = await open();
+    await s.runAndSave('import socket; rows = [1, 2, 3]; link = socket.socket()');
+    expect((await s.run(`rows.clear(); ${CRASH}`)).error.message).toContain(
+      'variables as they were after cell 1, without link.',
+    );
+    const next = await s.run('rows');
+    expect(next).toMatchObject({ status: 'ok', out: '[1, 2, 3]' });
+    expect(next.warning).toMatch(
+      /crashed \(SIGSEGV\) in cell 2.*after cell 1: rows \(list 3\).*Not recovered: link \(cell 1: /,
+    );
+    expect((await s.run('1')).warning).toBeUndefined();
+  });
+
+  it("skips one of the model's cells if others had finished since the checkpoint", async () => {
+    const { world, s } = await open(...NEVER);
+    await s.run('x = 1');
+    await s.call('checkpoint');
+    await s.run('x = 2');
+    await s.run('x = 3; 1 / 0');
+    expect((await s.run(CRASH)).error.message).toContain('The changes of cells 2-3 are lost');
+    expect((await world.cli(['exec', 'main', 'x'])).code).toBe(1);
+    expect((await world.cli(['exec', 'main', 'x'])).stdout).toBe('1\n');
+    await world.killSupervisor();
+    await world.until(async () => (await s.call('inspect')).total);
+    expect(await s.run('open("ran", "w")')).toMatchObject({
+      status: 'skipped',
+      error: { code: 'stale_variables', message: expect.stringContaining('cells 2-3') },
+    });
+    expect((await s.run('import os; x, os.path.exists("ran")')).out).toBe('(1, False)');
+  });
+
+  it('recovers after a reboot, and after kernelmux stop', async () => {
+    const { world, server, s } = await open();
+    await s.runAndSave('x = [1]');
+    await server.close();
+    for (const pid of [...world.supervisors(), ...world.processes().map(({ pid }) => pid)]) kill(pid);
+    await world.until(() => world.processes().length === 0);
+    const again = (await world.connect({ args: NEVER })).session();
+    expect(await again.run('x.append(2); x')).toMatchObject({
+      out: '[1, 2]',
+      warning: expect.stringContaining('recovered'),
+    });
+    await world.cli(['stop']);
+    expect((await (await world.connect()).session().run('x')).out).toBe('[1, 2]');
+  });
+
+  it('loads what kills the kernel only once, and the rest without it', async () => {
+    const { world, s } = await open(...NEVER);
+    await s.run(`class Poison:
+    def __reduce__(self): return exec, ('print(file=open("tries", "a"), flush=True); ${CRASH}', {})
+before, poison, after = 1, Poison(), 2`);
+    await s.call('checkpoint');
+    for (let round = 0; round < 2; round++) {
+      await s.run(CRASH);
+      expect(await s.call('inspect')).toMatchObject({
+        total: 3,
+        warning: expect.stringContaining('poison (cell 1: loading it killed the kernel)'),
+      });
+    }
+    expect((await s.run('before + after')).out).toBe('3');
+    expect(fs.readFileSync(path.join(world.workspace, 'tries'), 'utf8')).toBe('\n');
+  });
+
+  it('keeps the present variables when a restore kills the kernel', async () => {
+    const { s } = await open(...NEVER);
+    await s.run(
+      `class Poison:\n    def __reduce__(self): return exec, ('${CRASH}', {})\nx, poison = 1, Poison()`,
+    );
+    await s.call('checkpoint');
+    await s.run('x = 2; del poison');
+    expect((await s.call('restore')).error.code).toBe('restore_failed');
+    expect((await s.run('x')).out).toBe('2');
+    expect((await s.call('restore', { checkpoint: 1 })).lost).toMatchObject([{ name: 'poison' }]);
+  });
+
+  it('falls back to the checkpoint before a damaged one', async () => {
+    const { world, s } = await open(...NEVER);
+    await s.run('x = 1');
+    await s.call('checkpoint');
+    const before = checkpointFiles(world);
+    await s.run('x = 2');
+    await s.call('checkpoint');
+    fs.truncateSync(
+      checkpointFiles(world).find((file) => file.endsWith('.json') && !before.includes(file)),
+      50,
+    );
+    await s.run(CRASH);
+    expect(await s.run('x')).toMatchObject({
+      status: 'skipped',
+      warning: expect.stringMatching(/after cell 2 could not be loaded.*after cell 1/),
+    });
+    expect((await s.run('x')).out).toBe('1');
+  });
+
+  it('takes no checkpoint by itself when told not to', async () => {
+    const { world, s } = await open('--no-checkpoints', '--checkpoint-idle-s', '0');
+    await s.run('x = 1');
+    expect((await s.call('reset')).hint).toBeUndefined();
+    expect(checkpointFiles(world)).toEqual([]);
+  });
+
+  it('opens a checkpoint of format 1', async () => {
+    const world = newWorld();
+    const sample = path.join(import.meta.dirname, '../fixtures/checkpoint-1');
+    const s = (await world.connect({ args: NEVER })).session();
+    await s.run('pass');
+    await s.call('checkpoint');
+    const manifest = checkpointFiles(world).find((file) => file.endsWith('.json'));
+    fs.cpSync(sample, path.dirname(manifest), { recursive: true });
+    fs.renameSync(path.join(path.dirname(manifest), 'manifest'), manifest);
+    await s.run(CRASH);
+    expect(
+      (
+        await s.run(
+          'rows[-1], alias is rows, inner is rows[0], len(blob), os.sep, Box.size, type(box) is Box',
+        )
+      ).out,
+    ).toBe("('last', True, True, 400, '/', 3, True)");
+  });
+});
+
+describe('hibernation', () => {
+  const status = async (s) => (await s.info()).status;
+
+  it('frees an idle kernel, and wakes on the next call', async () => {
+    const { world, s } = await open('--hibernate-s', '0.4');
+    await s.run(
+      'import concurrent.futures as cf, tqdm; x = list(tqdm.tqdm([1])); _ = cf.ThreadPoolExecutor(); _.submit(int); None',
+    );
+    const pid = (await s.run('import os; os.getpid()')).out;
+    await world.until(async () => (await status(s)) === 'hibernated');
+    await expect.poll(() => isRunning(pid)).toBe(false);
+    expect(await s.run('x')).toMatchObject({
+      out: '[1]',
+      warning: expect.stringContaining('woke from hibernation'),
+    });
+  });
+
+  it('makes room for a new kernel with the least recently used that has nothing to lose', async () => {
+    const { server } = await open('--max-kernels', '7');
+    const cells = {
+      thread: 'import threading, time; threading.Thread(target=time.sleep, args=[999], daemon=True).start()',
+      child: 'import os; os.system("sleep 999 &")',
+      task: 'import asyncio; asyncio.ensure_future(asyncio.sleep(999)); None',
+      socket: 'import socket; link = socket.socket()',
+      unloadable: 'class A:\n    def __reduce__(self): return int, ("x",)\na = A()',
+      older: 'x = 1',
+      newer: 'x = 2',
+      eighth: 'x = 3',
+    };
+    for (const [name, code] of Object.entries(cells))
+      expect((await server.session(name).run(code)).status).toBe('ok');
+    const asleep = async () =>
+      (await server.call('list_sessions')).sessions
+        .filter((each) => each.status === 'hibernated')
+        .map(({ name }) => name);
+    expect(await asleep()).toEqual(['older']);
+    expect((await server.session('older').run('x')).out).toBe('1');
+    expect(await asleep()).toEqual(['newer']);
+    for (const name of ['older', 'eighth']) await server.session(name).run(cells.socket);
+    expect((await server.session('ninth').run('1')).error.code).toBe('limit_exceeded');
+    expect(await server.session('ninth').info()).toBeUndefined();
+  });
+});
+
+describe('memory', () => {
+  const GROW = 'import time\nhoard = []\nwhile True:\n    hoard.append(b"x" * 5_000_000); time.sleep(0.01)';
+
+  it("warns near the machine's memory", async () => {
+    const { s } = await open('--memory-warning-percent', String((300e6 / os.totalmem()) * 100), ...NEVER);
+    expect((await s.run('import time; x = b"x" * 400_000_000; time.sleep(0.1)')).warning).toMatch(
+      /uses 4\d\d.* MB of the machine's/,
+    );
+    expect((await s.run('del x')).warning).toBeUndefined();
+  });
+
+  it('interrupts a cell at the limit, and keeps the kernel', async () => {
+    const { s } = await open('--max-memory-bytes', '300000000', ...NEVER);
+    await s.run('x = 1');
+    expect(await s.run(GROW)).toMatchObject({ status: 'interrupted', error: { code: 'memory_limit' } });
+    expect((await s.run('time.sleep(0.5); del hoard; x')).out).toBe('1');
+  });
+
+  it('ends the kernel only if the interrupt does not help', async () => {
+    const { s } = await open('--max-memory-bytes', '300000000');
+    await s.runAndSave('x = 1');
+    const { status, error } = await s.run(
+      `import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)\n${GROW.replace('0.01', '0.03')}`,
+    );
+    expect([status, error.message]).toEqual([
+      'died',
+      expect.stringMatching(/past its limit of 300 MB.*interrupt did not stop/),
+    ]);
+    expect((await s.run('x')).out).toBe('1');
+  });
+});
