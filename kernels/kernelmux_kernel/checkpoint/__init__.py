@@ -123,7 +123,7 @@ class Checkpoints:
 
     def _attempt(self, request: Request) -> Answer:
         with self._between_cells:
-            if self._namespace.busy or self._namespace.cell != request["last_cell"]:
+            if self._namespace.busy or self._namespace.cell > request["last_cell"]:
                 return {"trouble": "gave way"}
             self._worker = worker = self._start(request)
         try:
