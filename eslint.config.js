@@ -9,6 +9,7 @@ const LAYERS = [
   'relay',
   'supervisor',
   'mcp',
+  'runs',
   'sessions',
   'kernel',
   'envs',
@@ -17,7 +18,7 @@ const LAYERS = [
   'core',
 ];
 // A library may appear only in the folders that own it.
-const OWNERS = { '@modelcontextprotocol/': ['mcp'], zeromq: ['kernel'], '@jupyterlab/': ['kernel'] };
+const OWNERS = { '@modelcontextprotocol/': ['mcp', 'runs'], zeromq: ['kernel'], '@jupyterlab/': ['kernel'] };
 
 function boundaries(layer, index) {
   const above =
@@ -71,6 +72,9 @@ export default defineConfig(
       '@typescript-eslint/no-meaningless-void-operator': 'off',
     },
   },
-  { files: ['src/core/errors.ts'], rules: { '@typescript-eslint/explicit-module-boundary-types': 'off' } },
+  {
+    files: ['src/core/problems/*.ts'],
+    rules: { '@typescript-eslint/explicit-module-boundary-types': 'off' },
+  },
   LAYERS.map(boundaries),
 );

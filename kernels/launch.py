@@ -28,7 +28,9 @@ def main() -> None:
 
         loaded = loading.load(wanted, theirs)
         wanted = template.serve(loaded)  # Returns only in a forked keeper.
-    pipes = None if "--kernel" in sys.argv else keeper.keep(wanted)  # And this in its kernel.
+    # A keeper, too, returns only in its kernel.
+    is_kept = "--kernel" in sys.argv
+    pipes = spec.inherited_pipes(wanted) if is_kept else keeper.keep(wanted)
     loaded = loaded or loading.load(wanted, theirs)
 
     from kernelmux_kernel import app

@@ -1,4 +1,5 @@
 // Bundles src/ into dist/: main.js for the relay, and app.js with its bytecode for the rest.
+// What few calls need has bundles of its own, which a start does not load.
 // CommonJS, because Node starts it sooner and its bytecode can be kept.
 import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
@@ -25,7 +26,16 @@ const settings = {
   lineLimit: 200,
   logLevel: 'warning',
 };
-await build({ ...settings, entryPoints: ['src/main.ts', 'src/app.ts'], outdir: dist });
+await build({
+  ...settings,
+  entryPoints: {
+    main: 'src/main.ts',
+    app: 'src/app.ts',
+    javascript: 'src/runs/javascript.ts',
+    upstream: 'src/runs/programs/mcp-client.ts',
+  },
+  outdir: dist,
+});
 fs.writeFileSync(path.join(dist, 'package.json'), '{ "type": "commonjs" }\n');
 
 // V8 compiles a function when it first runs, so the bytecode is taken after a client's opening.

@@ -75,7 +75,10 @@ async function update(name, blocks) {
 }
 
 const home = fs.mkdtempSync(path.join(os.tmpdir(), 'kernelmux-docs-'));
-const client = await connect(['--ephemeral', '--home', home], {});
+const client = await connect(
+  ['--ephemeral', '--home', home, '--toolsets', 'core,notebook,envs,runs,files,programs'],
+  {},
+);
 try {
   await update('checkpoints.md', [
     [

@@ -80,6 +80,7 @@ const jobs = {
   },
   full() {
     conda('node22', ['nodejs=22']);
+    conda('bubblewrap', ['bubblewrap']);
     conda('languages', ['r-irkernel', 'deno']);
     env('bash', ['bash_kernel']);
     env('server', ['jupyter_server', 'ipykernel', 'matplotlib']);

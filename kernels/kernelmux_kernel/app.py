@@ -6,6 +6,7 @@ import faulthandler
 import gc
 import os
 import sys
+import tempfile
 from typing import Any
 
 import zmq
@@ -92,12 +93,14 @@ def _initialize(spec: Spec, pipes: Pipes | None) -> Any:
     config.InteractiveShellApp.ignore_cwd = True
     config.InteractiveShellApp.exec_PYTHONSTARTUP = False
     users_folder = os.environ.get("IPYTHONDIR")
-    os.environ["IPYTHONDIR"] = spec.folder  # Kernels share no profile.
+    own = tempfile.mkdtemp() if spec.pipes else spec.folder  # A confined one's is read-only.
+    os.environ["IPYTHONDIR"] = own  # Kernels share no profile.
     app = App.instance(
         config=config,
         session=OrderedSession(key=spec.key.encode(), username="kernel"),
         kernel_class=Kernel,
-        connection_file=spec.path("connection.json"),
+        connection_file=os.path.join(own, "connection.json"),
+        **{f"{name}_port": port for name, port in (spec.ports or {}).items()},
         transport="tcp" if spec.sockets is None else "ipc",
         ip=spec.sockets or "127.0.0.1",
     )
@@ -113,5 +116,5 @@ def _initialize(spec: Spec, pipes: Pipes | None) -> Any:
     tuning.finish(kernel)
     kernel.mark_busy(False)
     kernel.shell_handlers["kernelmux_leave"] = lambda *_: leave(app)
-    packages.lend_pip(kernel.shell, spec.folder)
+    packages.lend_pip(kernel.shell, own)
     return app

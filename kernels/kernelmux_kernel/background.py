@@ -8,11 +8,12 @@ import gc
 import os
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from .output.origin import unheard
 
+PARK_S = 1.0
 MACHINERY = ("kernelmux_kernel", "ipykernel", "IPython", "debugpy", "_pydevd_bundle")
 
 
@@ -20,7 +21,7 @@ class Abandoned(BaseException):
     """Ends work that nobody waits for any more."""
 
 
-def start(work: Callable[[], object]) -> threading.Thread:
+def start(work: Callable[[], object], stack_bytes: int = 0) -> threading.Thread:
     """What the work prints belongs to no cell."""
 
     def run() -> None:
@@ -28,7 +29,12 @@ def start(work: Callable[[], object]) -> threading.Thread:
             work()
 
     thread = threading.Thread(target=run, name="kernelmux", daemon=True)
-    thread.start()
+    usual = threading.stack_size(stack_bytes) if stack_bytes else None
+    try:
+        thread.start()
+    finally:
+        if usual is not None:
+            threading.stack_size(usual)
     return thread
 
 
@@ -51,6 +57,22 @@ class Activity:
     def threads(self) -> bool:
         others = (each for each in threading.enumerate() if each is not threading.main_thread())
         return not all(_is_the_kernels(each) or _is_idle(each) for each in others)
+
+    @contextlib.contextmanager
+    def main_thread_parked(self) -> Iterator[bool]:
+        """Holds the event loop between two steps. False if it does not get there soon."""
+        parked, done = threading.Event(), threading.Event()
+
+        def park() -> None:
+            parked.set()
+            done.wait()
+
+        try:
+            if self.loop is not None:
+                self.loop.call_soon_threadsafe(park)
+            yield self.loop is None or parked.wait(PARK_S)
+        finally:
+            done.set()
 
     def tasks(self) -> bool:
         for task in asyncio.all_tasks(self.loop) if self.loop else ():

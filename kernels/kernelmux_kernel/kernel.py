@@ -6,6 +6,7 @@ import asyncio
 import contextlib
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -154,6 +155,8 @@ class Kernel(IPythonKernel):
         if "cell" in request:
             self.namespace.cell = request["cell"]
             shell.number_next_cell(request["cell"])
+        if "argv" in request:
+            sys.argv[:] = request["argv"]
         if "inputs" in request:
             shell.user_ns["inputs"] = request["inputs"]
 

@@ -20,6 +20,7 @@ LATE_IMPORTS = """
     IPython.extensions.storemagic IPython.core.payloadpage ipykernel.debugger ipykernel.comm
     ipykernel.eventloops ctypes pdb platform psutil kernelmux_kernel.tables
     kernelmux_kernel.tracebacks kernelmux_kernel.inspection kernelmux_kernel.checkpoint
+    kernelmux_kernel.program
 """.split()  # noqa: SIM905
 
 
@@ -33,6 +34,9 @@ class Loaded(NamedTuple):
 
 def load(spec: Spec, user_path: list[str]) -> Loaded:
     watched = [*user_path, site.getusersitepackages(), sys.executable]
+    for folder in list(watched):  # A line added to one of these changes no folder's time.
+        with contextlib.suppress(OSError):
+            watched += [os.path.join(folder, n) for n in os.listdir(folder) if n.endswith(".pth")]
     if spec.preload:
         watched += _matplotlib_settings()
     stamps = {path: _stamp(path) for path in watched}

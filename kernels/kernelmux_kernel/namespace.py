@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import contextvars
 import re
 from typing import Any
 
@@ -16,6 +17,8 @@ class Namespace:
         self.cell = 0
         """The cell that is running, or ran last."""
         self.busy = False
+        self.context = contextvars.copy_context()
+        """The last cell's, where some libraries keep their settings."""
         self.passwords: list[str] = []
         self._hidden = shell.user_ns_hidden
         self._origins: dict[str, tuple[int, int | None]] = {}
@@ -37,6 +40,7 @@ class Namespace:
 
     def note_cell(self, tree: ast.Module | None) -> None:
         """Ids are reused, so what the code of a cell that succeeded assigns counts too."""
+        self.context = contextvars.copy_context()
         assigned = _assigned(tree) if tree else set()
         self.set_origins({name: self.cell for name in assigned})
 

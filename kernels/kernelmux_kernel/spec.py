@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import sys
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 MARKER = "KERNELMUX_KERNEL_ID"
 """The variable by which a kernel's descendants are known."""
@@ -27,6 +27,17 @@ class Spec(NamedTuple):
     command: list[str] | None = None
     """A kernel that is not ours, to be run with `variables`."""
     variables: dict[str, str] | None = None
+    cwd: str | None = None
+    relay: bool = False
+    """The command is no kernel: its output and its end are told on stdout."""
+    caps: dict[str, int] | None = None
+    """The command is a sandbox, with this much `memory_bytes` and this many `processes`."""
+    options: list[Any] | None = None
+    """For bubblewrap's `--args`. A path to open and pass by its descriptor is `{"held": path}`."""
+    inner: dict[str, Any] | None = None
+    """The spec of our kernel inside the sandbox, which also gets these two:"""
+    ports: dict[str, int] | None = None
+    pipes: list[list[int]] | None = None
 
     def path(self, name: str) -> str:
         return os.path.join(self.folder, name)
@@ -37,6 +48,15 @@ class Pipes(NamedTuple):
 
     stdout: tuple[int, int]
     stderr: tuple[int, int]
+
+
+def inherited_pipes(spec: Spec) -> Pipes | None:
+    if spec.pipes is None:
+        return None
+    for pipe in spec.pipes:
+        for descriptor in pipe:
+            os.set_inheritable(descriptor, False)
+    return Pipes(*((reader, writer) for reader, writer in spec.pipes))
 
 
 def read() -> Spec:
@@ -50,4 +70,6 @@ def read() -> Spec:
 
 def announce(descriptor: int, **facts: object) -> None:
     """Tells the supervisor a step of the start. The prefix sets it apart from stray prints."""
-    os.write(descriptor, b"\nkernelmux " + json.dumps(facts).encode() + b"\n")
+    line = b"\nkernelmux " + json.dumps(facts).encode() + b"\n"
+    while line:
+        line = line[os.write(descriptor, line) :]

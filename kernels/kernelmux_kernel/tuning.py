@@ -37,7 +37,7 @@ def finish(kernel: Any) -> None:
     kernel.control_handlers["kernelmux_request"] = kernel.answer_question
     kernel.shell_handlers["kernelmux_request"] = kernel.answer_in_turn
     # They are imported now, before the user's folder can shadow what they need.
-    for add in (_add_displays, _add_inspection, _add_checkpoints):
+    for add in (_add_displays, _add_inspection, _add_checkpoints, _add_program):
         try:
             add(kernel)
         except Exception as error:
@@ -67,6 +67,14 @@ def _add_checkpoints(kernel: Any) -> None:
     kernel.before_cell.append(checkpoints.give_way)
     for name in ("save", "load", "first_intact", "discard"):
         kernel.helpers[name] = getattr(checkpoints, name)
+
+
+def _add_program(kernel: Any) -> None:
+    from .program import Program
+
+    program = Program(kernel.namespace.values)
+    for name in ("begin", "calls", "answer", "result"):
+        kernel.helpers[f"program_{name}"] = getattr(program, name)
 
 
 def take_over(shell: Any) -> None:

@@ -46,12 +46,17 @@ export function makePrivateFolder(folder: string): string {
   return folder;
 }
 
-/** Empty if the file cannot be read. */
-export function bytesOf(file: string): Buffer {
+/** Empty if the file cannot be read, is no regular file (a pipe would block forever), or is too large. */
+export function bytesOf(file: string, mostBytes = 400_000_000): Buffer {
+  let descriptor: number | undefined;
   try {
-    return fs.readFileSync(file);
+    descriptor = fs.openSync(file, fs.constants.O_RDONLY | fs.constants.O_NONBLOCK);
+    const stats = fs.fstatSync(descriptor);
+    return stats.isFile() && stats.size <= mostBytes ? fs.readFileSync(descriptor) : Buffer.alloc(0);
   } catch {
     return Buffer.alloc(0);
+  } finally {
+    if (descriptor !== undefined) fs.closeSync(descriptor);
   }
 }
 
@@ -80,4 +85,11 @@ export function discard(file: string): void {
   } catch {
     // Windows keeps a file that some process still has open.
   }
+}
+
+/** A reader sees the old file or the new one, also after a power cut. Only its owner may read it. */
+export function replaceFile(file: string, text: string): void {
+  const draft = `${file}.${process.pid}.tmp`;
+  fs.writeFileSync(draft, text, { mode: 0o600, flush: true });
+  fs.renameSync(draft, file);
 }

@@ -18,6 +18,8 @@ import {
 import { isRecord, keysOf } from './values.js';
 
 const CONFIG_FORMAT = 1;
+/** Keys of `config.json` that are no options, and are read where they are used. */
+const SECTIONS = ['remotes', 'servers'];
 const KEYS = [...keysOf(TEXTS), ...keysOf(SWITCHES), ...keysOf(NUMBERS)];
 type Key = (typeof KEYS)[number];
 
@@ -51,7 +53,7 @@ export function readOptions(flags: Record<string, unknown>, machine: Machine, cw
 
   const home = read('home', folder) ?? dataDirectory(machine);
   config = readConfig(home);
-  if (read('sandbox', onOrOff)) fail(problems.noSandbox());
+  const isOn = (key: keyof typeof SWITCHES): boolean => read(key, onOrOff) ?? false;
 
   const limits = Object.fromEntries(
     keysOf(NUMBERS).map((key) => [key, read(key, (found) => number(key, found)) ?? NUMBERS[key].initial]),
@@ -67,15 +69,27 @@ export function readOptions(flags: Record<string, unknown>, machine: Machine, cw
     searchDirs: read('searchDirs', (found) =>
       list(found, path.delimiter).map((value) => folder({ ...found, value })),
     ),
-    fork: !read('noFork', onOrOff),
-    checkpoints: !read('noCheckpoints', onOrOff),
+    fork: !isOn('noFork'),
+    checkpoints: !isOn('noCheckpoints'),
+    sandbox: isOn('sandbox'),
+    allowNetwork: isOn('allowNetwork'),
+    allowEnvChanges: isOn('allowEnvChanges'),
+    allowRemotes: isOn('allowRemotes'),
+    passEnv:
+      read('passEnv', (found) =>
+        list(found, ',').map((value) =>
+          /^\w+$/.test(value)
+            ? value
+            : refuse({ ...found, value: value.replace(/=.*/s, '=…') }, "a variable's name"),
+        ),
+      ) ?? [],
     preload:
       read('preload', (found) =>
         list(found, ',').map((value) =>
           /(^|=)[\w.]+$/.test(value) ? value : refuse({ ...found, value }, 'a module, or env=module'),
         ),
       ) ?? [],
-    ephemeral: read('ephemeral', onOrOff) ?? false,
+    ephemeral: isOn('ephemeral'),
   };
 }
 
@@ -128,11 +142,11 @@ export function spelledAs<Known extends string>(name: string, known: readonly Kn
 function readConfig(home: string): Map<Key, Given> {
   const config = new Map<Key, Given>();
   for (const [name, value] of Object.entries(readConfigFile(home))) {
-    if (name === 'remotes') continue;
+    if (SECTIONS.includes(name)) continue;
     const source = `"${name}" in ${configFile(home)}`;
     const key =
       spelledAs(name, KEYS) ??
-      fail(problems.badOption(source, 'is not an option', name, [...KEYS.map(flagOf), 'remotes']));
+      fail(problems.badOption(source, 'is not an option', name, [...KEYS.map(flagOf), ...SECTIONS]));
     if (value !== null && value !== '') config.set(key, { value, source, base: home });
   }
   return config;

@@ -77,6 +77,28 @@ export const NUMBERS = {
     fractions: true,
     help: "A reply warns when its kernel uses this share of the machine's memory, or of its limit",
   },
+  sandboxMemoryBytes: {
+    initial: 4_000_000_000,
+    min: 100_000_000,
+    help: 'The memory of all processes in a sandbox',
+  },
+  sandboxProcesses: { initial: 128, min: 4, help: 'Processes in a sandbox' },
+  sandboxTimeoutS: {
+    initial: 3600,
+    min: 0.1,
+    max: 86_400,
+    fractions: true,
+    help: 'A cell or snippet in a sandbox',
+  },
+  maxSnippets: { initial: 100, min: 1, help: 'Snippets in one `run_isolated`' },
+  runKeepS: {
+    initial: 86_400,
+    min: 0.1,
+    fractions: true,
+    help: "A run's results and files are kept this long",
+  },
+  programTimeoutS: { initial: 300, min: 0.1, max: 86_400, fractions: true, help: "A program's time" },
+  maxProgramCalls: { initial: 100, min: 0, help: "A program's calls to other servers" },
   spares: {
     initial: 4,
     min: 0,
@@ -117,6 +139,7 @@ export const TEXTS = {
     shown: "none; the managed env's packages",
     help: 'Modules to import ahead of need, each as `env=module`, or `module` for every env',
   },
+  passEnv: { value: 'LIST', shown: 'none', help: 'The environment variables that the sandbox lets in' },
   searchDirs: {
     value: 'LIST',
     shown: 'the usual places',
@@ -128,7 +151,12 @@ export const SWITCHES = {
   ephemeral: { help: 'No shared supervisor; kernels end with this process' },
   noFork: { help: 'Fork for no kernel start and no checkpoint, as on macOS and Windows' },
   noCheckpoints: { help: 'Take no automatic checkpoints, and so never hibernate' },
-  sandbox: { help: 'Reserved. This version has no sandbox, and refuses to start with it on' },
+  sandbox: { help: 'Confine every session and run to the workspace' },
+  allowNetwork: { help: 'Give the sandbox the network' },
+  allowEnvChanges: {
+    help: 'Let a confined client use `create_env` and `install_packages`, which run unconfined',
+  },
+  allowRemotes: { help: 'Let a confined client use the remotes, where nothing is confined' },
 };
 
 export interface Options extends Limits {
@@ -142,6 +170,11 @@ export interface Options extends Limits {
   ephemeral: boolean;
   fork: boolean;
   checkpoints: boolean;
+  sandbox: boolean;
+  allowNetwork: boolean;
+  allowEnvChanges: boolean;
+  allowRemotes: boolean;
+  passEnv: string[];
   preload: string[];
 }
 
@@ -166,6 +199,9 @@ export function careOf(options: Options): Care {
 /** Bounds of the tools' own parameters. */
 export const WAIT_S = { initial: 45, max: 3600 };
 export const MAX_TIMEOUT_S = 86_400;
+export const SNIPPET_TIMEOUT_S = 60;
+/** How long a program's idempotency key holds. */
+export const KEY_KEEP_S = 30 * 86_400;
 export const MAX_NAME_CHARS = 64;
 /** How long a cell may take to heed an interrupt before it is reported as still running. */
 export const INTERRUPT_GRACE_S = 3;

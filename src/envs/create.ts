@@ -38,7 +38,11 @@ export async function createEnv(
   };
   checkFree();
   fs.mkdirSync(envsDir, { recursive: true });
-  const installer = new Installer(caller, statOf(workspace) ? workspace : envsDir, report);
+  const installer = new Installer(
+    caller,
+    !caller.options.sandbox && statOf(workspace) ? workspace : envsDir,
+    report,
+  );
   const base = python === undefined ? undefined : await baseFor(caller, python, installer);
   const draft = newDraft(envsDir, '.kernelmux');
   try {

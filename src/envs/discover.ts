@@ -2,8 +2,11 @@
 import path from 'node:path';
 import type { Caller } from '../core/caller.js';
 import { isDirectory } from '../core/files.js';
+import type { EnvRecord } from '../store/records.js';
+import { envAt, plainEnvAt } from './identify.js';
 import { kernelspecRoots, kernelspecsIn, kernelspecsOfEnv } from './kernelspecs.js';
 import { condaEnvs, inside, poetryEnvs, projectEnvs, pyenvVersions } from './places.js';
+import { isExposed } from './trust.js';
 
 export interface Place {
   folder: string;
@@ -12,7 +15,13 @@ export interface Place {
   name?: string;
 }
 
-export function discover({ options, machine }: Caller): Place[] {
+/** The env at a place. A confined caller gets no more than an interpreter from the workspace. */
+export function envFor(caller: Caller, name: string, place: string): EnvRecord | undefined {
+  return (isExposed(caller, place) ? plainEnvAt : envAt)(caller.machine, name, place);
+}
+
+export function discover(caller: Caller): Place[] {
+  const { options, machine } = caller;
   const named = (source: Place['source']) => (folder: string) => ({
     folder,
     source,
@@ -27,7 +36,7 @@ export function discover({ options, machine }: Caller): Place[] {
   ];
   const kernelspecs = [
     ...kernelspecRoots(machine).flatMap(kernelspecsIn),
-    ...envs.flatMap(({ folder }) => kernelspecsOfEnv(folder)),
+    ...envs.flatMap(({ folder }) => (isExposed(caller, folder) ? [] : kernelspecsOfEnv(folder))),
   ];
   const all = [
     ...envs,

@@ -6,9 +6,10 @@ import { flagOf, NUMBERS } from '../core/settings.js';
 import { keysOf } from '../core/values.js';
 import { count, size } from '../core/words.js';
 import { runCommand } from './command.js';
+import { LANGUAGES, toolOf } from './languages.js';
 import { howToGetPython, neutralVariables } from './layout.js';
 import { listEnvs } from './list.js';
-import { findConda, findProgram, firstPython } from './tools.js';
+import { findConda, findProgram, findSandbox, firstPython } from './tools.js';
 
 export interface Ability {
   name: string;
@@ -31,6 +32,9 @@ export interface Health {
   limits: Record<string, number>;
   languages: Ability[];
   installers: Ability[];
+  /** What `run_isolated` has for each language but Python. */
+  toolchains: Ability[];
+  sandbox: Ability;
 }
 
 const OTHER_LANGUAGES = {
@@ -76,6 +80,29 @@ export async function health(
     probe('pixi', findProgram(caller, 'pixi'), ['--version'], 'only for pixi projects; see pixi.sh'),
   ]);
 
+  const toolchains = await Promise.all(
+    Object.entries(LANGUAGES).map(([name, language]) =>
+      probe(name, toolOf(caller, language), language.versionArguments, language.howToGet),
+    ),
+  );
+  const box = findSandbox(caller);
+  const trial =
+    machine.platform === 'linux'
+      ? [
+          '--unshare-all',
+          '--unshare-user',
+          '--ro-bind',
+          '/',
+          '/',
+          'program' in box ? box.program : '',
+          '--version',
+        ]
+      : ['-p', '(version 1)(allow default)', '/usr/bin/true'];
+  const sandbox =
+    'program' in box
+      ? await probe('sandbox', box.program, trial, 'it is installed, but this system does not let it run')
+      : { name: 'sandbox', missing: `${box.missing}. ${box.hint}` };
+
   const others = new Map<string, Ability>(
     Object.entries(OTHER_LANGUAGES).map(([name, missing]) => [name, { name, missing }]),
   );
@@ -99,6 +126,8 @@ export async function health(
     limits: Object.fromEntries(keysOf(NUMBERS).map((key) => [flagOf(key), options[key]])),
     languages: [ownPython, ...others.values()],
     installers,
+    toolchains,
+    sandbox,
   };
 }
 
@@ -114,6 +143,8 @@ export function healthText({
   limits,
   languages,
   installers,
+  toolchains,
+  sandbox,
 }: Health): string {
   const lines = (abilities: Ability[]): string[] =>
     abilities.map(
@@ -126,6 +157,8 @@ export function healthText({
     `${count(sessions, 'session')}, ${count(kernels, 'live kernel')} using ${size(memory.kernels_bytes)}; ${size(memory.free_bytes)} of ${size(memory.total_bytes)} free`,
     'Languages:',
     ...lines(languages),
+    'For run_isolated:',
+    ...lines([...toolchains, sandbox]),
     'Installers:',
     ...lines(installers),
     `Limits: ${Object.entries(limits)

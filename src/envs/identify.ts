@@ -22,6 +22,14 @@ function groundAt(prefix: string | undefined): Ground | undefined {
   return isDirectory(path.join(prefix, 'conda-meta')) ? { kind: 'conda', prefix } : undefined;
 }
 
+/** For a folder that confined code may have written: no file there is read, and no script of it is run. */
+export function plainEnvAt(machine: Machine, name: string, place: string): EnvRecord | undefined {
+  const python = [place, ...interpretersIn(machine, place)].find(isFile);
+  if (python === undefined) return undefined;
+  const prefix = groundAt(prefixOf(machine, python))?.prefix;
+  return { name, python, prefix, kind: prefix === undefined ? 'interpreter' : 'venv' };
+}
+
 /** Throws for one that is broken. A venv's link to its interpreter is never resolved: its place makes it the venv's. */
 export function envAt(machine: Machine, name: string, place: string): EnvRecord | undefined {
   if (path.basename(place) === 'kernel.json') place = path.dirname(place);

@@ -68,7 +68,7 @@ export async function installPackages(
   const { machine, options } = caller;
   const program = env.python ?? env.program ?? (await managedPython(caller, report));
   const prefix = env.prefix ?? prefixOf(machine, program);
-  const cwd = isDirectory(options.workspace) ? options.workspace : prefix;
+  const cwd = !options.sandbox && isDirectory(options.workspace) ? options.workspace : prefix;
   const installer = new Installer(caller, cwd, report, await activate(machine, env, program));
   const before = packagesIn(prefix);
   report(`installing ${packages.join(', ')}`);

@@ -5,12 +5,12 @@ import { problemOf } from '../core/errors.js';
 import { bytesOf, isFile } from '../core/files.js';
 import type { EnvRecord } from '../store/records.js';
 import { packagesIn, pythonVersionIn } from './contents.js';
-import { discover, type Place } from './discover.js';
-import { envAt } from './identify.js';
+import { discover, envFor, type Place } from './discover.js';
 import { prefixOf } from './layout.js';
 import { readyManagedPython } from './managed.js';
-import { readRemote, remoteNames } from './remotes.js';
+import { mayUseRemotes, readRemote, remoteNames } from './remotes.js';
 import { DEFAULT_ENV, isSameEnv, MANAGED, resolveEnv } from './resolve.js';
+import { isExposed } from './trust.js';
 
 export interface EnvInfo {
   /** What to pass as `env`. */
@@ -57,14 +57,18 @@ export function listEnvs(caller: Caller): EnvInfo[] {
       ? `./${path.relative(caller.options.workspace, folder)}`
       : folder;
     add(
-      () => ({ name: claim(place.name, asPath), kind: kindOf(place), path: folder }),
+      () => ({
+        name: claim(place.name, asPath),
+        kind: isExposed(caller, folder) ? 'venv' : kindOf(place),
+        path: folder,
+      }),
       () => {
-        const env = envAt(caller.machine, asPath, folder);
+        const env = envFor(caller, asPath, folder);
         return env && [contentsOf(caller, env), env];
       },
     );
   }
-  for (const name of remoteNames(caller)) {
+  for (const name of mayUseRemotes(caller) ? remoteNames(caller) : []) {
     add(
       () => ({ name: claim(name, `${name}:`), kind: 'remote' }),
       () => [{ path: readRemote(caller, name).url }, { name, kind: 'remote', remote: { name } }],
@@ -113,10 +117,10 @@ function kindOf({ source, folder }: Place): string {
       : 'interpreter';
 }
 
-function contentsOf({ machine }: Caller, env: EnvRecord): Partial<EnvInfo> {
+function contentsOf(caller: Caller, env: EnvRecord): Partial<EnvInfo> {
   const language = env.language ?? 'python';
-  const prefix = env.prefix ?? (env.python && prefixOf(machine, env.python));
-  if (!prefix) return { language };
+  const prefix = env.prefix ?? (env.python && prefixOf(caller.machine, env.python));
+  if (!prefix || isExposed(caller, prefix)) return { language };
   const installed = packagesIn(prefix);
   const version =
     language === 'python' ? pythonVersionIn(prefix) : installed.get(RUNTIMES[language] ?? '')?.version;

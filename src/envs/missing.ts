@@ -26,7 +26,12 @@ const PACKAGES = new Map(
   }),
 );
 
-export function missingModuleHint(message: string, env: EnvRecord, hasEnvTools: boolean): string | undefined {
+export function missingModuleHint(
+  message: string,
+  env: EnvRecord,
+  hasEnvTools: boolean,
+  sealed = false,
+): string | undefined {
   // pandas words it its own way for an optional dependency.
   const module = /No module named '(\w+)'|(?:optional dependency '|`Import )(\w+)/
     .exec(message)
@@ -35,6 +40,7 @@ export function missingModuleHint(message: string, env: EnvRecord, hasEnvTools: 
   if (module === undefined) return undefined;
   const name = PACKAGES.get(module) ?? module;
   const check = "Unless it is the user's own module or a typo,";
+  if (sealed) return `${check} ask the user to install ${name}: the sandbox cannot change an env.`;
   if (env.kind === 'remote' || (!hasEnvTools && env.kind !== 'interpreter'))
     return `${check} execute "%pip install ${name}", then this cell again.`;
   if (env.kind === 'interpreter')

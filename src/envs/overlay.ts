@@ -2,9 +2,11 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import type { Caller } from '../core/caller.js';
+import { fail, problems } from '../core/errors.js';
 import { discard, isDirectory, makePrivateFolder } from '../core/files.js';
 import { Installer, type Report } from './installers.js';
 import { Jobs, newDraft } from './jobs.js';
+import { isExposed, trustedBase } from './trust.js';
 
 const builds = new Jobs<undefined>();
 
@@ -19,6 +21,15 @@ export async function buildOverlay(
   tag: string,
   report: Report,
 ): Promise<void> {
+  // pip runs unconfined, so not in an interpreter that confined code could have written.
+  const trusted = isExposed(caller, python) ? trustedBase(caller, python) : python;
+  if (trusted === undefined)
+    fail(
+      problems.sandboxRefuses(
+        'That env has no ipykernel, and its interpreter is in the workspace',
+        'Ask the user to install ipykernel in it.',
+      ),
+    );
   const root = makePrivateFolder(overlaysFolder(caller.options.home));
   const target = path.join(root, path.basename(tag));
   const tell: Report = (step) => report(`fetching ipykernel, once, without changing the env: ${step}`);
@@ -26,7 +37,7 @@ export async function buildOverlay(
     const draft = newDraft(root, 'draft');
     try {
       progress('starting');
-      await new Installer(caller, root, progress).pip(python, ['ipykernel'], '--target', draft);
+      await new Installer(caller, root, progress).pip(trusted, ['ipykernel'], '--target', draft);
       fs.renameSync(draft, target);
     } catch (error) {
       if (!isDirectory(target)) throw error; // Otherwise another process was quicker.

@@ -1,30 +1,66 @@
 /** Makes a local env ready to start a kernel in. */
 import type { Caller } from '../core/caller.js';
+import { confinedCaller, variablesInside, type Confinement } from '../core/confinement.js';
 import { fail, problems } from '../core/errors.js';
 import { variable, variableName, type Variables } from '../core/platform.js';
 import type { EnvRecord } from '../store/records.js';
 import { activate } from './activate.js';
 import type { Report } from './installers.js';
 import { readKernelspec } from './kernelspecs.js';
-import { howToGetPython, neutralVariables } from './layout.js';
+import { baseVariables, howToGetPython, neutralVariables, prefixOf } from './layout.js';
 import { MANAGED_PRELOAD, managedPython, readyManagedPython } from './managed.js';
 import { firstPython } from './tools.js';
+import { isExposed, readablesOf, type Readable } from './trust.js';
 
 export interface ReadyEnv {
   name: string;
-  /** Runs the keeper, and the kernel too unless there is a `command`. */
+  /** Runs our kernel, and its keeper too unless there is a `keeper`. */
   python: string;
   variables: Variables;
   /** Modules that are worth importing ahead of need. */
   preload: string[];
   /** A kernel that is not ours, as its kernelspec starts it. */
-  command?: { argv: string[]; variables: Variables; interruptByMessage: boolean };
+  command?: { argv: string[]; interruptByMessage: boolean };
+  /** Set when the env cannot run the keeper: it has no Python, or it is confined. */
+  keeper?: Interpreter;
+  /** For a confined one: what it needs to be shown. */
+  readables?: Readable[];
 }
 
-export async function prepareEnv(env: EnvRecord, caller: Caller, report: Report): Promise<ReadyEnv> {
+export interface Interpreter {
+  python: string;
+  variables: Variables;
+}
+
+/** A Python to watch over a process of any kind. Nothing that the user's variables name is loaded into it. */
+export async function keeperFor(caller: Caller): Promise<Interpreter> {
+  const python =
+    readyManagedPython(caller) ??
+    (await firstPython(caller)) ??
+    fail(problems.noPython(howToGetPython(caller.machine), 'all local code needs one to watch over it'));
+  const plain = Object.entries(neutralVariables(caller.machine)).filter(
+    ([name]) => !/^(PYTHON|LD_PRELOAD|DYLD_INSERT)/i.test(name),
+  );
+  return { python, variables: { ...Object.fromEntries(plain), PYTHONNOUSERSITE: '1' } };
+}
+
+export async function prepareEnv(
+  env: EnvRecord,
+  asker: Caller,
+  report: Report,
+  sandbox?: Confinement,
+): Promise<ReadyEnv> {
   const { name } = env;
+  const caller = sandbox ? confinedCaller(asker) : asker;
   const program = env.program ?? env.python ?? (await managedPython(caller, report));
-  const activated = { ...caller.machine, variables: await activate(caller.machine, env, program) };
+  const machine = sandbox
+    ? { ...caller.machine, variables: variablesInside(sandbox, caller.machine.variables) }
+    : caller.machine;
+  const exposed = isExposed(caller, program);
+  const activated = {
+    ...machine,
+    variables: exposed ? baseVariables(machine, env, program) : await activate(machine, env, program),
+  };
   const spec = env.kernelspec === undefined ? undefined : readKernelspec(name, env.kernelspec);
   const variables = { ...activated.variables };
   for (const [key, value] of Object.entries(spec?.variables ?? {})) {
@@ -34,19 +70,23 @@ export async function prepareEnv(env: EnvRecord, caller: Caller, report: Report)
     );
     variables[variableName(activated, key)] = expanded;
   }
-  if (!spec || env.program === undefined)
-    return { name, python: program, variables, preload: preloadOf(env, caller) };
-
-  const python =
-    readyManagedPython(caller) ??
-    (await firstPython(caller)) ??
-    fail(problems.noPython(howToGetPython(caller.machine), 'every local kernel needs one to watch over it'));
-  const command = {
-    argv: [program, ...spec.argv.slice(1)],
+  const command =
+    spec && env.program !== undefined
+      ? { argv: [program, ...spec.argv.slice(1)], interruptByMessage: spec.interruptByMessage }
+      : undefined;
+  const prefix = env.kind === 'managed' ? prefixOf(machine, program) : env.prefix;
+  const own = [env.kernelspec, exposed ? prefix : undefined].flatMap((each) =>
+    each === undefined ? [] : { path: each, source: each },
+  );
+  return {
+    name,
+    python: program,
     variables,
-    interruptByMessage: spec.interruptByMessage,
+    command,
+    preload: (command ?? sandbox) ? [] : preloadOf(env, caller),
+    keeper: (command ?? sandbox) ? await keeperFor(caller) : undefined,
+    readables: sandbox && [...readablesOf(caller, program, prefix), ...own],
   };
-  return { name, python, variables: neutralVariables(caller.machine), preload: [], command };
 }
 
 function preloadOf({ name, kind }: EnvRecord, { options }: Caller): string[] {

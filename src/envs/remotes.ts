@@ -24,6 +24,10 @@ function configured({ options }: Caller): Record<string, unknown> {
     : fail(problems.badOption(`"remotes" in ${configFile(options.home)}`, 'must be an object'));
 }
 
+export function mayUseRemotes({ options }: Caller): boolean {
+  return !options.sandbox || options.allowRemotes;
+}
+
 export function remoteNames(caller: Caller): string[] {
   return Object.keys(configured(caller));
 }

@@ -1,27 +1,61 @@
 /** From what a caller says to the env that it means. Reads files, and starts nothing. */
 import path from 'node:path';
+import { isInside } from '../core/beneath.js';
 import type { Caller } from '../core/caller.js';
 import { fail, problems } from '../core/errors.js';
 import { isDirectory, realPath } from '../core/files.js';
 import { resolvePath, variable } from '../core/platform.js';
+import { quoted } from '../core/words.js';
 import type { EnvRecord } from '../store/records.js';
-import { discover } from './discover.js';
-import { envAt } from './identify.js';
-import { remoteNames } from './remotes.js';
+import { discover, envFor } from './discover.js';
+import { interpretersIn } from './layout.js';
+import { mayUseRemotes, remoteNames } from './remotes.js';
 
 export const DEFAULT_ENV = 'default';
 export const MANAGED: EnvRecord = { name: 'managed', kind: 'managed' };
 
 export function resolveEnv(name: string, caller: Caller): EnvRecord {
+  const env = name === DEFAULT_ENV ? { ...resolveDefault(caller), name } : resolveNamed(name, caller, false);
+  if (env.remote && !mayUseRemotes(caller))
+    fail(
+      problems.sandboxRefuses(
+        `The env ${quoted(name)} is on another machine, where the sandbox cannot confine it`,
+        'Use a local env.',
+      ),
+    );
+  return env;
+}
+
+/** Naming a path has the sandbox show it, so a confined caller may name only what it could see anyway. */
+function checkReachable(caller: Caller, name: string, place: string): void {
+  if (
+    !caller.options.sandbox ||
+    isInside(caller.options.workspace, place) ||
+    /^\/(usr\/(local\/)?)?bin\/[^/]+$/.test(place)
+  )
+    return;
+  const isIts = (folder: string): boolean =>
+    place === folder || interpretersIn(caller.machine, folder).includes(place);
+  if (!discover(caller).some(({ folder }) => isIts(folder)))
+    fail(
+      problems.sandboxRefuses(
+        `The env ${quoted(name)} is outside the sandbox`,
+        'Use an env from list_envs, or one in the workspace.',
+      ),
+    );
+}
+
+/** `configured` says that the user chose it, and not the caller. */
+function resolveNamed(name: string, caller: Caller, configured: boolean): EnvRecord {
   const { options, machine } = caller;
-  if (name === DEFAULT_ENV) return { ...resolveDefault(caller), name };
   const [, remote = '', target] = /^([^:]+):(.*)$/s.exec(name) ?? [];
   if (remote && remoteNames(caller).includes(remote))
     return { name, kind: 'remote', remote: { name: remote, target: target || undefined } };
 
   const isPath = /^[~.]|[/\\]/.test(name);
   const place = isPath ? resolvePath(machine, options.workspace, name) : path.join(options.envsDir, name);
-  const first = envAt(machine, name, place);
+  if (isPath && !configured) checkReachable(caller, name, place);
+  const first = envFor(caller, name, place);
   if (first) return first;
 
   const places = discover(caller);
@@ -31,7 +65,7 @@ export function resolveEnv(name: string, caller: Caller): EnvRecord {
       each.name === name || (each.source === 'kernelspec' && each.name?.toLowerCase() === name.toLowerCase()),
   );
   for (const { folder } of matches) {
-    const env = envAt(machine, name, folder);
+    const env = envFor(caller, name, folder);
     if (env) return env;
   }
   const remotes = remoteNames(caller);
@@ -40,7 +74,7 @@ export function resolveEnv(name: string, caller: Caller): EnvRecord {
   const known = new Set([
     DEFAULT_ENV,
     ...places.flatMap((each) => (each.name === name ? [] : (each.name ?? []))),
-    ...remotes,
+    ...(mayUseRemotes(caller) ? remotes : []),
   ]);
   fail(problems.unknownEnv(name, `no Python was found at ${place.slice(0, 500)}`, [...known]));
 }
@@ -58,14 +92,14 @@ export function isSameEnv(a: EnvRecord, b: EnvRecord): boolean {
 function resolveDefault(caller: Caller): EnvRecord {
   const { options, machine } = caller;
   if (options.defaultEnv !== undefined && options.defaultEnv !== DEFAULT_ENV)
-    return resolveEnv(options.defaultEnv, caller);
+    return resolveNamed(options.defaultEnv, caller, true);
   const places = [
     path.join(options.workspace, '.venv'),
     variable(machine, 'VIRTUAL_ENV'),
     variable(machine, 'CONDA_PREFIX'),
   ];
   for (const place of places) {
-    const env = place !== undefined && isDirectory(place) && envAt(machine, place, place);
+    const env = place !== undefined && isDirectory(place) && envFor(caller, place, place);
     if (env) return env;
   }
   return MANAGED;

@@ -2,13 +2,18 @@
 import os from 'node:os';
 import path from 'node:path';
 import type { Caller } from '../core/caller.js';
+import { fail, problems } from '../core/errors.js';
 import { isDirectory, isFile, namesIn } from '../core/files.js';
 import { variable } from '../core/platform.js';
 import { runCommand } from './command.js';
 import { neutralVariables, usualPlaces } from './layout.js';
 import { condaRoots } from './places.js';
+import { isExposed } from './trust.js';
 
-function candidates({ machine, options }: Caller, names: string[]): string[] {
+const SEATBELT = '/usr/bin/sandbox-exec';
+
+function candidates(caller: Caller, names: string[]): string[] {
+  const { machine, options } = caller;
   const onPath = (variable(machine, 'PATH') ?? '')
     .split(path.delimiter)
     .filter((folder) => path.isAbsolute(folder));
@@ -16,7 +21,7 @@ function candidates({ machine, options }: Caller, names: string[]): string[] {
   const suffix = machine.platform === 'win32' ? '.exe' : '';
   return [...folders]
     .flatMap((folder) => names.map((name) => path.join(folder, name + suffix)))
-    .filter(isFile);
+    .filter((file) => isFile(file) && !isExposed(caller, file));
 }
 
 export function findProgram(caller: Caller, name: string): string | undefined {
@@ -47,6 +52,27 @@ export async function firstPython(caller: Caller): Promise<string | undefined> {
   return undefined;
 }
 
+/** The program that confines code here, or why there is none. */
+export function findSandbox(caller: Caller): { program: string } | { missing: string; hint: string } {
+  const { platform } = caller.machine;
+  const program =
+    platform === 'linux'
+      ? findProgram(caller, 'bwrap')
+      : platform === 'darwin' && isFile(SEATBELT) && SEATBELT;
+  if (program) return { program };
+  return platform === 'linux'
+    ? {
+        missing: 'bubblewrap is not installed',
+        hint: 'Ask the user to install it, as with: apt install bubblewrap.',
+      }
+    : { missing: 'this system has none', hint: 'On Windows, run kernelmux under WSL 2 with bubblewrap.' };
+}
+
+export function requireSandbox(caller: Caller): string {
+  const found = findSandbox(caller);
+  return 'program' in found ? found.program : fail(problems.noSandbox(found.missing, found.hint));
+}
+
 export function findConda(caller: Caller): string | undefined {
   const { machine } = caller;
   const inRoots = condaRoots(machine).map((root) =>
@@ -55,5 +81,7 @@ export function findConda(caller: Caller): string | undefined {
   const named = [variable(machine, 'MAMBA_EXE'), variable(machine, 'CONDA_EXE')].filter(
     (program) => program !== undefined,
   );
-  return [...named, ...candidates(caller, ['mamba', 'micromamba', 'conda']), ...inRoots].find(isFile);
+  return [...named, ...candidates(caller, ['mamba', 'micromamba', 'conda']), ...inRoots].find(
+    (file) => isFile(file) && !isExposed(caller, file),
+  );
 }

@@ -2,13 +2,17 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { packageFile } from '../core/installation.js';
+import type { ExecuteRequest } from './types.js';
 
 function data(value: unknown): string {
   return `__import__("json").loads(__import__("base64").b64decode("${Buffer.from(JSON.stringify(value)).toString('base64')}"))`;
 }
 
-export function assignInputs(inputs: object): string {
-  return `inputs = ${data(inputs)}`;
+/** What our own kernel takes from a request's metadata. */
+export function preambleOf({ inputs, argv }: ExecuteRequest): string[] {
+  return [inputs && `inputs = ${data(inputs)}`, argv && `__import__("sys").argv[:] = ${data(argv)}`].filter(
+    (code) => code !== undefined,
+  );
 }
 
 /** Loads kernels/ into the kernel's memory (see kernels/bootstrap.py), and leaves no name behind. */

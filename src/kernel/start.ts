@@ -15,7 +15,7 @@ export async function startKernel(
   if (header.env.remote)
     return (await import('./remote/start.js')).startRemoteKernel(request, header.env.remote, listener);
   const calledOff = once(signal, 'abort').then(() => undefined);
-  const env = await Promise.race([prepareEnv(header.env, caller, report), calledOff]);
+  const env = await Promise.race([prepareEnv(header.env, caller, report, header.sandbox), calledOff]);
   local ??= await import('./local/spares.js');
   return env && local.takeKernel(request, env, listener);
 }

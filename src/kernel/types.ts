@@ -20,6 +20,8 @@ export interface ExecuteRequest {
   inputs?: Record<string, unknown>;
   /** The characters that a table may take. */
   room: number;
+  /** For a run: `sys.argv`. */
+  argv?: string[];
 }
 
 export interface Failure {
@@ -32,7 +34,7 @@ export interface Exit {
   code?: number;
   signal?: string;
   peakBytes?: number;
-  /** Set when the keeper ended it: `asked`, `idle`, `abandoned` or `signal`. */
+  /** Set when the keeper ended it: `asked`, `idle`, `abandoned`, `signal`, or a sandbox's cap on `memory` or `processes`. */
   reason?: string;
   /** The Python stack at a fatal signal, innermost frame first. */
   crash?: string;

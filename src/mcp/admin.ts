@@ -2,6 +2,7 @@
 import type { McpServer } from '@modelcontextprotocol/server';
 import * as z from 'zod';
 import { SELF } from '../core/installation.js';
+import type { Runs } from '../runs/runs.js';
 import { describe } from '../sessions/control.js';
 import type { Registry } from '../sessions/registry.js';
 import type { Overview } from '../sessions/results.js';
@@ -9,6 +10,7 @@ import type { Overview } from '../sessions/results.js';
 /** The process that a connection is served by. */
 export interface Host {
   registry: Registry;
+  runs: Runs;
   stop(): Promise<void>;
 }
 

@@ -1,7 +1,7 @@
 /** Reads a tool's arguments as clients really send them. */
 import type * as z from 'zod';
 import { fail, problems } from '../core/errors.js';
-import { listOf, parseJson, recordOf, stringOf } from '../core/values.js';
+import { isRecord, listOf, parseJson, recordOf, stringOf } from '../core/values.js';
 import { quoted } from '../core/words.js';
 
 const TYPE_NAMES: Record<string, string | undefined> = { record: 'object', int: 'integer' };
@@ -11,8 +11,18 @@ function coerced(value: unknown, type: unknown): unknown {
   if (type === 'string' && Array.isArray(value) && value.every(Number.isInteger)) return value.join(',');
   if (type === 'string')
     return typeof value === 'number' || typeof value === 'boolean' ? String(value) : value;
+  if (type === 'array' && Array.isArray(value))
+    return value.map((each: unknown) => (typeof each === 'number' ? String(each) : each));
   if (typeof value !== 'string') return value;
-  if (type === 'array' && !value.trim().startsWith('[')) return [value];
+  // One snippet may itself look like a list, as `[1, 2]` and `[ -f x ]` do.
+  if (
+    type === 'array' &&
+    !(
+      Array.isArray(parseJson(value)) &&
+      listOf(parseJson(value)).every((each) => typeof each === 'string' || isRecord(each))
+    )
+  )
+    return [value];
   return parseJson(type === 'boolean' ? value.toLowerCase() : value) ?? value;
 }
 

@@ -57,11 +57,11 @@ export function addResources({ server }: McpServer, registry: Registry, caller: 
   server.registerCapabilities({ resources: {} });
   server.setRequestHandler('resources/templates/list', () => ({ resourceTemplates: TEMPLATES }));
   server.setRequestHandler('resources/list', () => ({
-    resources: registry.in(caller.options.workspace).flatMap(resourcesOf),
+    resources: registry.of(caller).flatMap(resourcesOf),
   }));
   server.setRequestHandler('resources/read', async ({ params: { uri } }) => {
     const [, name = '', cell, file] = URI.exec(uri) ?? [];
-    const session = registry.find(caller, decoded(name));
+    const session = registry.of(caller).find(({ header }) => header.name === decoded(name));
     const found = session && (await locate(session, Number(cell), file));
     if (!found) throw new ResourceNotFoundError(uri);
     return { contents: [await contentOf(uri, found)] };

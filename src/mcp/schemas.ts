@@ -4,6 +4,8 @@ import { MAX_NAME_CHARS, WAIT_S } from '../core/settings.js';
 
 export const sessionParameter = z.string().describe("The session's name, as given to execute.");
 
+export const sessionOrRunParameter = z.string().describe("The session's name, or a run's id.");
+
 export const newSessionParameter = z
   .string()
   .describe(
@@ -106,6 +108,39 @@ export const controlFields = {
   status: status.optional().describe("That cell's status now."),
   notebook: z.string().optional().describe('After a shutdown, the notebook that stays.'),
   dropped: z.array(z.int()).optional().describe('Unfinished cells that were given up.'),
+  warning,
+  hint,
+};
+
+export const runFields = {
+  run: z.string().describe('The id that wait, interrupt, read_history and the file tools take as session.'),
+  status: z
+    .enum([...status.options, 'partial'])
+    .describe('running: call wait. partial: some snippets failed and some did not.'),
+  sandboxed: z.boolean().describe('Whether the sandbox confined it.'),
+  results: z
+    .array(
+      z.object({
+        ...z.object(cellFields).pick({
+          duration_ms: true,
+          outputs: true,
+          error: true,
+          truncated: true,
+          files: true,
+          more_files: true,
+        }).shape,
+        cell: z.int().describe("The snippet's number, from 1."),
+        status: status.describe('How it ended, or that it has not.'),
+        exit_code: z.int().optional().describe('As a shell would give it; absent if it was stopped.'),
+        executable: z.string().optional().describe('The interpreter or compiler.'),
+      }),
+    )
+    .describe('One for each snippet, in order.'),
+  result: z.unknown().optional().describe('What a program assigned to result.'),
+  result_path: z.string().optional().describe('The file that has a result too large for a reply.'),
+  program: z.string().optional().describe('The id that a program was saved under.'),
+  calls: z.int().optional().describe('How many calls a program made.'),
+  error: failureFields.error,
   warning,
   hint,
 };

@@ -7,9 +7,8 @@ import type { Caller } from '../core/caller.js';
 import { fail, problemOf, problems, problemText } from '../core/errors.js';
 import { SELF } from '../core/installation.js';
 import { log } from '../core/log.js';
-import type { Call } from '../sessions/calls.js';
+import type { RunCall } from '../runs/calls.js';
 import type { OnProgress } from '../sessions/progress.js';
-import type { Registry } from '../sessions/registry.js';
 import { addAdmin, type Host } from './admin.js';
 import { addResources } from './resources.js';
 import type { Answer } from './tool.js';
@@ -44,7 +43,7 @@ function createServer(host: Host, caller: Caller): McpServer {
     tools: tools.map((tool) => tool.listing(caller.options)),
   }));
   server.setRequestHandler('tools/call', async ({ params }, context) => {
-    const call = callOf(registry, caller, context);
+    const call = callOf(host, caller, context);
     try {
       const tool =
         tools.find(({ name }) => name === params.name) ??
@@ -69,7 +68,7 @@ function createServer(host: Host, caller: Caller): McpServer {
   return mcp;
 }
 
-function callOf(registry: Registry, caller: Caller, { mcpReq }: ServerContext): Call {
+function callOf({ registry, runs }: Host, caller: Caller, { mcpReq }: ServerContext): RunCall {
   const { signal } = mcpReq;
   const progressToken = mcpReq._meta?.progressToken;
   let progress = 0;
@@ -84,6 +83,7 @@ function callOf(registry: Registry, caller: Caller, { mcpReq }: ServerContext): 
   };
   return {
     registry,
+    runs,
     caller,
     signal,
     // A cancel's reason is the client's text; a closed connection's is the SDK's own error.

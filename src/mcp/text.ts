@@ -1,5 +1,7 @@
 /** Results as text. The server's own words are in square brackets, apart from a cell's output. */
+import type { Options } from '../core/settings.js';
 import { duration, size } from '../core/words.js';
+import type { RunReply, RunResult, SnippetResult } from '../runs/report.js';
 import { endLine } from '../outputs/text.js';
 import {
   isFailure,
@@ -27,7 +29,7 @@ function outputsText(outputs: Output[]): string {
 }
 
 /** All that follows the output. */
-function endingText(result: CellResult): string {
+function endingText(result: SnippetResult & Partial<CellResult>, noun = 'cell'): string {
   const { cell, status, duration_ms: ms, error, prompt, warning, files, more_files: more, source } = result;
   const lines: string[] = [];
   if (error?.traceback) lines.push(error.traceback.trimEnd());
@@ -38,7 +40,7 @@ function endingText(result: CellResult): string {
   if (written.length > 0) lines.push(`[files changed: ${written.join(', ')}]`);
   if (warning) lines.push(`[warning: ${warning}]`);
   const tag = [
-    `cell ${cell}${status === 'ok' ? '' : `: ${status}`}`,
+    `${noun} ${cell}${status === 'ok' ? '' : `: ${status}`}`,
     source && `code cell ${source.code_cell} of ${source.path}`,
     ms >= NOTABLE_MS && duration(ms),
   ]
@@ -71,5 +73,32 @@ export function controlAnswer<Result extends Pick<ControlResult, 'message' | 'hi
   return {
     text: [message, hint, warning && `[warning: ${warning}]`].filter(Boolean).join(' '),
     data: result,
+  };
+}
+
+export function rightsInWords({ sandbox, allowNetwork }: Options): string {
+  if (!sandbox) return "The code runs with the user's rights, and can change files and use the network.";
+  return `The code runs in a sandbox: it can change the workspace's files and no others, and has ${allowNetwork ? 'the' : 'no'} network.`;
+}
+
+export function runAnswer({ result, pictures }: RunReply): Answer<RunResult> {
+  const { run, status, sandboxed, results, program, warning, hint } = result;
+  const executable = results.find((each) => each.executable)?.executable;
+  const tag = [
+    `${run}: ${status}`,
+    sandboxed ? 'sandboxed' : 'not sandboxed',
+    program ? `saved as ${program}` : executable,
+  ];
+  const lines = [
+    ...results.map((each) => outputsText(each.outputs) + endingText(each, 'snippet')),
+    result.result !== undefined && `[result]\n${JSON.stringify(result.result)}`,
+    warning && `[warning: ${warning}]`,
+    [`[${tag.filter(Boolean).join(', ')}]`, hint].filter(Boolean).join(' '),
+  ];
+  return {
+    text: lines.filter(Boolean).join('\n'),
+    data: result,
+    pictures,
+    isError: status !== 'partial' && isFailure(status),
   };
 }

@@ -4,7 +4,7 @@ import * as z from 'zod';
 import type { Options, Toolset } from '../core/settings.js';
 import { isRecord } from '../core/values.js';
 import type { Picture } from '../outputs/images.js';
-import type { Call } from '../sessions/calls.js';
+import type { RunCall as Call } from '../runs/calls.js';
 import { readArguments } from './arguments.js';
 import { failureFields } from './schemas.js';
 

@@ -1,13 +1,16 @@
 /** The calls that run code and wait for it. Every front door comes through here. */
 import fs from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
+import { isInside } from '../core/beneath.js';
 import type { Caller } from '../core/caller.js';
+import { confinementOf } from '../core/confinement.js';
 import { fail, hints, KernelmuxError, problems } from '../core/errors.js';
 import { isDirectory, realPath } from '../core/files.js';
 import { resolvePath } from '../core/platform.js';
 import { WAIT_S } from '../core/settings.js';
 import { count, duration, quoted } from '../core/words.js';
 import { DEFAULT_ENV, isSameEnv, languageOf, resolveEnv } from '../envs/resolve.js';
+import { requireSandbox } from '../envs/tools.js';
 import type { CellSpec } from '../store/records.js';
 import type { Cell } from './cell.js';
 import { streamProgress, type OnProgress } from './progress.js';
@@ -136,11 +139,15 @@ export function admit(
   return { session, warnings: warnings.filter((text) => text !== undefined) };
 }
 
-export function interruptOnCancel(call: Call, session: Session, cells: Cell[]): void {
+export function interruptOnCancel(
+  call: Call,
+  target: { interrupt(cells: Cell[]): unknown },
+  cells: Cell[],
+): void {
   const sentAt = Date.now();
   const onAbort = (): void => {
     if (call.cancelled() && Date.now() - sentAt <= call.caller.options.clientTimeoutS * 1000)
-      session.interrupt(cells);
+      target.interrupt(cells);
   };
   if (call.signal.aborted) onAbort();
   call.signal.addEventListener('abort', onAbort);
@@ -188,10 +195,19 @@ export async function follow(
 function create({ registry, caller }: Call, name: string, request: Binding): Session {
   const env = resolveEnv(request.env ?? DEFAULT_ENV, caller);
   if (env.remote) env.remote.cwd = request.cwd;
-  const cwd = folderOf(caller, (env.remote ? undefined : request.cwd) ?? '.');
-  if (cwd === caller.options.workspace) fs.mkdirSync(cwd, { recursive: true });
-  if (!isDirectory(cwd)) fail(problems.badFolder(cwd));
-  return registry.create(caller, name, env, cwd);
+  const cwd = workingFolder(caller, env.remote ? undefined : request.cwd);
+  const sandbox = env.remote ? undefined : confinementOf(caller);
+  if (sandbox) requireSandbox(caller);
+  return registry.create(caller, name, { env, cwd, sandbox });
+}
+
+/** A folder that exists, and that the caller's sandbox admits. */
+export function workingFolder(caller: Caller, given = '.'): string {
+  const { workspace, sandbox } = caller.options;
+  const cwd = folderOf(caller, given);
+  if (sandbox && !isInside(workspace, cwd)) fail(problems.outsideFolder(given, workspace));
+  if (cwd === workspace) fs.mkdirSync(cwd, { recursive: true });
+  return isDirectory(cwd) ? cwd : fail(problems.badFolder(cwd));
 }
 
 function folderOf({ machine, options }: Caller, given: string): string {

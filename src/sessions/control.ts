@@ -119,6 +119,7 @@ export async function describe(session: Session): Promise<SessionInfo> {
     pid: kernel?.info.pid,
     memory_bytes: await kernel?.memoryBytes(),
     cwd: header.cwd,
+    sandboxed: header.sandbox && true,
     notebook: session.notebook.file,
   };
 }

@@ -14,8 +14,21 @@ const MACHINERY = /[/\\](IPython|ipykernel|kernelmux_kernel)[/\\]/;
 const MUCH_MEMORY_BYTES = 1e9;
 const MOST_FRAMES = 12;
 
-export function howItEnded({ signal, code, peakBytes = 0, how }: Exit): [how: string, advice: string] {
+export function howItEnded({
+  signal,
+  code,
+  peakBytes = 0,
+  how,
+  reason,
+}: Exit): [how: string, advice: string] {
   if (how) return [how, ''];
+  if (reason === 'memory')
+    return [
+      "was ended at the sandbox's cap on memory (--sandbox-memory-bytes)",
+      'Try working on the data in chunks.',
+    ];
+  if (reason === 'processes')
+    return ["was ended at the sandbox's cap on processes (--sandbox-processes)", 'Start fewer at once.'];
   if (signal === 'SIGKILL' && peakBytes > MUCH_MEMORY_BYTES) {
     return [
       `was killed (SIGKILL) after using ${size(peakBytes)}, most likely for lack of memory`,
@@ -41,9 +54,23 @@ function totalLoss({ kernel, timeline }: Ledger): string | undefined {
   return `The variables and imports of ${first === last ? `cell ${first}` : `cells ${first} to ${last}`} are lost; files are kept.`;
 }
 
-/** For the first reply from the next kernel, beside which the recovery tells what came back. */
-export function newKernelNotice(how: string, ledger: Ledger): string {
-  return sentences(`This is a new kernel: the last one ${how}.`, totalLoss(ledger));
+/** Journals the end, and what the next kernel's first reply must say of it. Its recovery tells what came back. */
+export function recordDeath(ledger: Ledger, exit: Exit, running: number | undefined): void {
+  const why = exit.reason === 'idle' ? 'idle' : 'died';
+  const saving = /kernelmux_kernel.checkpoint/.test(exit.crash ?? '');
+  const when = running
+    ? `in cell ${running}`
+    : saving
+      ? 'while saving its variables (--no-checkpoints avoids that)'
+      : 'between cells';
+  const text = sentences(
+    `This is a new kernel: the last one ${howItEnded(exit)[0]} ${when}.`,
+    totalLoss(ledger),
+  );
+  // A death during a load is told by whoever asked for the load.
+  if (!running && !ledger.timeline.loading)
+    ledger.record({ t: 'notice', text: why === 'idle' ? whyStopped(why, ledger) : text });
+  ledger.record({ t: 'stop', at: Date.now(), why, forNextCell: running ? text : undefined });
 }
 
 export function whyStopped(why: StopReason, ledger: Ledger): string {

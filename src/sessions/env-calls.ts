@@ -1,4 +1,6 @@
 /** The calls that build and extend envs. The work outlasts a call, and the same call joins it again. */
+import type { Caller } from '../core/caller.js';
+import { fail, problems } from '../core/errors.js';
 import { WAIT_S } from '../core/settings.js';
 import { within } from '../core/time.js';
 import { listOf, stringOf } from '../core/values.js';
@@ -8,6 +10,7 @@ import { checkInstallable, installPackages, type Change } from '../envs/install.
 import { checkPackages, type Report } from '../envs/installers.js';
 import { Jobs } from '../envs/jobs.js';
 import { groundOf, resolveEnv } from '../envs/resolve.js';
+import { isExposed } from '../envs/trust.js';
 import type { Call } from './calls.js';
 import { throttled } from './progress.js';
 import type { Session } from './session.js';
@@ -29,13 +32,35 @@ const ASK_MS = 3000;
 
 const jobs = new Jobs<Change & { stale?: Session[] }>();
 
+/** An installer runs a package's own code, and an env's interpreter, outside any sandbox. */
+function checkAllowed(caller: Caller, python?: string): void {
+  const { sandbox, allowEnvChanges } = caller.options;
+  if (sandbox && !allowEnvChanges)
+    fail(
+      problems.sandboxRefuses(
+        'A confined client cannot make or change envs',
+        'Ask the user to install the packages, or use an env from list_envs.',
+      ),
+    );
+  if (python !== undefined && isExposed(caller, python))
+    fail(
+      problems.sandboxRefuses(
+        'That env is in the workspace, which confined code can write',
+        'Use an env outside the workspace.',
+      ),
+    );
+}
+
 export function create(
   call: Call,
   request: { name: string; packages?: string[]; python?: string; wait_s?: number },
 ): Promise<EnvResult> {
   const { name, python } = request;
+  checkAllowed(call.caller);
   checkEnvName(name);
   const packages = checkPackages(request.packages ?? []);
+  if (python !== undefined && /[/\\]/.test(python))
+    checkAllowed(call.caller, resolveEnv(python, call.caller).python);
   const lane = `${call.caller.options.envsDir}/${name}`;
   return follow(call, name, lane, ['create', packages.toSorted(), python], request.wait_s, (report) =>
     createEnv(call.caller, name, packages, python, report),
@@ -47,9 +72,11 @@ export function install(
   request: { env: string; packages: string[]; wait_s?: number },
 ): Promise<EnvResult> {
   const { caller, registry } = call;
+  checkAllowed(caller);
   const packages = checkPackages(request.packages);
   const env = resolveEnv(request.env, caller);
   checkInstallable(env);
+  checkAllowed(caller, env.python);
   const ground = groundOf(env);
   return follow(
     call,

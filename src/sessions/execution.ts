@@ -18,6 +18,8 @@ const INTERRUPTS = new Set(['KeyboardInterrupt', 'CancelledError']);
 export class Execution {
   /** Why it was told to stop, if it was. */
   stop: Stop | undefined;
+  /** Set once it has ended the kernel: how, in words. */
+  killed: string | undefined;
   /** Some kernels send a traceback only as output. */
   lastError: Failure | undefined;
   /** An earlier supervisor sent it. */
@@ -31,14 +33,20 @@ export class Execution {
     readonly cell: Cell,
     readonly kernel: Kernel,
     private readonly writes: CellWrites | undefined,
+    /** The sandbox's cap on a cell, past which ignoring the interrupt costs the kernel. */
+    private readonly capS?: number,
   ) {}
 
-  static inherit(cell: Cell, kernel: Kernel, files: WrittenFiles | undefined): Execution {
+  static inherit(cell: Cell, kernel: Kernel, files: WrittenFiles | undefined, capS?: number): Execution {
     const since = cell.startedAt ?? Date.now();
-    const execution = new Execution(cell, kernel, files?.during(cell.spec.code, since));
+    const execution = new Execution(cell, kernel, files?.during(cell.spec.code, since), capS);
     execution.inherited = true;
     execution.begin(Date.now() - since);
     return execution;
+  }
+
+  private get timeoutS(): number {
+    return Math.min(this.cell.spec.timeoutS ?? Infinity, this.capS ?? Infinity);
   }
 
   /** The kernel has taken the cell up. An interrupt before this would be lost. */
@@ -46,8 +54,13 @@ export class Execution {
     if (this.begun) return;
     this.begun = true;
     if (this.stop) this.kernel.interrupt();
-    const { timeoutS } = this.cell.spec;
-    if (timeoutS === undefined) return;
+    const { timeoutS, capS } = this;
+    if (capS !== undefined)
+      this.after((capS + INTERRUPT_GRACE_S - 1) * 1000 - elapsedMs, () => {
+        this.killed = `was ended, since the cell ignored the sandbox's cap of ${capS} s (--sandbox-timeout-s)`;
+        this.kernel.kill?.();
+      });
+    if (timeoutS === Infinity) return;
     this.after(timeoutS * 1000 - elapsedMs, () => {
       if (!this.stop) this.interrupt('timeout');
     });
@@ -114,7 +127,10 @@ export class Execution {
     if (stop && (!cell.deaf || INTERRUPTS.has(failure?.name ?? ''))) {
       if (this.overMemory) return { status: 'interrupted', error: where(this.overMemory) };
       if (stop === 'timeout')
-        return { status: 'timeout', error: where(problems.timeout(cell.spec.timeoutS ?? 0, !failure)) };
+        return {
+          status: 'timeout',
+          error: where(problems.timeout(this.timeoutS, !failure, this.timeoutS === this.capS)),
+        };
       return { status: 'interrupted', error: where(problems.interrupted(!failure)) };
     }
     if (!failure) return { status: 'ok' };
@@ -129,7 +145,7 @@ export class Execution {
   }
 }
 
-function tidy(failure: Failure): Failure {
+export function tidy(failure: Failure): Failure {
   const part = (key: keyof Failure): string => clip(plain(failure[key]), KEPT[key]).text;
   return { name: part('name'), value: part('value'), traceback: part('traceback') };
 }

@@ -5,10 +5,9 @@ import { isFile } from '../core/files.js';
 import { boundary, clip } from '../outputs/text.js';
 import type { Call } from './calls.js';
 import type { Cell } from './cell.js';
+import type { Ledger } from './ledger.js';
 import { statusOf } from './notices.js';
-import { sessionName } from './requests.js';
 import type { CellStatus } from './results.js';
-import type { Session } from './session.js';
 
 export const HISTORY = { cells: 20, lines: 200, rowChars: 1000 };
 const PREVIEW = { code: 400, output: 300 };
@@ -47,14 +46,14 @@ export interface History {
 }
 
 export async function readHistory(
-  { registry, caller, signal }: Call,
+  { caller, signal }: Call,
+  ledger: Ledger,
   request: HistoryRequest,
 ): Promise<History> {
-  const session = registry.get(caller, sessionName(request.session));
-  const { ledger, header } = session;
+  const { header } = ledger;
   const { maxOutputChars, maxReplyBytes } = caller.options;
   const reader = new Reader(
-    session,
+    ledger,
     request,
     Math.min(maxOutputChars, Math.floor(maxReplyBytes / 16)),
     signal,
@@ -72,7 +71,7 @@ class Reader {
   private readonly deadline = Date.now() + SEARCH_MS;
 
   constructor(
-    private readonly session: Session,
+    private readonly ledger: Ledger,
     private readonly request: HistoryRequest,
     private readonly budget: number,
     private readonly signal: AbortSignal,
@@ -81,7 +80,7 @@ class Reader {
   }
 
   async list(): Promise<Part> {
-    const { ledger } = this.session;
+    const { ledger } = this;
     const limit = this.request.limit ?? HISTORY.cells;
     // With nothing asked, the latest cells matter most, so they are taken from the end.
     const latest = this.request.offset === undefined && this.needle === undefined;
@@ -112,7 +111,7 @@ class Reader {
     const { offset = 0, limit = HISTORY.lines } = this.request;
     const codeRoom = offset === 0 && this.needle === undefined ? this.budget / 2 : PREVIEW.code / 4;
     const past = this.summary(cell, Math.floor(codeRoom));
-    const output = this.session.ledger.outputOf(cell);
+    const output = this.ledger.outputOf(cell);
     let [text, taken] = ['', 0];
     let next: number | undefined;
     await this.scan(cell, (row, index, matches) => {
@@ -137,7 +136,7 @@ class Reader {
   }
 
   private summary(cell: Cell, codeChars: number): PastCell {
-    const checkpoints = this.session.ledger.timeline.checkpoints.filter(({ after }) => after === cell.number);
+    const checkpoints = this.ledger.timeline.checkpoints.filter(({ after }) => after === cell.number);
     const labels = checkpoints.flatMap(({ label }) => label ?? []);
     return {
       cell: cell.number,
@@ -156,7 +155,7 @@ class Reader {
     const past = this.summary(cell, PREVIEW.code);
     if (this.needle === undefined) {
       const { error } = cell.outcome ?? {};
-      const preview = this.session.ledger.outputOf(cell).preview(PREVIEW.output);
+      const preview = this.ledger.outputOf(cell).preview(PREVIEW.output);
       return {
         ...past,
         output:
@@ -179,7 +178,7 @@ class Reader {
     cell: Cell,
     visit: (row: string, index: number, matches: boolean) => boolean,
   ): Promise<void> {
-    const output = this.session.ledger.outputOf(cell);
+    const output = this.ledger.outputOf(cell);
     const small = output.textIfSmall();
     if (small === undefined) output.syncTranscript();
     const chunks =

@@ -6,7 +6,7 @@ import { languageOf } from '../envs/resolve.js';
 import type { RawOutput } from '../outputs/types.js';
 import { CellOutput } from '../store/cell-output.js';
 import { Journal, type Span } from '../store/journal.js';
-import { sessionPaths, type SessionPaths } from '../store/layout.js';
+import { runPaths, sessionPaths, type SessionPaths } from '../store/layout.js';
 import type { Header, JournalRecord, KernelRecord, OutputRecord, StopReason } from '../store/records.js';
 import { Cell } from './cell.js';
 import { Timeline } from './variables/timeline.js';
@@ -57,7 +57,7 @@ export class Ledger {
     home: string,
     readonly header: Header,
   ) {
-    this.paths = sessionPaths(home, header.id);
+    this.paths = (header.run ? runPaths : sessionPaths)(home, header.id);
     this.journal = new Journal(this.paths.journal);
     this.lastActive = header.at;
   }
@@ -219,8 +219,11 @@ export class Ledger {
         if (cell.state.is === 'running') cell.become({ ...cell.state, prompt: record.prompt });
         break;
       case 'end': {
-        const { status, durationMs, error, files, moreFiles } = record;
-        cell.become({ is: 'ended', outcome: { status, durationMs, error, files, moreFiles } });
+        const { status, durationMs, error, files, moreFiles, process, program } = record;
+        cell.become({
+          is: 'ended',
+          outcome: { status, durationMs, error, files, moreFiles, process, program },
+        });
         break;
       }
       case 'out':

@@ -32,7 +32,7 @@ export class MemoryWatch {
   constructor(
     private readonly kernel: Kernel,
     private readonly care: Pick<Care, 'maxMemoryBytes' | 'memoryWarningPercent'>,
-    private readonly running: () => Execution | 'loading' | undefined,
+    private readonly running: () => Execution | 'checkpoint' | undefined,
   ) {
     this.quicken();
   }
@@ -71,7 +71,7 @@ export class MemoryWatch {
     const { interrupted } = this;
     const level = bytes > limit ? bytes + limit * SLACK : limit;
     if (
-      running === 'loading' ||
+      running === 'checkpoint' ||
       this.allowed === Infinity ||
       (interrupted && interrupted.execution !== running)
     ) {

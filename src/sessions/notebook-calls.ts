@@ -1,6 +1,8 @@
 /** Saving a session as a notebook, and running one in a session. */
 import fs from 'node:fs';
 import path from 'node:path';
+import { holdFolder } from '../core/beneath.js';
+import type { Caller } from '../core/caller.js';
 import { fail, problems } from '../core/errors.js';
 import { isFile, realPath } from '../core/files.js';
 import { resolvePath } from '../core/platform.js';
@@ -21,6 +23,11 @@ export interface Saved {
   warning?: string;
 }
 
+/** The folder that a caller's paths must stay in, if there is one. */
+function rootFor({ options }: Caller): string | undefined {
+  return options.sandbox ? options.workspace : undefined;
+}
+
 export async function saveNotebook({ registry, caller }: Call, name: string, given: string): Promise<Saved> {
   const { ledger, header } = registry.get(caller, sessionName(name));
   const file = resolvePath(caller.machine, header.cwd, given);
@@ -29,16 +36,27 @@ export async function saveNotebook({ registry, caller }: Call, name: string, giv
     fail(problems.badArgument('path', 'must end in .ipynb or .py', 'such as "analysis.ipynb".'));
   if (kind === '.py' && (ledger.language ?? 'python') !== 'python')
     fail(problems.pythonOnly('A .py file', ledger.language ?? '', 'Save it as .ipynb.'));
+  const root = rootFor(caller);
+  if (root === undefined) fs.mkdirSync(path.dirname(file), { recursive: true });
+  const folder = root === undefined ? undefined : holdFolder(root, path.dirname(file), true);
+  const place = path.join(folder?.path ?? path.dirname(file), path.basename(file));
   const target = (): string => {
-    const stamp = stampOf(file);
+    const stamp = stampOf(place);
     return stamp === undefined || stamp === ledger.saved.get(file)
-      ? file
+      ? place
       : fail(problems.notOurs(file, ledger.saved.has(file)));
   };
-  fs.mkdirSync(path.dirname(target()), { recursive: true });
   const cells = [...ledger.cells.values()].map(recordOfCell);
-  await writeWhole(path.dirname(file), kind === '.py' ? cells.map(scriptOf) : notebookParts(ledger), target);
-  ledger.record({ t: 'saved', file, stamp: stampOf(file) ?? '' });
+  try {
+    await writeWhole(
+      path.dirname(target()),
+      kind === '.py' ? cells.map(scriptOf) : notebookParts(ledger),
+      target,
+    );
+    ledger.record({ t: 'saved', file, stamp: stampOf(place) ?? '' });
+  } finally {
+    folder?.close();
+  }
 
   const magical =
     kind === '.py' && cells.some((cell) => cell.outcome?.status === 'ok' && usesMagics(cell.spec.code));
@@ -86,7 +104,7 @@ export async function runNotebook(call: Call, request: RunRequest): Promise<Cell
   const bases = [existing?.header.cwd ?? caller.options.workspace, caller.options.workspace];
   const places = bases.map((base) => resolvePath(caller.machine, base, request.path));
   const file = places.find(isFile) ?? places[0] ?? request.path;
-  const { cells, language } = readNotebook(file);
+  const { cells, language } = readNotebook(file, rootFor(caller));
   const ours = languageFor(call, name, request.env);
   if (language && ours && language.replace(/^i?python\d*$/, 'python') !== ours)
     fail(problems.otherLanguage(file, language, ours));

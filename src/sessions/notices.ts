@@ -3,6 +3,7 @@ import type { Caller } from '../core/caller.js';
 import { hints, type Problem } from '../core/errors.js';
 import { count, some } from '../core/words.js';
 import { missingModuleHint } from '../envs/missing.js';
+import type { Header } from '../store/records.js';
 import type { Cell } from './cell.js';
 import type { CellStatus } from './results.js';
 import type { Session } from './session.js';
@@ -66,10 +67,16 @@ export function batchHint({ spec: { batch }, outcome }: Cell, after: Cell[]): st
 }
 
 /** What helps with a missing module depends on the env, and on the tools that this caller has. */
-export function withBestHint(error: Problem, { header }: Session, { options }: Caller): Problem {
+export function withBestHint(error: Problem, header: Header, { options }: Caller): Problem {
   if (error.name !== 'ModuleNotFoundError' && error.name !== 'ImportError') return error;
   return {
     ...error,
-    hint: missingModuleHint(error.message, header.env, options.toolsets.includes('envs')) ?? error.hint,
+    hint:
+      missingModuleHint(
+        error.message,
+        header.env,
+        options.toolsets.includes('envs'),
+        options.sandbox && !options.allowEnvChanges,
+      ) ?? error.hint,
   };
 }

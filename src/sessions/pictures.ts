@@ -9,6 +9,8 @@ import type { Output } from './results.js';
 export interface Wanted {
   output: Output;
   file: string;
+  /** When there are too many, those of earlier turns are attached. */
+  turn?: number;
 }
 
 /** In the order of the outputs. One that is left out says so in its output's text. */
@@ -17,8 +19,9 @@ export async function attachPictures(
   { maxImages, maxImagePx }: Limits,
   roomBytes: number,
 ): Promise<Picture[]> {
-  for (const { output } of wanted.slice(maxImages)) output.text += ' (not attached)';
-  const chosen = wanted.slice(0, maxImages);
+  const first = new Set(wanted.toSorted((a, b) => (a.turn ?? 0) - (b.turn ?? 0)).slice(0, maxImages));
+  for (const item of wanted) if (!first.has(item)) item.output.text += ' (not attached)';
+  const chosen = wanted.filter((item) => first.has(item));
   const pictures = new Map<Wanted, Picture>();
   let room = Math.floor(roomBytes * 0.75); // Base64 takes the rest.
   // Small ones go first, and leave what they do not need to the others.

@@ -4,14 +4,13 @@ import { log } from '../core/log.js';
 import { isAlive } from '../core/process.js';
 import { count } from '../core/words.js';
 import { readJournal } from '../store/journal.js';
-import { kernelsFolder, sessionPaths, sessionsFolder } from '../store/layout.js';
+import { kernelsFolder, sessionPaths, sessionsFolder, type SessionPaths } from '../store/layout.js';
 import { JOURNAL_FORMAT } from '../store/records.js';
 import { Ledger } from './ledger.js';
 import type { Registry } from './registry.js';
 
 /** Undefined for a journal that this process must leave alone. */
-function replay(home: string, id: string): Ledger | undefined {
-  const paths = sessionPaths(home, id);
+export function replay(home: string, paths: SessionPaths): Ledger | undefined {
   if (isFile(paths.ended) || !isFile(paths.journal)) return undefined;
   let ledger: Ledger | undefined;
   let [damaged, known] = [0, 0];
@@ -21,9 +20,13 @@ function replay(home: string, id: string): Ledger | undefined {
       else damaged += 1;
       if (record?.t === 'notice') known = record.damaged ?? known;
     } else if (record?.t !== 'session' || record.format > JOURNAL_FORMAT) {
-      log(`Session ${id} was left alone: its journal is of a later format, or its first line is damaged`);
+      log(`${paths.journal} was left alone: it is of a later format, or its first line is damaged`);
       return undefined;
-    } else if (record.ephemeral !== undefined && isAlive(record.ephemeral)) {
+    } else if (
+      record.ephemeral !== undefined &&
+      record.ephemeral !== process.pid &&
+      isAlive(record.ephemeral)
+    ) {
       return undefined;
     } else {
       ledger = new Ledger(home, record);
@@ -40,7 +43,7 @@ export async function recover(registry: Registry): Promise<void> {
   const { home } = registry;
   const ledgers = namesIn(sessionsFolder(home)).flatMap((id) => {
     try {
-      return replay(home, id) ?? [];
+      return replay(home, sessionPaths(home, id)) ?? [];
     } catch (error) {
       log(`Session ${id} could not be read`, error);
       return [];

@@ -2,17 +2,24 @@
 import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
 import type { Caller } from '../core/caller.js';
+import { mayUse } from '../core/confinement.js';
 import { fail, messageOf, problems, type Problem } from '../core/errors.js';
 import { discard } from '../core/files.js';
 import { log } from '../core/log.js';
+import { quoted } from '../core/words.js';
+import { mayUseRemotes } from '../envs/remotes.js';
 import { endSpares } from '../kernel/start.js';
-import { JOURNAL_FORMAT, type EnvRecord, type Header } from '../store/records.js';
+import { JOURNAL_FORMAT, type Header } from '../store/records.js';
 import { Ledger } from './ledger.js';
 import { Room } from './room.js';
 import { Session } from './session.js';
 
 function keyOf(workspace: string, name: string): string {
   return `${workspace}\0${name}`;
+}
+
+export function isOpenTo(caller: Caller, { env, sandbox }: Header): boolean {
+  return env.remote ? mayUseRemotes(caller) : mayUse(caller, sandbox);
 }
 
 export class Registry {
@@ -34,8 +41,11 @@ export class Registry {
     return [...this.sessions.values()];
   }
 
-  in(workspace: string): Session[] {
-    return this.all().filter((session) => session.header.workspace === workspace);
+  /** The sessions that a caller may see. */
+  of(caller: Caller): Session[] {
+    return this.all().filter(
+      ({ header }) => header.workspace === caller.options.workspace && isOpenTo(caller, header),
+    );
   }
 
   get kernelCount(): number {
@@ -44,26 +54,37 @@ export class Registry {
 
   find(caller: Caller, name: string): Session | undefined {
     const session = this.sessions.get(keyOf(caller.options.workspace, name));
+    if (session && !isOpenTo(caller, session.header))
+      fail(
+        problems.sandboxRefuses(
+          `The session ${quoted(name)} is less confined than this client must be`,
+          'Use another name.',
+        ),
+      );
     session?.slot.kernel?.meet?.(caller);
     return session;
   }
 
   get(caller: Caller, name: string): Session {
     const { workspace } = caller.options;
-    const known = (): string[] => this.in(workspace).map((session) => session.header.name);
+    const known = (): string[] => this.of(caller).map((session) => session.header.name);
     return (
       this.find(caller, name) ??
       fail(this.stillborn.get(keyOf(workspace, name)) ?? problems.unknownSession(name, known()))
     );
   }
 
+  checkRunning(): void {
+    if (this.stopping) fail(problems.supervisorStopped());
+  }
+
   /** Refuses if the session, or a new one, would need a kernel too many. */
   checkRoom(caller: Caller, session?: Session): void {
-    if (this.stopping) fail(problems.supervisorStopped());
+    this.checkRunning();
     if (!session || session.slot.state.is === 'stopped') this.room.check(caller);
   }
 
-  create(caller: Caller, name: string, env: EnvRecord, cwd: string, forkOf?: string): Session {
+  create(caller: Caller, name: string, binding: Pick<Header, 'env' | 'cwd' | 'sandbox' | 'forkOf'>): Session {
     const { workspace, sessionIdleS: idleS } = caller.options;
     const header: Header = {
       t: 'session',
@@ -71,11 +92,9 @@ export class Registry {
       id: randomBytes(5).toString('hex'),
       name,
       workspace,
-      cwd,
-      env,
+      ...binding,
       at: Date.now(),
       idleS,
-      forkOf,
       ephemeral: this.ephemeral ? process.pid : undefined,
     };
     const ledger = new Ledger(this.home, header);

@@ -1,16 +1,12 @@
 /** Builds the reply about a cell, within the caller's limits. */
-import path from 'node:path';
 import type { Caller } from '../core/caller.js';
-import type { Problem } from '../core/errors.js';
-import { fit, sizeOf } from '../outputs/fit.js';
 import { plain } from '../outputs/screen.js';
 import { clip } from '../outputs/text.js';
-import type { Entry } from '../outputs/types.js';
-import type { CellOutput } from '../store/cell-output.js';
+import { compose, roomForPictures, sourceOf, withinReply } from './body.js';
 import type { Cell } from './cell.js';
 import { batchHint, hintFor, mentionOthers, statusOf, takeNotices, withBestHint } from './notices.js';
-import { attachPictures, type Wanted } from './pictures.js';
-import type { CellReply, CellResult, Output } from './results.js';
+import { attachPictures } from './pictures.js';
+import type { CellReply, CellResult } from './results.js';
 import type { Session } from './session.js';
 import { MOST_FILES } from './written.js';
 
@@ -25,26 +21,11 @@ export interface ReportOptions {
   after?: Cell[];
 }
 
-interface Source {
-  cell: Cell;
-  output: CellOutput;
-  entries: Entry[];
-}
-
-interface Body {
-  outputs: Output[];
-  error?: Problem;
-  wanted: Wanted[];
-  cut: Map<Source, number>;
-}
-
 /** Any more cells with late output wait for the next reply. */
 const MOST_LATE_CELLS = 4;
 /** Of a notebook's earlier cells, only the last with output are shown. */
 const CHARS_PER_EARLIER_CELL = 800;
 const MOST_PROMPT_CHARS = 2000;
-/** For the envelope, and for notes added to images' texts. */
-const ENVELOPE_BYTES = 6000;
 
 export async function report(
   session: Session,
@@ -61,35 +42,23 @@ export async function report(
   );
   options.signal?.throwIfAborted();
   const forModel = caller.kind === 'model';
-  const sourceOf = (each: Cell, whole: boolean): Source => {
-    const output = ledger.outputOf(each);
-    return {
-      cell: each,
-      output,
-      entries: withoutFinalError(whole ? output.entries() : output.unreadEntries(), each),
-    };
-  };
   const lateCells = forModel
     ? [...ledger.open].filter((each) => each !== cell && each.reported && each.waiters === 0)
     : [];
-  const late = lateCells.slice(0, MOST_LATE_CELLS).map((each) => sourceOf(each, false));
-  const own = sourceOf(cell, options.whole);
+  const late = lateCells.slice(0, MOST_LATE_CELLS).map((each) => sourceOf(ledger, each, false));
+  const own = sourceOf(ledger, cell, options.whole);
   const { before = [], after = [] } = options;
   const printed = before.filter((each) => each.spans.length > 0);
   const hidden = printed.slice(0, -Math.ceil(caller.options.maxOutputChars / CHARS_PER_EARLIER_CELL));
-  late.push(...printed.slice(hidden.length).map((each) => sourceOf(each, options.whole)));
+  late.push(...printed.slice(hidden.length).map((each) => sourceOf(ledger, each, options.whole)));
 
-  const { maxOutputChars, maxReplyBytes } = caller.options;
-  // Text is sent twice, as a block and as structured content.
-  const bytesOf = ({ outputs, error }: Body): number =>
-    2 * Buffer.byteLength(JSON.stringify([outputs, error]));
-  const failure = cell.outcome?.error && withBestHint(cell.outcome.error, session, caller);
+  const failure = cell.outcome?.error && withBestHint(cell.outcome.error, header, caller);
   const error = failure && cell.reported && !options.whole ? { ...failure, traceback: undefined } : failure;
-  let body = compose(own, late, error, maxOutputChars);
-  for (let chars = maxOutputChars; chars > 200 && bytesOf(body) > maxReplyBytes / 2;) {
-    chars = Math.floor(chars / 1.5);
-    body = compose(own, late, error, chars);
-  }
+  const body = withinReply(
+    caller.options,
+    (chars) => compose(own, late, error, chars),
+    (made) => [made.outputs, made.error],
+  );
 
   const warnings = [
     ...told.filter((text) => text !== undefined),
@@ -141,54 +110,7 @@ export async function report(
   for (const each of [...before, ...after])
     if (each.outcome && !each.reported) ledger.outputOf(each).markRead(true);
   if (body.wanted.length === 0) return { result, pictures: [] };
-  const room = maxReplyBytes - 2 * Buffer.byteLength(JSON.stringify(result)) - ENVELOPE_BYTES;
-  const pictures = await attachPictures(body.wanted, caller.options, room);
+  const pictures = await attachPictures(body.wanted, caller.options, roomForPictures(caller.options, result));
   if (options.signal?.aborted) for (const source of carried) ledger.outputOf(source.cell).markUnread();
   return { result, pictures };
-}
-
-/** The exception that ended a cell is told in `error`, and not again among the outputs. */
-function withoutFinalError(entries: Entry[], cell: Cell): Entry[] {
-  const last =
-    cell.outcome?.error?.traceback &&
-    cell.outcome.status !== 'died' &&
-    entries.findLast((entry) => entry.kind === 'error');
-  return last ? entries.filter((entry) => entry !== last) : entries;
-}
-
-/** The error gets its room first, then the cell's own output, then late output. */
-function compose(own: Source, late: Source[], error: Problem | undefined, budget: number): Body {
-  const body: Body = { outputs: [], wanted: [], cut: new Map() };
-  const sizeIn = ({ entries, output }: Source): number => sizeOf(entries, output.transcriptFile);
-  if (error) {
-    const room = Math.floor(Math.max(budget / 3, Math.min(budget / 2, budget - sizeIn(own))));
-    const traceback =
-      error.traceback === undefined ? undefined : clip(error.traceback, room, own.output.transcriptFile);
-    body.error = { ...error, traceback: traceback?.text };
-    budget -= traceback?.text.length ?? 0;
-    if (traceback?.omitted) body.cut.set(own, traceback.omitted);
-  }
-  const lateShare = Math.floor(Math.max(budget / 4, budget - sizeIn(own)) / Math.max(late.length, 1));
-  for (const source of [...late, own]) {
-    const { pieces, omitted } = fit(
-      source.entries,
-      source === own ? budget : lateShare,
-      source.output.transcriptFile,
-    );
-    if (omitted > 0) body.cut.set(source, omitted + (body.cut.get(source) ?? 0));
-    for (const { type, text, display } of pieces) {
-      const inFolder = (file: string): string => path.join(source.output.folder, file);
-      const output: Output = {
-        type,
-        text,
-        mime: display?.mime,
-        path: display?.file && inFolder(display.file),
-        cell: source === own ? undefined : source.cell.number,
-      };
-      body.outputs.push(output);
-      if (display?.image) body.wanted.push({ output, file: inFolder(display.image) });
-      budget -= text.length;
-    }
-  }
-  return body;
 }

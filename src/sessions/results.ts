@@ -67,6 +67,7 @@ export interface SessionInfo {
   pid?: number;
   memory_bytes?: number;
   cwd: string;
+  sandboxed?: boolean;
   notebook: string;
 }
 

@@ -8,7 +8,7 @@ import { within } from '../core/time.js';
 import type { Exit, Kernel, KernelEvent } from '../kernel/types.js';
 import type { CellSpec, Header, StopReason } from '../store/records.js';
 import type { Cell } from './cell.js';
-import { deathOf, howItEnded, newKernelNotice, whyStopped } from './death.js';
+import { deathOf, howItEnded, recordDeath, whyStopped } from './death.js';
 import { Execution, type Verdict } from './execution.js';
 import type { Ledger } from './ledger.js';
 import { LiveNotebook } from './notebook.js';
@@ -146,7 +146,13 @@ export class Session {
     const running = this.unfinished.findLast((cell) => cell.state.is === 'running');
     if (last && adopted) {
       this.tenancy = new Tenancy(this, adopted.kernel, this.home);
-      if (running) this.execution = Execution.inherit(running, adopted.kernel, this.tenancy.files);
+      if (running)
+        this.execution = Execution.inherit(
+          running,
+          adopted.kernel,
+          this.tenancy.files,
+          this.header.sandbox?.timeoutS,
+        );
       await adopted.resume(last.tape, running && this.requestId(running));
     } else if (last) {
       this.mourn({}, running);
@@ -267,7 +273,12 @@ export class Session {
         status: 'error',
         error: problems.pythonOnly('inputs', language, 'Put the data in the code, or in a file.'),
       });
-    this.execution = new Execution(cell, kernel, this.tenancy?.files?.during(code));
+    this.execution = new Execution(
+      cell,
+      kernel,
+      this.tenancy?.files?.during(code),
+      this.header.sandbox?.timeoutS,
+    );
     this.tenancy?.memory?.quicken();
     this.ledger.record({ t: 'start', cell: cell.number, at: Date.now() });
     kernel.execute({
@@ -305,7 +316,7 @@ export class Session {
         if (event.exit.leftRunning) this.ledger.record({ t: 'notice', text: event.exit.leftRunning });
         if (current)
           this.mourn(
-            { ...event.exit, how: this.tenancy?.memory?.verdict ?? event.exit.how },
+            { ...event.exit, how: execution?.killed ?? this.tenancy?.memory?.verdict ?? event.exit.how },
             execution?.cell,
           );
         else if (execution) this.end(execution.cell, execution.verdict(undefined));
@@ -340,25 +351,10 @@ export class Session {
 
   private mourn(exit: Exit, running: Cell | undefined): void {
     const { ledger } = this;
-    const [how] = howItEnded(exit);
-    log(`The kernel of session ${this.header.id} ${how}`);
-    if (running) {
-      this.end(running, { status: 'died', error: deathOf(exit, ledger) });
-      ledger.record({
-        t: 'stop',
-        at: Date.now(),
-        why: 'died',
-        forNextCell: newKernelNotice(`${how} in cell ${running.number}`, ledger),
-      });
-    } else if (ledger.timeline.loading) {
-      ledger.record({ t: 'stop', at: Date.now(), why: 'died' }); // Whoever asked for the load tells of it.
-    } else {
-      const why = exit.reason === 'idle' ? 'idle' : 'died';
-      const died = newKernelNotice(`${how} between cells`, ledger);
-      this.skipWaiting('the kernel ended before its turn');
-      ledger.record({ t: 'notice', text: why === 'idle' ? whyStopped(why, ledger) : died });
-      ledger.record({ t: 'stop', at: Date.now(), why });
-    }
+    log(`The kernel of session ${this.header.id} ${howItEnded(exit)[0]}`);
+    if (running) this.end(running, { status: 'died', error: deathOf(exit, ledger) });
+    else if (!ledger.timeline.loading) this.skipWaiting('the kernel ended before its turn');
+    recordDeath(ledger, exit, running?.number);
     this.letGo();
   }
 

@@ -24,7 +24,13 @@ export class Tenancy {
       this.files = new WrittenFiles(header.cwd, home);
       this.memory =
         care &&
-        new MemoryWatch(kernel, care, () => session.execution ?? (ledger.timeline.loading && 'loading'));
+        new MemoryWatch(
+          kernel,
+          care,
+          () =>
+            session.execution ??
+            ((ledger.timeline.loading ?? session.saver.underWay) ? 'checkpoint' : undefined),
+        );
     }
     // By the date and not by a long timer, which stands still while a laptop sleeps.
     const everyMs = Math.min(header.idleS, care?.hibernateS || Infinity) * 250;

@@ -1,5 +1,6 @@
 /** The files that a cell wrote in its session's folder. */
 import path from 'node:path';
+import { isInside } from '../core/beneath.js';
 import { realPath, statOf } from '../core/files.js';
 import type { Outcome } from '../store/records.js';
 import { FolderWatcher, isIgnored, walk } from './watcher.js';
@@ -94,7 +95,11 @@ export class CellWrites {
 
     const files = [...candidates].sort().flatMap((file) => {
       const stats =
-        isIgnored(path.relative(watcher.root, file)) || this.isRivals(file) ? undefined : statOf(file);
+        isIgnored(path.relative(watcher.root, file)) ||
+        this.isRivals(file) ||
+        !isInside(watcher.root, realPath(file))
+          ? undefined
+          : statOf(file);
       return stats?.isFile() && stats.ctimeMs >= this.since ? [{ path: file, bytes: stats.size }] : [];
     });
     if (files.length === 0) return {};

@@ -17,7 +17,18 @@ export interface SessionPaths {
 }
 
 export function sessionPaths(home: string, id: string): SessionPaths {
-  const folder = path.join(sessionsFolder(home), id);
+  return pathsIn(path.join(sessionsFolder(home), id));
+}
+
+export function runsFolder(home: string): string {
+  return path.join(home, 'runs');
+}
+
+export function runPaths(home: string, id: string): SessionPaths {
+  return pathsIn(path.join(runsFolder(home), id));
+}
+
+function pathsIn(folder: string): SessionPaths {
   return {
     folder,
     journal: path.join(folder, 'journal.jsonl'),

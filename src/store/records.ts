@@ -1,4 +1,5 @@
 /** The journal's format: one JSON object a line, the header first. See docs/persistence.md. */
+import type { Confinement } from '../core/confinement.js';
 import type { Problem } from '../core/errors.js';
 import type { Care } from '../core/settings.js';
 import type { OutputEvent } from '../outputs/types.js';
@@ -57,6 +58,14 @@ export interface KernelRecord {
   care?: Care;
 }
 
+export interface RunRecord {
+  lang: string;
+  /** Each snippet has an empty folder of its own below `cwd`. */
+  scratch: boolean;
+  args: string[];
+  program?: { description: string; inputSchema?: Record<string, unknown> };
+}
+
 export interface Header {
   t: 'session';
   format: number;
@@ -70,7 +79,10 @@ export interface Header {
   /** The pid of the `--ephemeral` server that owns it. */
   ephemeral?: number;
   /** The session whose variables it began with. */
-  forkOf?: string;
+  forkOf?: { id: string; name: string };
+  sandbox?: Confinement;
+  /** Set for a run, whose cells each get a fresh process, and which is kept for `idleS`. */
+  run?: RunRecord;
 }
 
 export type EndStatus = 'ok' | 'error' | 'timeout' | 'interrupted' | 'skipped' | 'died';
@@ -86,6 +98,10 @@ export interface Outcome {
   error?: Problem;
   files?: WrittenFile[];
   moreFiles?: number;
+  /** Of a run's snippet. */
+  process?: { exitCode?: number; executable?: string };
+  /** Of a program: its `result` as JSON, its calls, and the id that it was saved under. */
+  program?: { result?: string; calls: number; saved?: string };
 }
 
 export interface CellSpec {
@@ -137,6 +153,8 @@ export interface Checkpoint {
   variables: number;
   bytes: number;
   unsaved: Missing[];
+  /** A thread or task was at work, so the variables may have changed with no cell. */
+  restless?: boolean;
 }
 
 /** With no `id`, it loads no variables, and so clears them. */

@@ -1,6 +1,7 @@
 /** The supervisor inside the spawned process: one client, and kernels that end with it. */
 import type { Caller } from '../core/caller.js';
 import { serveMcp } from '../mcp/server.js';
+import { Runs } from '../runs/runs.js';
 import { Registry } from '../sessions/registry.js';
 import { becomeServer } from './process.js';
 
@@ -8,9 +9,15 @@ export function serveEphemeral(caller: Caller): void {
   const { home } = caller.options;
   becomeServer(home);
   const registry = new Registry(home, true);
-  serveMcp({ registry, stop: () => registry.stopAll() }, caller, process.stdin, process.stdout);
+  const runs = new Runs(home, true);
+  runs.meet(caller);
+  serveMcp({ registry, runs, stop: () => registry.stopAll() }, caller, process.stdin, process.stdout);
 
-  const end = (): void => void registry.removeAll().finally(() => process.exit(0));
+  const end = (): void =>
+    void runs
+      .stopAll()
+      .then(() => registry.removeAll())
+      .finally(() => process.exit(0));
   process.stdin.on('end', end).on('close', end).on('pause', end);
   process.stdout.on('error', end);
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) process.on(signal, end);

@@ -18,7 +18,9 @@ import { readOptions } from '../core/options.js';
 import { thisMachine } from '../core/platform.js';
 import { NUMBERS } from '../core/settings.js';
 import { within } from '../core/time.js';
+import { endSpares } from '../kernel/start.js';
 import { serveMcp } from '../mcp/server.js';
+import { Runs } from '../runs/runs.js';
 import { recover } from '../sessions/recovery.js';
 import { Registry } from '../sessions/registry.js';
 import type { Seat } from './claim.js';
@@ -32,12 +34,15 @@ export class Supervisor {
   private neededAt = Date.now();
   private timer: NodeJS.Timeout | undefined;
   private leaving = false;
+  private readonly runs: Runs;
 
   private constructor(
     private readonly home: string,
     private readonly seat: Seat,
     private readonly registry: Registry,
-  ) {}
+  ) {
+    this.runs = new Runs(home, false);
+  }
 
   static async start(home: string, seat: Seat): Promise<Supervisor> {
     becomeServer(home);
@@ -90,13 +95,15 @@ export class Supervisor {
       this.clients.delete(socket);
     });
     for (const session of this.registry.all()) session.slot.kernel?.meet?.(caller);
-    serveMcp({ registry: this.registry, stop: () => this.stop() }, caller, socket, socket);
+    this.runs.meet(caller);
+    serveMcp({ registry: this.registry, runs: this.runs, stop: () => this.stop() }, caller, socket, socket);
     socket.resume();
     this.tick();
   }
 
   private tick(): void {
-    if (this.clients.size > 0 || this.registry.kernelCount > 0) this.neededAt = Date.now();
+    if (this.clients.size + this.registry.kernelCount + this.runs.active.length > 0)
+      this.neededAt = Date.now();
     if (Date.now() - this.neededAt >= this.idleMs) this.leave('no client and no kernel');
     // Its socket or its home was deleted, and another may be in its place.
     else if (currentClaim(this.home).address !== this.seat.address) this.leave('no longer the supervisor');
@@ -108,7 +115,8 @@ export class Supervisor {
   /** Ends every kernel, and then itself. Sessions keep their history. */
   private async stop(): Promise<void> {
     this.leaving = true;
-    await this.registry.stopAll();
+    await Promise.all([this.runs.stopAll(), this.registry.stopAll()]);
+    await endSpares(); // A run may have started a template meanwhile.
     // The call that asked for this is answered first.
     setTimeout(() => {
       const sent = [...this.clients].map(

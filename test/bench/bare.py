@@ -35,6 +35,18 @@ def start(code, count=1, keep=False):
     return {"ms": ms, "pid": pid}
 
 
+def batch(codes, workers):
+    def one(code):
+        manager, client = start_new_kernel(startup_timeout=120)
+        run(client, code)
+        end([(manager, client)])
+
+    began = time.perf_counter()
+    with ThreadPoolExecutor(workers) as pool:
+        list(pool.map(one, codes))
+    return {"ms": (time.perf_counter() - began) * 1000}
+
+
 def execute(code):
     return {"ms": run(kernels[0][1], code)}
 
@@ -48,7 +60,8 @@ def end(started):
 try:
     for line in sys.stdin:
         request = json.loads(line)
-        result = {"start": start, "execute": execute}[request["method"]](**request["params"])
+        method = {"start": start, "batch": batch, "execute": execute}[request["method"]]
+        result = method(**request["params"])
         print(json.dumps({"id": request["id"], "result": result}), flush=True)
 finally:
     end(kernels)

@@ -257,6 +257,21 @@ const parts = {
     row('Peak supervisor memory under 1 GB of output', 'MB', await peak(1000), 'under 100 MB', small, 1.3);
   },
 
+  async runs() {
+    const codes = Array.from({ length: 50 }, (_, i) => `print(${i} * 2)`);
+    const workers = os.availableParallelism();
+    const samples = await interleaved(
+      {
+        stock: rested(() => stock('batch', { codes, workers })),
+        ours: rested(() =>
+          timed(() => ours.call('run_isolated', { codes, wait_s: 110 }, /^98\n.*\n\[run-\w+: ok/m)),
+        ),
+      },
+      3,
+    );
+    row('50 snippets in `run_isolated`', 'ms', samples.ours, '50 stock kernels', samples.stock, 0.25);
+  },
+
   async checkpoints() {
     const [session, other] = fresh(2);
     const label = (name) => ours.call('checkpoint', { session, label: name, wait_s: 110 }, /^Saved/);

@@ -131,7 +131,7 @@ it('works in ~/kernelmux when it is started in /, with a private home', async ()
 });
 
 it.each([
-  [['--sandbox'], 'no sandbox'],
+  [['--pass-env', 'KEY=secret'], 'not "KEY=…"'],
   [['--max-images', 'many'], '--max-images must be a whole number'],
   [['--hme', 'x'], '--hme is not an option. Did you mean "--home"?'],
 ])('refuses to start with %j', async (args, words) => {

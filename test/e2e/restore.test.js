@@ -288,3 +288,48 @@ it('saves no answer to a password prompt, and no environment variable', async ()
   ]);
   expect(world.filesHolding('hunter2')).toEqual([]);
 });
+
+describe('beside work in the background', () => {
+  const shared = sharedServer();
+
+  it('restores and saves what a thread changed after the checkpoint', async () => {
+    const [s, gate] = [shared.fresh(), shared.world.gate()];
+    await s.run('import threading; data = [1]');
+    await s.call('checkpoint', { label: 'good' });
+    await s.runAndSave(`threading.Thread(target=lambda: ${gate.code} or data.append(2)).start()`);
+    gate.open();
+    const preview = async () => (await s.call('inspect', { name: 'data' })).variable.preview;
+    await expect.poll(preview).toBe('[1, 2]');
+    await s.call('restore', { checkpoint: 2 });
+    expect(await preview()).toBe('[1]');
+    await s.call('restore');
+    expect(await preview()).toBe('[1, 2]');
+  });
+
+  it.each([
+    [
+      'a task inside BLAS',
+      'import numpy as np, asyncio; a = np.ones((500, 500))\nasync def train():\n    while True: a @ a; await asyncio.sleep(0)\n_ = asyncio.create_task(train())',
+    ],
+    ['a handler of SIGCHLD', 'import os, signal; signal.signal(signal.SIGCHLD, lambda *_: os.wait()); None'],
+    [
+      'a deep list and no limit on recursion',
+      'import polars as pl, sys; frame = pl.DataFrame({"a": [1]}); sys.setrecursionlimit(10**6); head = None\nfor i in range(100_000): head = [i, head]',
+    ],
+  ])('does no harm with %s', async (_, code) => {
+    const s = shared.fresh();
+    await s.run(code);
+    for (let i = 0; i < 3; i++) expect((await s.call('checkpoint')).status).toBe('ok');
+    expect((await s.run('1')).text).toBe('1\n[cell 2]');
+  });
+
+  it('does not call a name kept when the object that it had is gone', async () => {
+    const s = shared.fresh();
+    await s.runAndSave('import socket; link = socket.socket()');
+    await s.run('link = 1');
+    expect(await s.call('restore')).toMatchObject({
+      kept: [],
+      lost: [{ name: 'link', why: expect.stringContaining('cell 2') }],
+    });
+  });
+});

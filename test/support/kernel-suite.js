@@ -43,6 +43,18 @@ export function kernelSuite(env, versions, startRemote) {
     expect((await s.run('f()')).out).toBe('[1]');
   });
 
+  it('runs snippets in fresh processes', async () => {
+    const codes = ['import sys; x = 1; sys.argv[1]', 'x', 'while True: pass'];
+    const { results } = await shared.server.call('run_isolated', {
+      codes,
+      args: ['a'],
+      timeout_s: 3,
+      wait_s: 200,
+    });
+    expect(results.map(({ status }) => status)).toEqual(['ok', 'error', 'timeout']);
+    expect(results[0].outputs).toMatchObject([{ text: "'a'" }]);
+  });
+
   describe('long cells', () => {
     it('answers running when the wait passes, and gives the rest once', async () => {
       const s = fresh();

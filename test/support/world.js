@@ -12,6 +12,7 @@ import { kill, processesWith } from './processes.js';
 
 export const uv = programIn('tools', 'uv');
 export const basePython = fs.realpathSync(programIn('tools', 'python'));
+export const PATH = `/usr/bin:/bin:${path.join(cache, 'bubblewrap', 'bin')}`;
 export const offline = {
   PIP_NO_INDEX: '1',
   UV_OFFLINE: '1',
@@ -45,11 +46,12 @@ export class World {
       fs.symlinkSync(path.join(cache, 'envs', name), path.join(this.envs, name));
     this.env = {
       HOME: this.user,
-      PATH: '/usr/bin:/bin',
+      PATH,
       KERNELMUX_HOME: this.home,
       KERNELMUX_DEFAULT_ENV: 'data',
       MPLCONFIGDIR: path.join(cache, 'matplotlib'),
       TEST_WORLD: this.root,
+      KERNELMUX_PASS_ENV: 'TEST_WORLD',
       // The suite runs with spares and templates, and again without.
       ...(process.env.TEST_SPARES && { KERNELMUX_SPARES: process.env.TEST_SPARES }),
     };
@@ -241,4 +243,9 @@ export function checkpointFiles({ home }) {
     .readdirSync(path.join(home, 'sessions'), { recursive: true })
     .filter((name) => name.includes('/checkpoints/'))
     .map((name) => path.join(home, 'sessions', name));
+}
+
+/** The output of each of a run's snippets. */
+export function textsOf({ results }) {
+  return results.map(({ outputs }) => outputs.map(({ text }) => text).join(''));
 }

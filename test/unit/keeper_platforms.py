@@ -4,7 +4,7 @@ import ctypes
 import json
 from unittest import mock
 
-from kernelmux_kernel.keeper import descendants, windows
+from kernelmux_kernel.keeper import confined, descendants, windows
 from kernelmux_kernel.spec import Spec
 
 PS = """
@@ -16,6 +16,8 @@ PS = """
    15     1 Finder
 """
 assert descendants.marked(PS, "abc", keeper=10) == {11, 12, 13}
+
+assert confined.sizes_below(" 10 1 5\n 11 10 2\n 12 11 3\n 15 1 9\n", 10) == {11: 2048, 12: 3072}
 
 assert ctypes.sizeof(windows._Limits) == 144, "the size on 64-bit Windows"
 

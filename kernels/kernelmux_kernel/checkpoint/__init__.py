@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import functools
+import signal
 import sys
 import threading
 from typing import Any
@@ -19,6 +20,7 @@ from .settings import Environment, read_settings
 from .workers import Answer, Tick, Worker
 
 Request = dict[str, Any]
+Marks = dict[str, tuple[tuple[int, "int | None"], str]]
 
 BLAMES = {"stalled": "saving it takes too long", "crashed": "saving it crashes"}
 MOST_ATTEMPTS = 6
@@ -34,9 +36,13 @@ class Checkpoints:
         self._one_at_a_time = threading.Lock()
         self._between_cells = threading.Lock()
         self._worker: Worker | None = None
-        self._blamed: dict[str, tuple[int, str]] = {}
+        self._blamed: Marks = {}
         """Variables that a save must not try while they are the same object, with why."""
-        self._unforkable: dict[str, int] = {}
+        self._unforkable: Marks = {}
+        self._never_fork = False
+        self._trial: Load | None = None
+        self._exact: str | None = None
+        """The checkpoint that the variables are known to equal."""
         self._displaced: dict[str, object] = {}
         """What the last restore removed and no checkpoint holds, in case that is undone."""
 
@@ -44,7 +50,7 @@ class Checkpoints:
         """Called once the namespace is marked busy. A fork in progress is all it waits for."""
         with self._between_cells:
             self._activity.loop = asyncio.get_running_loop()
-            self._displaced = {}
+            self._displaced, self._exact = {}, None
             if self._worker:
                 self._worker.give_way()
 
@@ -73,11 +79,12 @@ class Checkpoints:
                     store.borrow(Store(request["source"]), request["id"])
                 manifest = store.manifest(request["id"]) if "id" in request else EMPTY
                 present = self._present(store, request.get("present"))
-                quiet = not (self._activity.threads() or self._activity.tasks())
+                same = present if request.get("present") == self._exact else None
+                self._exact = None
                 before = namespace.variables()
                 load = Load(store, manifest, self._shell)
                 blame = Blame(store, request.get("after_death", False))
-                load.into_session(present if quiet else None, blame, request["recovery"])
+                load.into_session(same, blame, request["recovery"])
             except Damaged as damage:
                 return {"damaged": str(damage)}
             except KeyboardInterrupt:
@@ -88,13 +95,21 @@ class Checkpoints:
         removed = sorted(before.keys() - missing.keys() - set(restored))
         for name in removed:
             namespace.values.pop(name, None)
-        namespace.values.update({n: self._displaced[n] for n in missing if n in self._displaced})
+        returning = {name: self._displaced[name] for name in missing if name in self._displaced}
+        namespace.values.update(returning)
         unheld = (present or EMPTY)["unsaved"].keys() - missing.keys()
-        self._displaced = {name: before[name] for name in unheld if name in before}
+        self._displaced.update({name: before[name] for name in unheld if name in before})
+        if not (load.failed or self._activity.threads() or self._activity.tasks()):
+            self._exact = request.get("id")
         # Another session's cell numbers mean nothing here.
         origins = {} if "source" in request else manifest["origins"]
-        namespace.set_origins({name: origins.get(name) for name in restored})
-        held = namespace.values.keys() | map(_environment_name, self._environment.changed())
+        namespace.set_origins({name: origins.get(name) for name in [*restored, *returning]})
+        held = set(map(_environment_name, self._environment.changed()))
+        for name in missing.keys() & namespace.values.keys():
+            if namespace.origin(name) == origins.get(name):
+                held.add(name)
+            else:
+                missing[name] += f"; the name keeps what cell {namespace.origin(name)} gave it"
         return {
             "restored": len(restored),
             "removed": removed[:MOST_NAMED],
@@ -119,48 +134,58 @@ class Checkpoints:
             return "a thread"
         if self._activity.tasks():
             return "an asyncio task"
+        if "duckdb" in sys.modules:  # Its default connection has tables that no variable holds.
+            return "DuckDB"
         return "a child process" if self._activity.processes() else None
 
     def _attempt(self, request: Request) -> Answer:
-        with self._between_cells:
+        if self._namespace.busy:
+            return {"trouble": "gave way"}
+        with self._activity.main_thread_parked() as parked, self._between_cells:
             if self._namespace.busy or self._namespace.cell > request["last_cell"]:
                 return {"trouble": "gave way"}
-            self._worker = worker = self._start(request)
+            restless = self._activity.threads() or self._activity.tasks()
+            self._exact = None if restless else request["id"]
+            self._worker = worker = self._start(request, parked)
         try:
-            return worker.wait()
+            return {**worker.wait(), "restless": restless}
         finally:
             self._worker = None
 
-    def _start(self, request: Request) -> Worker:
+    def _start(self, request: Request, parked: bool) -> Worker:
         # Once a fork has them, the kernel keeps no variable alive that a cell deletes.
         work = functools.partial(self._write, self._snapshot(), request)
-        values = self._namespace.values
         # A library's fork handlers can wait forever on a thread that is inside it.
-        unsafe = self._activity.threads() or any(
-            name in values and id(values[name]) == it for name, it in self._unforkable.items()
-        )
-        if sys.platform == "linux" and request["fork"] and not unsafe:
+        safe = parked and not self._activity.threads() and not self._still(self._unforkable)
+        if sys.platform == "linux" and request["fork"] and safe and not self._never_fork:
             with contextlib.suppress(OSError):  # No memory for a fork.
-                return workers.ForkWorker(work)
+                if not callable(signal.getsignal(signal.SIGCHLD)):  # It would hear of our child.
+                    return workers.ForkWorker(work)
         return workers.ThreadWorker(work)
+
+    def _identity(self, name: str) -> tuple[int, int | None]:
+        return id(self._namespace.values.get(name)), self._namespace.origin(name)
+
+    def _still(self, marks: Marks) -> dict[str, str]:
+        """Those whose names have not been set again."""
+        return {name: why for name, (it, why) in marks.items() if self._identity(name) == it}
 
     def _learn(self, answer: Answer) -> bool:
         """Whether another attempt could go better."""
         trouble, name = answer.get("trouble"), answer.get("name")
         if trouble is None or trouble == "gave way":
             return False
-        name = name or "__name__"  # It was in no variable, so this holds from now on.
-        identity = id(self._namespace.values.get(name))
-        if trouble in BLAMES and name != "__name__":
-            self._blamed[name] = (identity, BLAMES[trouble])
+        if not name:
+            self._never_fork = True
         else:
-            self._unforkable[name] = identity
+            marks = self._blamed if trouble in BLAMES else self._unforkable
+            marks[name] = (self._identity(name), BLAMES.get(trouble, ""))
         return True
 
     def _snapshot(self) -> Snapshot:
         namespace = self._namespace
         variables = namespace.variables()
-        blamed = dict(self._blamed.values())
+        blamed = {id(variables.get(name)): why for name, why in self._still(self._blamed).items()}
         left_out = {name: blamed[id(it)] for name, it in variables.items() if id(it) in blamed}
         for name in self._environment.changed():
             left_out[_environment_name(name)] = "environment variables are never saved"
@@ -171,7 +196,7 @@ class Checkpoints:
             origins,
             namespace.passwords,
             left_out,
-            read_settings(),
+            namespace.context.copy().run(read_settings),
             self._shell,
         )
 
@@ -183,6 +208,7 @@ class Checkpoints:
             trial = Load(save.store, manifest, self._shell)
             trial.try_out(tick)
             unsaved = trial.failed
+            self._trial = trial if forked else None  # So that no finaliser of the copies runs.
         tick("")
         pinned = [request["id"], *request["labelled"], *request["pinned"]]
         dropped = save.store.tidy(pinned, request["others"], request["cap"])

@@ -94,7 +94,7 @@ class Store:
             self._read(chunk, scratch[:size])
 
     def buffer(self, blob: Blob) -> mmap.mmap | bytearray:
-        memory = _allocate(blob["size"])
+        memory = allocate(blob["size"])
         self.read_into(memoryview(memory), blob["chunks"])
         return memory
 
@@ -182,7 +182,7 @@ class Store:
         raise Damaged("a part of it is damaged or missing")
 
 
-def _allocate(size: int) -> mmap.mmap | bytearray:
+def allocate(size: int) -> mmap.mmap | bytearray:
     """A large bytearray would be filled with zeros first, which takes as long as the reading."""
     if size < CHUNK_BYTES:
         return bytearray(size)

@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from . import rebuild
-from .chunks import Manifest, Store, chunks_in
+from .chunks import Manifest, Store, allocate
 from .reducers import Refused
 from .save import reason_of
 from .settings import SETTINGS
@@ -21,7 +21,7 @@ from .settings import SETTINGS
 Entry = dict[str, Any]
 
 EMPTY: Manifest = {"variables": [], "unsaved": {}, "origins": {}, "settings": {}}
-TRIAL_BYTES = 64_000_000
+TRIAL_BYTES = 500_000_000
 
 
 class Blame:
@@ -61,6 +61,7 @@ class Load:
         self.failed: dict[str, str] = {}
         self.values: dict[str, object] = {}
         self._store = store
+        self._buffer: Callable[[Any], object] = store.buffer
         self._manifest = manifest
         self._shell = shell
         self._parts: dict[str, list[object]] = {}
@@ -105,14 +106,15 @@ class Load:
                 SETTINGS[name].write(importlib.import_module(name), state)
 
     def try_out(self, tick: Callable[[str], None]) -> None:
-        """Loads all but the large variables, and sets none."""
+        """Loads the variables with zeros for their large buffers, and sets none."""
+        self._buffer = lambda blob: allocate(blob["size"])
         untried: set[str] = set()
 
         def load(entry: Entry) -> None:
             name = entry["names"][0]
             tick(name)
             needs = entry.get("alone", entry)["needs"]
-            if sum(size for _, size in chunks_in(entry)) > TRIAL_BYTES or untried & set(needs):
+            if entry["stream"]["size"] > TRIAL_BYTES or untried & set(needs):
                 untried.add(name)
             else:
                 self._variable(entry)
@@ -162,7 +164,7 @@ class Load:
 
     def _unpickler(self, entry: Entry) -> pickle.Unpickler:
         blobs = filter(None, [entry["stream"], entry.get("lent")])
-        buffers = map(self._store.buffer, entry["buffers"])
+        buffers = map(self._buffer, entry["buffers"])
         return _Unpickler(self._resolve, self._store.stream(*blobs), buffers)
 
     def _resolve(self, kind: str, *details: Any) -> object:

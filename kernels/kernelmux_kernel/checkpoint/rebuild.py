@@ -134,3 +134,27 @@ def array_view(base: Any, layout: tuple[Any, ...], writeable: bool) -> object:
     view = module("numpy").ndarray(shape, dtype, base.ravel("K"), offset, strides)
     view.flags.writeable = writeable and base.flags.writeable
     return view
+
+
+def from_state(kind: Any, state: object) -> object:
+    made = kind.__new__(kind)
+    made.__setstate__(state)
+    return made
+
+
+def polars_frame(slices: list[object]) -> object:
+    return module("polars").concat(slices, rechunk=False)
+
+
+def own(module_name: str, name: str, kind: Any) -> object:
+    """A module's own object, to be filled with what was saved."""
+    names = vars(module(module_name))
+    if type(names.get(name)) is not kind:
+        names[name] = kind.__new__(kind)
+    return names[name]
+
+
+def refill(target: Any, state: tuple[Any]) -> None:
+    target = target if type(target) in (dict, list, set) else vars(target)
+    target.clear()
+    (target.extend if type(target) is list else target.update)(state[0])

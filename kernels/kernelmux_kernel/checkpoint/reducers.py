@@ -7,6 +7,7 @@ import importlib.util
 import io
 import marshal
 import mmap
+import os
 import sys
 import types
 import weakref
@@ -18,6 +19,9 @@ from . import rebuild
 from .definitions import Reduction, is_importable, reduce_cell
 
 Reducer = Callable[[Any], "Reduction | None"]
+
+SLICE_BYTES = 8_000_000
+STANDARD_LIBRARY = os.path.dirname(os.__file__)
 
 
 class Refused(Exception):
@@ -31,6 +35,30 @@ def full_name(kind: type) -> str:
 
 def _refuse(value: object) -> None:
     raise Refused(f"a {type(value).__name__} cannot be saved")
+
+
+def _finalised(_: object) -> None:
+    raise Refused("its __del__ would run once for each copy")
+
+
+def _polars_frame(frame: Any) -> Reduction | None:
+    """polars holds the GIL while it serialises, so a large frame goes in slices."""
+    slices = int(frame.estimated_size()) // SLICE_BYTES
+    if slices < 2 or frame.height < slices:
+        return None
+    rows = -(-frame.height // slices)
+    starts = range(0, frame.height, rows)
+    return rebuild.polars_frame, ([_Slice(frame.slice(start, rows)) for start in starts],)
+
+
+class _Slice:
+    """It is not sliced again, whatever its own size is taken to be."""
+
+    def __init__(self, frame: Any) -> None:
+        self._frame = frame
+
+    def __reduce__(self) -> Any:
+        return rebuild.from_state, (type(self._frame), self._frame.__getstate__())
 
 
 def _module(module: types.ModuleType) -> Reduction:
@@ -107,6 +135,7 @@ TYPING_NAMES = ("TypeVar", "ParamSpec", "TypeVarTuple", "NewType", "TypeAliasTyp
 BY_NAME: dict[str, Reducer] = {
     **{f"typing.{name}": _typing for name in TYPING_NAMES},
     "numpy.memmap": _memmap,
+    "polars.DataFrame": _polars_frame,
     # These would come back as a bare descriptor's number.
     "multiprocessing.Connection": _refuse,
     "multiprocessing.PipeConnection": _refuse,
@@ -121,7 +150,32 @@ def _method(method: types.MethodType) -> Reduction:
 def reducer_for(kind: type) -> Reducer | None:
     if issubclass(kind, types.ModuleType):
         return _module
+    if getattr(getattr(kind, "__del__", None), "__module__", None) == "__main__":
+        return _finalised
     return BY_TYPE.get(kind) or BY_NAME.get(full_name(kind))
+
+
+def modules_own(variables: dict[str, Any]) -> dict[int, Reduction]:
+    """After `from config import SETTINGS`, the session and the user's module share one object."""
+    found: dict[int, Reduction] = {}
+    for home, module in list(sys.modules.items()):
+        if type(module) is not types.ModuleType or not _is_the_users(module):
+            continue
+        for name in variables.keys() & vars(module).keys():
+            value = variables[name]
+            kind = type(value)
+            is_plain = kind in (dict, list, set)
+            is_record = kind.__module__ == home and kind.__bases__ == (object,)
+            if value is vars(module)[name] and (is_plain or (is_record and kind.__dictoffset__)):
+                contents = kind(value) if is_plain else dict(vars(value))
+                made = (home, name, kind)
+                found[id(value)] = (rebuild.own, made, (contents,), None, None, rebuild.refill)
+    return found
+
+
+def _is_the_users(module: types.ModuleType) -> bool:
+    file = str(vars(module).get("__file__") or STANDARD_LIBRARY)
+    return "-packages" not in file and not file.startswith(STANDARD_LIBRARY)
 
 
 def array_views(values: Iterable[Any]) -> dict[int, Reduction]:

@@ -16,7 +16,7 @@ from . import rebuild
 from .chunks import Manifest, Store, chunks_in
 from .definitions import Call
 from .pickling import Pickler, Sharing, Sink
-from .reducers import Refused, array_views
+from .reducers import Refused, array_views, modules_own
 from .settings import shared_objects
 
 # Left free for the journal and the user's own files.
@@ -62,7 +62,7 @@ class Save:
         sharing.fixed = shared_objects()
         sharing.fixed[id(snapshot.session_globals)] = ("globals",)
         sharing.fixed[id(snapshot.shell)] = ("shell",)
-        sharing.special = array_views(snapshot.variables.values())
+        sharing.special = array_views(snapshot.variables.values()) | modules_own(snapshot.variables)
         sharing.passwords = {id(each) for each in snapshot.passwords if len(each) > 1}
         self._files: dict[str, int] = {}
         self._room = 0

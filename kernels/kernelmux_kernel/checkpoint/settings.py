@@ -50,6 +50,11 @@ def _set_plot_style(matplotlib: Any, style: dict[str, object]) -> None:
     dict.update(matplotlib.rcParams, style)
 
 
+def _set_numpy(numpy: Any, state: tuple[dict[str, Any], dict[str, Any]]) -> None:
+    numpy.seterr(**state[0])
+    numpy.set_printoptions(**state[1])
+
+
 def _set_filters(_: object, filters: list[Any]) -> None:
     warnings.resetwarnings()
     warnings.filters.extend(filters)  # type: ignore[attr-defined]
@@ -59,6 +64,8 @@ SETTINGS = {
     "random": Setting(lambda it: it.getstate(), lambda it, state: it.setstate(state)),
     "numpy.random": Setting(lambda it: it.get_state(False), lambda it, state: it.set_state(state)),
     "torch": Setting(lambda it: it.get_rng_state(), lambda it, state: it.set_rng_state(state)),
+    "numpy": Setting(lambda it: (it.geterr(), it.get_printoptions()), _set_numpy),
+    "decimal": Setting(lambda it: it.getcontext().copy(), lambda it, state: it.setcontext(state)),
     "pandas": Setting(_pandas_options, _set_pandas_options),
     "matplotlib": Setting(_plot_style, _set_plot_style),
     "warnings": Setting(lambda it: list(it.filters), _set_filters),

@@ -85,7 +85,11 @@ class ThreadWorker(Worker):
     def __init__(self, work: Work) -> None:
         super().__init__()
         self._answers: list[Answer] = []
-        self._thread = background.start(lambda: self._answers.append(self._answer(work, False)))
+        # Pickling recurses in C, as deep as a cell has let Python go.
+        stack = min(max(sys.getrecursionlimit() >> 10, 16), 1024) << 20
+        self._thread = background.start(
+            lambda: self._answers.append(self._answer(work, False)), stack
+        )
 
     def wait(self) -> Answer:
         while self._thread.is_alive() and not self._cancelled and not self._is_stalled():

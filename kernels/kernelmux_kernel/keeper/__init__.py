@@ -7,6 +7,7 @@ answers the key with `ok`, and sends the exit record as its last line.
 
 from __future__ import annotations
 
+import codecs
 import contextlib
 import json
 import os
@@ -26,6 +27,8 @@ else:
     from .posix import Child
 
 TERM_GRACE_S = 0.5
+LAST_OUTPUT_S = 5
+CAP_CHECK_S = 0.2
 MAX_LOG_BYTES = 1 << 20
 
 
@@ -35,15 +38,18 @@ def keep(spec: Spec) -> Pipes | None:
     if child.is_self:
         return child.pipes
     try:
-        _Keeper(spec, child).run()
+        keeper = _Keeper(spec, child)
+        keeper.relay() if spec.relay else keeper.run()
     except BaseException:
         child.sweep()
         raise
     os._exit(0)
 
 
-def _background(work: Callable[..., None], *args: object) -> None:
-    threading.Thread(target=work, args=args, daemon=True).start()
+def _background(work: Callable[..., None], *args: object) -> threading.Thread:
+    thread = threading.Thread(target=work, args=args, daemon=True)
+    thread.start()
+    return thread
 
 
 class _Keeper:
@@ -57,23 +63,61 @@ class _Keeper:
     def run(self) -> None:
         listener, address = self._listen()
         announce(1, keeper=address, pid=self._child.pid)
-        signal.signal(signal.SIGTERM, lambda *_: _background(self._stop, "signal"))
         _background(self._accept, listener)
-        _background(self._end_with_launcher)
         _background(self._end_when_abandoned)
         _background(self._child.relieve_pipes)
 
-        record = self._child.wait()
-        self._child.sweep()
-        line = json.dumps({**record, "reason": self._reason}).encode() + b"\n"
+        line = json.dumps(self._watch()).encode() + b"\n"
         with contextlib.suppress(OSError), open(self._spec.path("exit.json"), "wb") as file:
             file.write(line)
         for path in self._socket_paths():
             with contextlib.suppress(OSError):
                 os.unlink(path)
+        if self._spec.caps:
+            import shutil
+
+            shutil.rmtree(f"{self._spec.sockets}-d", ignore_errors=True)
         for client in list(self._clients):
             with contextlib.suppress(OSError):
                 client.sendall(line)
+
+    def relay(self) -> None:
+        """Keeps a command that is no kernel. Its launcher is the only client."""
+        turn = threading.Lock()
+
+        def pass_on(name: str, reader: int) -> None:
+            decoder = codecs.getincrementaldecoder("utf-8")("replace")
+            with contextlib.suppress(OSError):
+                while True:
+                    data = os.read(reader, 1 << 16)
+                    with turn:
+                        announce(1, stream=name, text=decoder.decode(data, not data))
+                    if not data:
+                        return
+
+        announce(1, pid=self._child.pid)
+        readers = [_background(pass_on, *each) for each in zip(Pipes._fields, self._child.output)]
+        record = self._watch()
+        for reader in readers:
+            reader.join(LAST_OUTPUT_S)
+        with contextlib.suppress(OSError), turn:
+            announce(1, exit=record)
+
+    def _watch(self) -> dict[str, object]:
+        """Returns how the child ended, once its descendants have too."""
+        signal.signal(signal.SIGTERM, lambda *_: _background(self._stop, "signal"))
+        _background(self._end_with_launcher)
+        if self._spec.caps:
+            _background(self._hold_to_caps)
+        record = self._child.wait()
+        self._child.sweep()
+        return {**record, "reason": self._reason}
+
+    def _hold_to_caps(self) -> None:
+        while not (cap := self._child.exceeded_cap()):
+            time.sleep(CAP_CHECK_S)
+        self._reason = self._reason or cap
+        self._child.kill()
 
     def _listen(self) -> tuple[socket.socket, str | int]:
         if self._spec.sockets is None or sys.platform == "win32":

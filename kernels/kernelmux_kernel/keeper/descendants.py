@@ -44,7 +44,7 @@ def kill_all(kernel_id: str) -> None:
     while time.monotonic() < began + 2:
         if not _reap() and _adopting:
             return  # Every descendant would be a child, or below one.
-        found = _from_proc() if sys.platform == "linux" else _from_ps(kernel_id)
+        found = from_proc() if sys.platform == "linux" else _from_ps(kernel_id)
         if not found:
             return
         patient = time.monotonic() < began + TERM_GRACE_S
@@ -73,7 +73,7 @@ def below(roots: set[int], parents: dict[int, int]) -> set[int]:
     return found
 
 
-def _from_proc() -> set[int]:
+def from_proc() -> set[int]:
     parents = {}
     for name in filter(str.isdigit, os.listdir("/proc")):
         with contextlib.suppress(OSError, IndexError), open(f"/proc/{name}/stat", "rb") as file:

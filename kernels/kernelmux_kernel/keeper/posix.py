@@ -11,7 +11,7 @@ import threading
 import time
 
 from ..spec import Pipes, Spec
-from . import descendants
+from . import confined, descendants
 
 assert sys.platform != "win32"
 
@@ -25,7 +25,7 @@ class Child:
         self._ended = False
         self.pipes = Pipes(os.pipe(), os.pipe())
         for reader, _ in self.pipes:
-            os.set_blocking(reader, False)
+            os.set_blocking(reader, spec.relay)
         lifeline, held_by_keeper = os.pipe()
         descendants.adopt_orphans()
 
@@ -36,10 +36,14 @@ class Child:
         if self.is_self:
             os.close(held_by_keeper)
             if spec.command:
-                _become(spec.command, spec.variables or {})
+                _become(spec, self.pipes)
             threading.Thread(target=_end_with_keeper, args=(lifeline,), daemon=True).start()
         else:
             os.close(lifeline)
+            if spec.relay:
+                for _, writer in self.pipes:
+                    os.close(writer)
+        self.output = [reader for reader, _ in self.pipes]
 
     def interrupt(self) -> None:
         self._signal(signal.SIGINT)
@@ -66,6 +70,8 @@ class Child:
                 break
         self._ended = True
         code = os.waitstatus_to_exitcode(status)
+        if self._spec.options is not None and 128 < code < 128 + signal.NSIG:
+            code = 128 - code  # Bubblewrap tells of a signal as a shell does.
         peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
         if code >= 0:
             return {"code": code, "peak_bytes": peak}
@@ -77,8 +83,12 @@ class Child:
         descendants.kill_all(self._spec.id)
         with contextlib.suppress(OSError):
             os.killpg(self.pid, signal.SIGKILL)
-        for name, (reader, _) in zip(Pipes._fields, self.pipes):
-            self._overflow(name, reader)
+        if not self._spec.relay:
+            for name, reader in zip(Pipes._fields, self.output):
+                self._overflow(name, reader)
+
+    def exceeded_cap(self) -> str | None:
+        return confined.exceeded(self._spec.caps) if self._spec.caps and not self._ended else None
 
     def relieve_pipes(self) -> None:
         """Empties a full pipe into a file when the kernel cannot.
@@ -122,14 +132,19 @@ def _end_with_keeper(lifeline: int) -> None:
         os.killpg(0, signal.SIGKILL)
 
 
-def _become(command: list[str], variables: dict[str, str]) -> None:
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
-    for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
-        signal.signal(ignored_by_python, signal.SIG_DFL)
-    descendants.end_with_parent()
+def _become(spec: Spec, pipes: Pipes) -> None:
     try:
-        os.execve(command[0], command, variables)
-    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(pipes.stdout[1] if spec.relay else 2, 1)
+        os.dup2(pipes.stderr[1] if spec.relay else 2, 2)
+        for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
+            signal.signal(ignored_by_python, signal.SIG_DFL)
+        descendants.end_with_parent()
+        if spec.cwd is not None:
+            os.chdir(spec.cwd)
+        command = confined.prepare(spec, pipes) if spec.caps else spec.command or []
+        os.execve(command[0], command, spec.variables or {})
+    except (OSError, ValueError) as error:
         os.write(2, f"{error}\n".encode())
+    finally:
         os._exit(127)

@@ -85,12 +85,15 @@ class Child:
             command,
             env=variables,
             stdin=subprocess.PIPE,
-            stdout=2 if spec.command else 1,
-            stderr=2,
+            stdout=subprocess.PIPE if spec.relay else 2 if spec.command else 1,
+            stderr=subprocess.PIPE if spec.relay else 2,
+            cwd=spec.cwd,
             close_fds=not spec.command,
             creationflags=CREATE_NO_WINDOW,
         )
         self.pid = self._process.pid
+        streams = (self._process.stdout, self._process.stderr)
+        self.output = [each.fileno() for each in streams if each]
         set_quota_and_terminate = 0x0101
         handle = ctypes.c_void_p(system.OpenProcess(set_quota_and_terminate, False, self.pid))
         system.AssignProcessToJobObject(self._job, handle)
@@ -113,6 +116,9 @@ class Child:
 
     def wait(self) -> dict[str, object]:
         return {"code": self._process.wait()}
+
+    def exceeded_cap(self) -> str | None:
+        """There is no sandbox here."""
 
     def relieve_pipes(self) -> None:
         """The kernel makes its own pipes here, so the keeper has none to empty."""

@@ -9,7 +9,7 @@ import type { Exit } from '../types.js';
 
 const GREETING_MS = 10_000;
 
-function exitOf(record: unknown): Exit {
+export function exitOf(record: unknown): Exit {
   const { code, signal, peak_bytes, reason } = recordOf(record);
   return {
     code: typeof code === 'number' ? code : undefined,

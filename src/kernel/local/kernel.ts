@@ -5,7 +5,7 @@ import { bytesOf } from '../../core/files.js';
 import { log } from '../../core/log.js';
 import { deferred, within } from '../../core/time.js';
 import { KernelClient } from '../client.js';
-import { assignInputs } from '../python.js';
+import { preambleOf } from '../python.js';
 import type { ExecuteRequest, Exit, Kernel, KernelInfo, KernelListener } from '../types.js';
 import { Channels } from './channels.js';
 import type { Keeper } from './keeper.js';
@@ -128,7 +128,7 @@ export class LocalKernel implements Kernel {
   execute(request: ExecuteRequest): void {
     this.lastRequest = request.id;
     this.noteActivity(true);
-    if (request.inputs && this.address.foreign) void this.client.runSilently(assignInputs(request.inputs));
+    if (this.address.foreign) for (const code of preambleOf(request)) void this.client.runSilently(code);
     this.client.execute(request);
   }
 

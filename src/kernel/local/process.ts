@@ -8,7 +8,7 @@ import type { Variables } from '../../core/platform.js';
 import { killGroup } from '../../core/process.js';
 import { deferred, within } from '../../core/time.js';
 import { parseJson, recordOf } from '../../core/values.js';
-import type { ReadyEnv } from '../../envs/prepare.js';
+import type { Interpreter } from '../../envs/prepare.js';
 
 export interface Launcher {
   /** Until its kernel is released, closing this ends both. */
@@ -28,13 +28,26 @@ export interface Place {
 
 const PREFIX = 'kernelmux ';
 
-export function spawnLauncher(env: ReadyEnv, { cwd, log, variables }: Place, ...args: string[]): Launcher {
+// -B keeps the interpreter's own start from writing into the env.
+export const LAUNCHER_ARGUMENTS = ['-u', '-B', packageFile('kernels', 'launch.py')];
+
+export function launcherVariables(variables: Variables): Variables {
+  // Plotly's default in a kernel sends megabytes of script with the first figure.
+  return { PLOTLY_RENDERER: 'plotly_mimetype', ...variables, PYTHONUNBUFFERED: '1' };
+}
+
+/** Calls back with each thing that a launcher says. */
+export function onFacts(launcher: Launcher, hear: (facts: Record<string, unknown>) => void): void {
+  onLines(launcher.output, (line) => {
+    if (line.startsWith(PREFIX)) hear(recordOf(parseJson(line.slice(PREFIX.length))));
+  });
+}
+
+export function spawnLauncher(env: Interpreter, { cwd, log, variables }: Place, ...args: string[]): Launcher {
   const stderr = fs.openSync(log, 'a', 0o600);
-  // -B keeps the interpreter's own start from writing into the env.
-  const child = spawn(env.python, ['-u', '-B', packageFile('kernels', 'launch.py'), ...args], {
+  const child = spawn(env.python, [...LAUNCHER_ARGUMENTS, ...args], {
     cwd,
-    // Plotly's default in a kernel sends megabytes of script with the first figure.
-    env: { PLOTLY_RENDERER: 'plotly_mimetype', ...env.variables, ...variables, PYTHONUNBUFFERED: '1' },
+    env: launcherVariables({ ...env.variables, ...variables }),
     stdio: ['pipe', 'pipe', stderr],
     detached: true,
     windowsHide: true,
@@ -64,8 +77,8 @@ export function converse(
   const outcome = deferred<string>();
   // The last lines may still be on their way when it ends.
   void launcher.ended.then((how) => setTimeout(() => outcome.resolve(how), 20));
-  onLines(launcher.output, (line) => {
-    if (line.startsWith(PREFIX)) Object.assign(facts, recordOf(parseJson(line.slice(PREFIX.length))));
+  onFacts(launcher, (said) => {
+    Object.assign(facts, said);
     if (isReady()) outcome.resolve('ready');
   });
   launcher.input.write(`${JSON.stringify(spec)}\n`);

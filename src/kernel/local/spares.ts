@@ -37,13 +37,16 @@ export function takeKernel(
   listener: KernelListener,
 ): Promise<Kernel | undefined> {
   const { options, machine } = request.caller;
-  if (options.spares === 0 || env.command) return startLocalKernel(request, env, listener);
+  // A sandbox is built around one session's folders, so it can be neither shared nor made ahead.
+  if (options.spares === 0 || env.keeper) return startLocalKernel(request, env, listener);
 
   // A shim picks its interpreter by the folder, and a relative PYTHONPATH starts from there.
   const relative = variable({ ...machine, variables: env.variables }, 'PYTHONPATH')
     ?.split(path.delimiter)
     .some((entry) => !path.isAbsolute(entry));
-  const cwd = relative || request.header.env.kind === 'interpreter' ? request.header.cwd : options.home;
+  const { header } = request;
+  const cwd =
+    relative || (header.env.kind === 'interpreter' && !header.run?.scratch) ? header.cwd : options.home;
   const key = createHash('sha256')
     .update(JSON.stringify([env.python, env.variables, env.preload, cwd, options.fork]))
     .digest('hex');
@@ -73,7 +76,8 @@ function track(work: Promise<unknown> | undefined): void {
 class Shelf {
   private readonly plain: Supply;
   private readonly preloaded: Supply | undefined;
-  private timers: NodeJS.Timeout[] = [];
+  private expiry: NodeJS.Timeout | undefined;
+  private refilling: NodeJS.Timeout | undefined;
   private closed = false;
 
   constructor(
@@ -94,16 +98,21 @@ class Shelf {
     try {
       return (kernel = await ((suits ? this.preloaded : undefined) ?? this.plain).take(request, listener));
     } finally {
-      this.timers.forEach(clearTimeout);
+      clearTimeout(this.expiry);
       if (this.closed) this.close();
-      else this.timers = [setTimeout(this.expire, request.caller.options.spareIdleS * 1000).unref()];
-      if (kernel && !this.closed) this.timers.push(setTimeout(() => this.refill(request), REFILL_MS).unref());
+      else this.expiry = setTimeout(this.expire, request.caller.options.spareIdleS * 1000).unref();
+      // A run's folder is its own, so a spare for it would suit nobody.
+      if (kernel && !this.closed && !header.run) {
+        clearTimeout(this.refilling);
+        this.refilling = setTimeout(() => this.refill(request), REFILL_MS).unref();
+      }
     }
   }
 
   close(): void {
     this.closed = true;
-    this.timers.forEach(clearTimeout);
+    clearTimeout(this.expiry);
+    clearTimeout(this.refilling);
     this.plain.close();
     this.preloaded?.close();
   }
@@ -135,7 +144,7 @@ class Supply {
 
   async take(request: StartRequest, listener: KernelListener): Promise<Kernel | undefined> {
     this.currentImports();
-    const spare = this.spare?.setting === settingOf(request) ? this.spare : undefined;
+    const spare = !request.header.run && this.spare?.setting === settingOf(request) ? this.spare : undefined;
     if (spare) {
       this.spare = undefined;
       request.signal.addEventListener('abort', () => spare.abort.abort());

@@ -1,5 +1,6 @@
 /** From a ready env to a kernel that answers. */
 import { once } from 'node:events';
+import { confinedCaller } from '../../core/confinement.js';
 import { fail, problems } from '../../core/errors.js';
 import { discard } from '../../core/files.js';
 import { within } from '../../core/time.js';
@@ -21,21 +22,16 @@ export async function startLocalKernel(
   source: Source = {},
 ): Promise<LocalKernel | undefined> {
   const { header, caller, signal, report } = request;
-  const { home, startTimeoutS: timeoutS } = caller.options;
+  const { startTimeoutS: timeoutS } = caller.options;
   for (let attempt = 1; !signal.aborted; attempt += 1) {
-    const launched = await launch({
-      ...source,
-      home,
-      env,
-      cwd: header.cwd,
-      idleS: header.idleS,
-      timeoutS,
-      signal,
-    });
+    const launched = await launch({ ...source, header, caller, env, signal });
     if ('needs' in launched) {
       if (attempt === ATTEMPTS)
         fail(problems.startFailed(env.name, 'cannot use the ipykernel that was fetched for it', ''));
-      await Promise.race([buildOverlay(caller, env.python, launched.needs, report), once(signal, 'abort')]);
+      await Promise.race([
+        buildOverlay(header.sandbox ? confinedCaller(caller) : caller, env.python, launched.needs, report),
+        once(signal, 'abort'),
+      ]);
       continue;
     }
     const outcome = await answering(launched, request, listener);

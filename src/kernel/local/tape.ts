@@ -15,10 +15,12 @@ interface TapeRecord {
 }
 
 const END = 0xff;
+/** More than a kernel writes, unless a cell has tampered with the file. */
+const MOST_SIDE_BYTES = 16 << 20;
 const HEAD = /^(\d+) (\w+) (\S*) /;
 
 function readSide(file: string): TapeRecord[] {
-  const bytes = bytesOf(file);
+  const bytes = bytesOf(file, MOST_SIDE_BYTES);
   const records: TapeRecord[] = [];
   for (let start = 0, end = bytes.indexOf(END); end >= 0; start = end + 1, end = bytes.indexOf(END, start)) {
     const text = bytes.toString('utf8', start, end);

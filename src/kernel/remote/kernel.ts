@@ -9,7 +9,7 @@ import type { RemoteHandle, StopReason } from '../../store/records.js';
 import { KernelClient } from '../client.js';
 import { isMirrored, spanOf, type Message } from '../messages.js';
 import type { ExecuteRequest, Kernel, KernelInfo, KernelListener } from '../types.js';
-import { assignInputs, bootstrap } from '../python.js';
+import { preambleOf, bootstrap } from '../python.js';
 import type { JupyterServer } from './server.js';
 import { remoteSettings } from './socket.js';
 
@@ -93,7 +93,7 @@ export class RemoteKernel implements Kernel {
 
   execute(request: ExecuteRequest): void {
     const send = (client: KernelClient): void => {
-      if (request.inputs && !this.info.remote.tuned) void client.runSilently(assignInputs(request.inputs));
+      if (!this.hasHelpers) for (const code of preambleOf(request)) void client.runSilently(code);
       client.execute(request);
       this.watch();
     };

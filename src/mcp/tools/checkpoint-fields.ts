@@ -22,7 +22,7 @@ export const checkpointFields = {
   unsaved: missing.optional().describe('Variables that it does not hold.'),
   removed: z.array(z.string()).optional().describe('Variables that did not exist then.'),
   kept: missing.optional().describe('Variables that it could not give back, left as they are now.'),
-  lost: missing.optional().describe('Variables that it could not give back, and that do not exist now.'),
+  lost: missing.optional().describe('Variables that it could not give back, and whose objects are gone.'),
   warning,
   hint,
 };

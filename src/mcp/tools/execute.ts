@@ -3,7 +3,7 @@ import { MAX_TIMEOUT_S } from '../../core/settings.js';
 import { size } from '../../core/words.js';
 import { execute } from '../../sessions/calls.js';
 import { cellFields, newSessionParameter, waitParameter } from '../schemas.js';
-import { cellAnswer } from '../text.js';
+import { cellAnswer, rightsInWords } from '../text.js';
 import { defineTool } from '../tool.js';
 
 export default defineTool({
@@ -11,7 +11,7 @@ export default defineTool({
   toolset: 'core',
   title: 'Run a cell',
   description: (limits) =>
-    `Runs code as the next cell of a named IPython session, and returns what it printed, its last expression, plots and errors. Variables stay for later cells. Magics, !commands and top-level await work. The code runs with the user's rights, and can change files and use the network.
+    `Runs code as the next cell of a named IPython session, and returns what it printed, its last expression, plots and errors. Variables stay for later cells. Magics, !commands and top-level await work. ${rightsInWords(limits)}
 If the cell outlasts wait_s, the status is "running" and it goes on: call wait, not execute again. Cells sent to a busy session queue in order, and are skipped if one ahead fails.
 Limits: ${size(limits.maxCodeBytes)} of code; a reply holds ${limits.maxOutputChars} characters and ${limits.maxImages} images, and names the files with the rest.`,
   annotations: { readOnlyHint: false, destructiveHint: true, idempotentHint: false, openWorldHint: true },

@@ -38,6 +38,8 @@ export default defineTool({
     limits: z.record(z.string(), z.number()).describe('Each limit, by the name of its option.'),
     languages: abilities.describe('Languages.'),
     installers: abilities.describe('Installers.'),
+    toolchains: abilities.describe("run_isolated's other languages."),
+    sandbox: abilities.element.describe('The sandbox.'),
   },
   run: async (_, { caller, registry }) => {
     const data = await health(caller, await Promise.all(registry.all().map(describe)));

@@ -7,12 +7,17 @@ import inspect from './inspect.js';
 import installPackages from './install-packages.js';
 import interrupt from './interrupt.js';
 import listEnvs from './list-envs.js';
+import listPrograms from './list-programs.js';
 import listSessions from './list-sessions.js';
 import readHistory from './read-history.js';
 import reset from './reset.js';
 import restore from './restore.js';
+import runIsolated from './run-isolated.js';
 import runNotebook from './run-notebook.js';
+import runProgram from './run-program.js';
+import runSavedProgram from './run-saved-program.js';
 import saveNotebook from './save-notebook.js';
+import searchFunctions from './search-functions.js';
 import shutdown from './shutdown.js';
 import wait from './wait.js';
 
@@ -33,4 +38,9 @@ export const TOOLS: Tool[] = [
   createEnv,
   installPackages,
   getHealth,
+  runIsolated,
+  runProgram,
+  runSavedProgram,
+  listPrograms,
+  searchFunctions,
 ];

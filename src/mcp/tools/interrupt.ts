@@ -1,7 +1,8 @@
 import * as z from 'zod';
 import { INTERRUPT_GRACE_S } from '../../core/settings.js';
+import { interruptRun, runNamed } from '../../runs/calls.js';
 import { interrupt } from '../../sessions/control.js';
-import { controlFields, sessionParameter } from '../schemas.js';
+import { controlFields, sessionOrRunParameter } from '../schemas.js';
 import { controlAnswer } from '../text.js';
 import { defineTool } from '../tool.js';
 
@@ -10,10 +11,10 @@ export default defineTool({
   toolset: 'core',
   title: 'Interrupt a session',
   description: () =>
-    `Stops the running cell, as Ctrl-C does, and drops the queued ones. Child processes get the signal too, earlier cells' included. Variables are kept. Answers within ${INTERRUPT_GRACE_S} s; if the cell is still running then, use reset.`,
+    `Stops the running cell, as Ctrl-C does, and drops the queued ones. Child processes get the signal too, earlier cells' included. Variables are kept. Answers within ${INTERRUPT_GRACE_S} s; if the cell is still running then, use reset. Given a run, it ends its processes.`,
   annotations: { readOnlyHint: false, destructiveHint: true, idempotentHint: true, openWorldHint: false },
   input: {
-    session: sessionParameter,
+    session: sessionOrRunParameter,
     cell: z
       .int()
       .min(1)
@@ -21,5 +22,8 @@ export default defineTool({
       .describe('Act only if this cell is running; if it is queued, drop only it. Default: any cell.'),
   },
   output: controlFields,
-  run: async ({ session, cell }, call) => controlAnswer(await interrupt(call, session, cell)),
+  run: async ({ session, cell }, call) => {
+    const run = runNamed(call, session);
+    return controlAnswer(await (run ? interruptRun(run, cell) : interrupt(call, session, cell)));
+  },
 });

@@ -20,7 +20,7 @@ function line(session: SessionInfo): string {
     status,
     count(cells, 'cell'),
     `env ${env}${language ? ` (${[python ?? language, version].filter(Boolean).join(', ')})` : ''}`,
-    `in ${session.cwd}`,
+    `${session.sandboxed ? 'sandboxed ' : ''}in ${session.cwd}`,
     pid && `pid ${pid}, up ${duration(session.uptime_s * 1000)}`,
     memory && size(memory),
     `notebook ${session.notebook}`,
@@ -56,6 +56,7 @@ export default defineTool({
           pid: z.int().optional().describe("The kernel's process id."),
           memory_bytes: z.int().optional().describe("The kernel's resident memory."),
           notebook: z.string().describe('Its .ipynb, which is kept current.'),
+          sandboxed: z.boolean().optional().describe('True if the sandbox confines it.'),
           cwd: z.string().describe('The folder that its kernels start in.'),
         }),
       )
@@ -63,7 +64,7 @@ export default defineTool({
   },
   run: async (_, { registry, caller }) => {
     const { workspace } = caller.options;
-    const sessions = await Promise.all(registry.in(workspace).map(describe));
+    const sessions = await Promise.all(registry.of(caller).map(describe));
     return {
       text: sessions.map(line).join('\n') || `No sessions in ${workspace}. execute creates one.`,
       data: { workspace, sessions },

@@ -1,8 +1,9 @@
 import * as z from 'zod';
 import { quoted } from '../../core/words.js';
 import { endLine } from '../../outputs/text.js';
+import { ledgerNamed } from '../../runs/calls.js';
 import { HISTORY, readHistory, type History, type PastCell } from '../../sessions/history.js';
-import { cellFields, sessionParameter } from '../schemas.js';
+import { cellFields, sessionOrRunParameter } from '../schemas.js';
 import { defineTool } from '../tool.js';
 
 function cellText({ cell, status, at, code, output, then = [], checkpoint, labels = [] }: PastCell): string {
@@ -35,7 +36,7 @@ export default defineTool({
     `Shows what a session has run, without running or changing anything. With no cell: cells' code with a short preview of their output, the latest by default. With cell: its code and full output in pages, including what a reply left out. search finds text in either. Use it to pick up earlier work; for a cell that is still running, use wait. A page holds ${maxOutputChars} characters.`,
   annotations: { readOnlyHint: true, destructiveHint: false, idempotentHint: true, openWorldHint: false },
   input: {
-    session: sessionParameter,
+    session: sessionOrRunParameter,
     cell: z.int().min(1).optional().describe('Cell number, from 1. Default: list cells.'),
     search: z
       .string()
@@ -92,7 +93,7 @@ export default defineTool({
     next_offset: z.int().optional().describe('Where the next page starts; absent at the end.'),
   },
   run: async (input, call) => {
-    const history = await readHistory(call, input);
+    const history = await readHistory(call, ledgerNamed(call, input.session), input);
     return { text: historyText(history, input.search !== undefined), data: history };
   },
 });

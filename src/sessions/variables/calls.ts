@@ -157,7 +157,12 @@ async function fork(
   if (registry.find(caller, name)) fail(problems.sessionExists(name));
   const target = targetOf(source, request.checkpoint);
   registry.checkRoom(caller);
-  const session = registry.create(caller, name, header.env, header.cwd, header.name);
+  const session = registry.create(caller, name, {
+    env: header.env,
+    cwd: header.cwd,
+    sandbox: header.sandbox,
+    forkOf: { id: header.id, name: header.name },
+  });
   caller.seen.add(session.header.id);
   return inTurn(call, session, 'restore', (request.wait_s ?? WAIT_S.initial) / 2, async () => {
     try {
@@ -237,8 +242,13 @@ function targetOf({ ledger: { timeline } }: Session, given: string | undefined):
     checkpoint: state === EMPTY ? undefined : (timeline.at(state) ?? refuse(what)),
   });
   if (given === undefined) {
-    const { to, what } = timeline.undo ?? refuse('to go back to, since no cell has run');
-    return { ...standingAt(to, `from just before ${what}`), undoes: what };
+    const { to, what, checkpoint: id } = timeline.undo ?? refuse('to go back to, since no cell has run');
+    const target = standingAt(to, `from just before ${what}`);
+    return {
+      ...target,
+      checkpoint: timeline.checkpoints.find((each) => each.id === id) ?? target.checkpoint,
+      undoes: what,
+    };
   }
   const name = given.normalize('NFC').trim();
   const cell = cellIn(name);

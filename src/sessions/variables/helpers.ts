@@ -27,6 +27,7 @@ const ANSWERS = {
     unsaved: missing,
     bytes: z.int(),
     written: z.int(),
+    restless: z.boolean(),
     dropped: z.array(z.string()),
   }),
   load: z.union([

@@ -117,6 +117,7 @@ export class Loader {
           ? sentences(
               ...troubles,
               `${woke ? 'The session woke from hibernation with its variables' : 'The variables were recovered'} as they were ${stateInWords(checkpoint.after)}: ${(await summaryOf(kernel)) ?? `${loaded.restored} in all`}.`,
+              woke && 'State inside imported modules starts afresh.',
               missingInWords('Not recovered', loaded.lost),
               timeline.stale.length > 0 && `The changes of ${cellsInWords(timeline.stale)} are lost.`,
             )

@@ -1,5 +1,6 @@
 /** Takes a session's checkpoints: when it has been idle for a moment, and when asked. */
 import { randomBytes } from 'node:crypto';
+import { realPath } from '../../core/files.js';
 import { recordOf } from '../../core/values.js';
 import type { Kernel } from '../../kernel/types.js';
 import type { Checkpoint } from '../../store/records.js';
@@ -29,10 +30,12 @@ const debts = new Map<Saver, number>();
 
 /** Where the kernel keeps them. A remote one has only its own machine's disk. */
 export function checkpointsOf({ header, paths }: Ledger): string {
-  return header.env.remote ? `~/.kernelmux/checkpoints/${header.id}` : paths.checkpoints;
+  return header.env.remote ? `~/.kernelmux/checkpoints/${header.id}` : realPath(paths.checkpoints);
 }
 
 export class Saver {
+  /** How many saves have been asked for and have not ended. */
+  underWay = 0;
   private timer: NodeJS.Timeout | undefined;
   private flight: Promise<unknown> = Promise.resolve();
   private lastFailure: string | undefined;
@@ -64,11 +67,12 @@ export class Saver {
     const { timeline, kernel: { care } = {} } = this.ledger;
     const state = timeline.now;
     const take = this.prepare(kernel, { pinned });
-    return this.inOrder(
-      async () =>
-        timeline.at(state) ??
-        (state !== EMPTY && kernel.hasHelpers && care?.checkpoints ? take() : undefined),
-    );
+    return this.inOrder(async () => {
+      const standing = timeline.at(state);
+      return (!standing || standing.restless) && state !== EMPTY && kernel.hasHelpers && care?.checkpoints
+        ? take()
+        : standing;
+    });
   }
 
   save(kernel: Kernel, options: SaveOptions): Promise<Saved | Failed> {
@@ -92,7 +96,8 @@ export class Saver {
   }
 
   private inOrder<T>(work: () => Promise<T>): Promise<T> {
-    const done = this.flight.then(work);
+    this.underWay += 1;
+    const done = this.flight.then(work).finally(() => (this.underWay -= 1));
     this.flight = done.catch(() => undefined);
     return done;
   }
@@ -125,8 +130,17 @@ export class Saver {
       this.charge(Number(recordOf(raw).cpu_s) || 0);
       const answer = read('save', raw);
       if ('failure' in answer) return answer;
-      const { variables, bytes, unsaved, written, dropped } = answer;
-      const checkpoint = { id, after, at: Date.now(), label, variables, bytes, unsaved };
+      const { variables, bytes, unsaved, written, dropped, restless } = answer;
+      const checkpoint = {
+        id,
+        after,
+        at: Date.now(),
+        label,
+        variables,
+        bytes,
+        unsaved,
+        restless: restless || undefined,
+      };
       ledger.record({ t: 'checkpoint', ...checkpoint });
       if (dropped.length > 0) ledger.record({ t: 'dropped', ids: dropped });
       return { ...checkpoint, written };

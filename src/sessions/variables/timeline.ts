@@ -15,7 +15,7 @@ export const FORKED = -1;
 export class Timeline {
   now = EMPTY;
   /** The state before the last change, and that change in words. */
-  undo: { to: number; what: string } | undefined;
+  undo: { to: number; what: string; checkpoint?: string } | undefined;
   /** Oldest first. */
   checkpoints: Checkpoint[] = [];
   /** The kernel that held the variables is gone, and no other has loaded them yet. */
@@ -108,8 +108,11 @@ export class Timeline {
     this.owed = false;
   }
 
-  private arrive({ after, recovery, source }: Loading, stale: number[]): void {
-    if (!recovery && source === undefined) this.change(after, 'the last restore');
+  private arrive({ id, after, recovery, source }: Loading, stale: number[]): void {
+    if (!recovery && source === undefined)
+      this.undo = { to: this.now, what: 'the last restore', checkpoint: this.at(this.now)?.id };
+    // Of several after one cell, it is now the one that the variables equal.
+    this.checkpoints.sort((a, b) => Number(a.id === id) - Number(b.id === id));
     this.now = after;
     this.owed = false;
     this.stale = recovery ? [...this.stale, ...stale] : [];

@@ -39,7 +39,7 @@ export function titleOf({ name, env, cwd, at, forkOf }: Header): string {
   return JSON.stringify(
     markdown(
       'title',
-      `# ${text(name)}\n\nA kernelmux session in env ${text(env.name)}, started ${started} UTC in ${text(cwd)}${forkOf === undefined ? '' : `, with the variables of session ${text(forkOf)}`}`,
+      `# ${text(name)}\n\nA kernelmux session in env ${text(env.name)}, started ${started} UTC in ${text(cwd)}${forkOf === undefined ? '' : `, with the variables of session ${text(forkOf.name)}`}`,
     ),
   );
 }

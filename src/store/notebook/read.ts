@@ -1,6 +1,7 @@
 /** Reads the code cells of a notebook or script, as people really have them. */
 import fs from 'node:fs';
 import path from 'node:path';
+import { holdFile } from '../../core/beneath.js';
 import { fail, messageOf, problems } from '../../core/errors.js';
 import { decodeText, namesIn, statOf } from '../../core/files.js';
 import { isRecord, listOf, recordOf, stringOf } from '../../core/values.js';
@@ -17,16 +18,27 @@ export interface Source {
 
 const MOST_BYTES = 250_000_000;
 
-export function readNotebook(file: string): Source {
-  const stats = statOf(file);
-  if (!stats?.isFile()) {
+/** With a `root`, no link may lead out of it. */
+export function readNotebook(file: string, root?: string): Source {
+  if (root === undefined) return read(file, file);
+  const held = holdFile(root, file);
+  try {
+    return read(file, held?.path);
+  } finally {
+    held?.close();
+  }
+}
+
+function read(file: string, place: string | undefined): Source {
+  const stats = place === undefined ? undefined : statOf(place);
+  if (place === undefined || !stats?.isFile()) {
     const nearby = namesIn(path.dirname(file)).filter((name) => /\.(ipynb|py)$/i.test(name));
     fail(problems.noSuchFile(file, path.basename(file), nearby));
   }
   const refuse = (fault: string): never => fail(problems.badNotebook(file, fault));
   if (stats.size > MOST_BYTES)
     refuse(`it is ${size(stats.size)}, past the limit of ${size(MOST_BYTES)}; clear its outputs first`);
-  const text = decode(fs.readFileSync(file)) ?? refuse('it is not UTF-8 or UTF-16 text; save it as UTF-8');
+  const text = decode(fs.readFileSync(place)) ?? refuse('it is not UTF-8 or UTF-16 text; save it as UTF-8');
   if (/\.py$/i.test(file)) {
     return {
       language: 'python',

@@ -1,0 +1,97 @@
+"""Starts a command in its sandbox, and holds the sandbox to its caps from outside."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import resource
+import signal
+import sys
+from typing import Any
+
+from ..spec import Pipes, Spec
+from . import descendants
+
+assert sys.platform != "win32"
+
+
+def prepare(spec: Spec, pipes: Pipes) -> list[str]:
+    """In the child, just before it becomes the command that this returns."""
+    assert spec.command is not None and spec.caps is not None
+    with contextlib.suppress(OSError, ValueError):  # So that one large request fails, and no more.
+        resource.setrlimit(resource.RLIMIT_DATA, (spec.caps["memory_bytes"],) * 2)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    if spec.inner is not None:
+        for descriptor in (*pipes.stdout, *pipes.stderr):
+            os.set_inheritable(descriptor, True)
+        reader, writer = os.pipe()
+        os.write(writer, json.dumps({**spec.inner, "pipes": pipes}).encode() + b"\n")
+        os.dup2(reader, 0)
+    if sys.platform != "linux" or spec.options is None:
+        return spec.command
+    # An interrupt goes to the whole group, and must not end bubblewrap.
+    if not spec.relay:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+    options = os.memfd_create("options", 0)
+    words = [each if isinstance(each, str) else str(_hold(each["held"])) for each in spec.options]
+    os.pwrite(options, b"".join(os.fsencode(word) + b"\0" for word in words), 0)
+    return [spec.command[0], "--args", str(options), *spec.command[1:]]
+
+
+def _hold(path: str) -> int:
+    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    if os.readlink(f"/proc/self/fd/{descriptor}") != path:
+        raise OSError(f"{path} is behind a link, which the sandbox does not follow")
+    os.set_inheritable(descriptor, True)
+    return descriptor
+
+
+def exceeded(caps: dict[str, int]) -> str | None:
+    """Which cap the keeper's descendants are past, if any."""
+    sizes = _sizes_from_proc() if sys.platform == "linux" else _sizes_from_ps()
+    if len(sizes) > caps["processes"]:
+        return "processes"
+    if sum(sizes.values()) <= caps["memory_bytes"]:
+        return None
+    if sys.platform == "linux":  # A fork's pages were counted twice, but this is slow to ask.
+        sizes = {pid: _proportional(pid) or size for pid, size in sizes.items()}
+    return "memory" if sum(sizes.values()) > caps["memory_bytes"] else None
+
+
+def _read(path: str) -> str:
+    with contextlib.suppress(OSError), open(path) as file:
+        return file.read()
+    return ""
+
+
+def _sizes_from_proc() -> dict[int, int]:
+    me = os.getpid()
+    pids: Any = [me]
+    if not os.path.exists(f"/proc/{me}/task/{me}/children"):
+        pids += descendants.from_proc()
+    else:
+        for pid in pids:
+            with contextlib.suppress(OSError):
+                for task in os.listdir(f"/proc/{pid}/task"):
+                    pids += map(int, _read(f"/proc/{pid}/task/{task}/children").split())
+    pages = {pid: (_read(f"/proc/{pid}/statm") or "0 0").split()[1] for pid in pids[1:]}
+    return {pid: int(count) * resource.getpagesize() for pid, count in pages.items()}
+
+
+def _proportional(pid: int) -> int:
+    after = _read(f"/proc/{pid}/smaps_rollup").partition("\nPss:")[2].split()
+    return int(after[0]) * 1024 if after else 0
+
+
+def _sizes_from_ps() -> dict[int, int]:
+    import subprocess
+
+    listing = subprocess.run(["/bin/ps", "-axo", "pid=,ppid=,rss="], capture_output=True, text=True)
+    return sizes_below(listing.stdout, os.getpid())
+
+
+def sizes_below(listing: str, keeper: int) -> dict[int, int]:
+    rows = [[int(word) for word in line.split()] for line in listing.splitlines() if line.strip()]
+    found = descendants.below({keeper}, {pid: parent for pid, parent, _ in rows}) - {keeper}
+    return {pid: kilobytes * 1024 for pid, _, kilobytes in rows if pid in found}

@@ -1,0 +1,68 @@
+"""`call_tool` for a program. The supervisor makes the calls, and decides which are allowed."""
+
+from __future__ import annotations
+
+import asyncio
+import itertools
+import json
+import queue
+from typing import Any
+
+
+class ToolError(Exception):
+    """A call failed. `code` is `not_allowed`, `upstream_error` or `limit_exceeded`."""
+
+    __module__ = "builtins"  # So that a traceback names it as the program does.
+    code = ""
+
+
+def _plain(value: Any) -> object:
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if hasattr(value, "isoformat"):
+        return value.isoformat()
+    raise TypeError(f"a {type(value).__name__} is not JSON")
+
+
+class Program:
+    def __init__(self, namespace: dict[str, Any]) -> None:
+        self._namespace = namespace
+        self._calls: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
+        self._waiting: dict[int, asyncio.Future[dict[str, Any]]] = {}
+        self._numbers = itertools.count()
+
+    def begin(self, _: None) -> bool:
+        self._namespace.update(call_tool=self.call_tool, ToolError=ToolError)
+        return True
+
+    async def call_tool(self, name: str, args: dict[str, Any] | None = None) -> Any:
+        if not isinstance(name, str) or not isinstance(args, (dict, type(None))):
+            raise TypeError('call_tool takes "server.function" and a dict of arguments')
+        plain = json.loads(json.dumps(args or {}, default=_plain, allow_nan=False))
+        number = next(self._numbers)
+        future = self._waiting[number] = asyncio.get_running_loop().create_future()
+        self._calls.put({"id": number, "name": name, "args": plain})
+        answer = await future
+        if "error" not in answer:
+            return answer.get("value")
+        error = ToolError(answer["error"]["message"])
+        error.code = answer["error"]["code"]
+        raise error
+
+    def calls(self, _: None) -> list[dict[str, Any]]:
+        """Waits until there is one."""
+        calls = [self._calls.get()]
+        while not self._calls.empty():
+            calls.append(self._calls.get())
+        return calls
+
+    def answer(self, answer: dict[str, Any]) -> None:
+        future = self._waiting.pop(answer["id"])
+        future.get_loop().call_soon_threadsafe(lambda: future.done() or future.set_result(answer))
+
+    def result(self, most_bytes: int) -> dict[str, object]:
+        if "result" not in self._namespace:
+            return {"unset": True}
+        value = self._namespace["result"]
+        text = json.dumps(value, default=_plain, allow_nan=False, ensure_ascii=False)
+        return {"json": text} if len(text) <= most_bytes else {}

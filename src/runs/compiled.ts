@@ -1,0 +1,120 @@
+/** Runs a snippet in a language of the table: its compiler if it has one, and then its program. */
+import fs from 'node:fs';
+import path from 'node:path';
+import { variablesInside } from '../core/confinement.js';
+import { problems } from '../core/errors.js';
+import { discard, makePrivateFolder, realPath } from '../core/files.js';
+import { packageFile } from '../core/installation.js';
+import type { Variables } from '../core/platform.js';
+import type { Language } from '../envs/languages.js';
+import type { Interpreter } from '../envs/prepare.js';
+import { readablesOf } from '../envs/trust.js';
+import type { Exit } from '../kernel/types.js';
+import type { RawOutput } from '../outputs/types.js';
+import { endingOf, exitCodeOf } from './endings.js';
+import type { Ending, Snippet } from './run.js';
+
+const COMPILE_MS = 300_000;
+const KEPT_CHARS = 1_000_000;
+
+export async function runCompiled(
+  snippet: Snippet,
+  language: Language,
+  tool: string,
+  keeper: Interpreter,
+): Promise<Ending> {
+  const { cell, ledger, header, caller, signal, begin } = snippet;
+  const { sandbox, run } = header;
+  const [{ runKept }, { checkSandboxStarted }] = await Promise.all([
+    import('../kernel/local/command.js'),
+    import('../kernel/local/sandbox/index.js'),
+  ]);
+  const build = realPath(makePrivateFolder(path.join(ledger.paths.cell(cell.number), 'build')));
+  const places = {
+    tool,
+    source: path.join(build, language.source),
+    built: path.join(build, language.built ?? ''),
+  };
+  const given = sandbox ? variablesInside(sandbox, caller.machine.variables) : caller.machine.variables;
+  const readable = [
+    ...readablesOf(caller, tool, undefined, language.parts),
+    { path: packageFile('dist'), source: realPath(packageFile('dist')) },
+  ];
+
+  const step = async (
+    argv: string[],
+    cwd: string,
+    writable: string[],
+    variables: Variables,
+    stop: AbortSignal,
+    onOutput: (output: RawOutput) => void,
+  ): Promise<Exit> => {
+    let first: string | undefined;
+    const exit = await runKept({
+      argv,
+      cwd,
+      variables: { ...given, ...variables },
+      caller,
+      keeper,
+      cage: sandbox && { sandbox, writable: [build, ...writable], readable },
+      signal: stop,
+      onOutput: (output) => {
+        if (output.kind === 'stream') first ??= output.text;
+        onOutput(output);
+      },
+    });
+    if (sandbox && exit.code !== 0) checkSandboxStarted(first?.split('\n', 1)[0] ?? '');
+    return exit;
+  };
+  const as = (ending: Ending): Ending => ({ ...ending, process: { ...ending.process, executable: tool } });
+
+  try {
+    fs.writeFileSync(places.source, cell.spec.code);
+    // So that Node tells a module from a script by its syntax, whatever lies above this folder.
+    fs.writeFileSync(path.join(build, 'package.json'), '{}');
+    if (language.compile) {
+      const cache = realPath(
+        makePrivateFolder(
+          path.join(caller.options.home, 'caches', `${run?.lang ?? ''}${sandbox ? '-confined' : ''}`),
+        ),
+      );
+      let said = '';
+      const exit = await step(
+        language.compile(places),
+        build,
+        language.compilerVariables ? [cache] : [],
+        language.compilerVariables?.(cache) ?? {},
+        AbortSignal.any([signal, AbortSignal.timeout(COMPILE_MS)]),
+        (output) => {
+          if (output.kind === 'stream' && said.length < KEPT_CHARS) said += output.text;
+        },
+      );
+      if (signal.aborted) return as(signal.reason as Ending);
+      if (exit.code !== 0) {
+        const text = said
+          .replaceAll(build + path.sep, '')
+          .replace(/^ +at .*node:internal.*\n|^Node\.js v.*\n/gm, '')
+          .trimEnd();
+        ledger.addOutput(cell, { kind: 'stream', name: 'stderr', text: `${text}\n` });
+        return as({
+          status: 'error',
+          error: problems.compileError(),
+          process: { exitCode: exitCodeOf(exit) },
+        });
+      }
+    }
+    begin();
+    const modules = { NODE_PATH: given.NODE_PATH ?? path.join(header.cwd, 'node_modules') };
+    const exit = await step(
+      [...language.run(places), ...(run?.args ?? [])],
+      header.cwd,
+      run?.scratch ? [header.cwd] : [],
+      modules,
+      signal,
+      (output) => ledger.addOutput(cell, output),
+    );
+    return as(signal.aborted && exit.reason === 'abandoned' ? (signal.reason as Ending) : endingOf(exit));
+  } finally {
+    discard(build);
+  }
+}

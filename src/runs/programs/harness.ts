@@ -1,0 +1,87 @@
+/** Serves a running program's calls, and takes its result (see kernels/kernelmux_kernel/program.py). */
+import PQueue from 'p-queue';
+import type { Caller } from '../../core/caller.js';
+import { fail, problemOf, problems } from '../../core/errors.js';
+import { within } from '../../core/time.js';
+import { listOf, parseJson, recordOf, stringOf } from '../../core/values.js';
+import { size } from '../../core/words.js';
+import type { Kernel } from '../../kernel/types.js';
+import { runPython } from '../python.js';
+import type { Ending, Snippet } from '../run.js';
+import { Upstream } from './upstream.js';
+
+const CALLS_AT_ONCE = 16;
+const MOST_RESULT_BYTES = 10_000_000;
+const RESULT_MS = 20_000;
+
+class Calls {
+  count = 0;
+  private readonly queue = new PQueue({ concurrency: CALLS_AT_ONCE });
+
+  constructor(
+    private readonly upstream: Upstream,
+    private readonly caller: Caller,
+  ) {}
+
+  /** Each question is answered when the program has made calls, and this ends with its kernel. */
+  async serve(kernel: Kernel): Promise<void> {
+    for (let calls; (calls = listOf(await kernel.ask('program_calls', null))).length > 0;) {
+      for (const { id, name, args } of calls.map(recordOf)) {
+        void this.answer(stringOf(name), recordOf(args)).then((answer) =>
+          kernel.ask('program_answer', { id, ...answer }),
+        );
+      }
+    }
+  }
+
+  private async answer(name: string, args: Record<string, unknown>): Promise<object> {
+    const { maxProgramCalls } = this.caller.options;
+    try {
+      if (this.count >= maxProgramCalls)
+        fail(problems.overLimit('The program makes too many calls', 'maxProgramCalls', maxProgramCalls, ''));
+      this.count += 1;
+      return { value: await this.queue.add(() => this.upstream.call(name, args)) };
+    } catch (error) {
+      const { code, message } = problemOf(error);
+      return { error: { code, message } };
+    }
+  }
+}
+
+/** `save` keeps a program that has succeeded, and returns its id. */
+export async function runProgram(snippet: Snippet, save: () => string | undefined): Promise<Ending> {
+  const upstream = new Upstream(snippet.caller);
+  const calls = new Calls(upstream, snippet.caller);
+  try {
+    return await runPython(snippet, {
+      before: async (kernel) => {
+        if ((await kernel.ask('program_begin', null)) !== true) fail(problems.noHelpers('A program'));
+        void calls.serve(kernel);
+      },
+      after: async (kernel, ending) => {
+        if (ending.status !== 'ok') return { ...ending, program: { calls: calls.count } };
+        const answer = recordOf(
+          await within(RESULT_MS, kernel.ask('program_result', MOST_RESULT_BYTES), snippet.signal),
+        );
+        const result =
+          typeof answer.json === 'string' &&
+          answer.json.length <= MOST_RESULT_BYTES &&
+          parseJson(answer.json) !== undefined
+            ? answer.json
+            : undefined;
+        if (result !== undefined || answer.unset)
+          return { ...ending, program: { calls: calls.count, result, saved: save() } };
+        const fault =
+          stringOf(answer.failure) || `it is over ${size(MOST_RESULT_BYTES)}, or took too long to read`;
+        return {
+          status: 'error',
+          error: problems.badResult(fault.slice(0, 300).toWellFormed()),
+          process: { exitCode: 1 },
+          program: { calls: calls.count },
+        };
+      },
+    });
+  } finally {
+    await upstream.close();
+  }
+}
