@@ -8,7 +8,9 @@ const LAYERS = [
   'cli',
   'relay',
   'supervisor',
+  'http',
   'mcp',
+  'files',
   'runs',
   'sessions',
   'kernel',
@@ -18,7 +20,11 @@ const LAYERS = [
   'core',
 ];
 // A library may appear only in the folders that own it.
-const OWNERS = { '@modelcontextprotocol/': ['mcp', 'runs'], zeromq: ['kernel'], '@jupyterlab/': ['kernel'] };
+const OWNERS = {
+  '@modelcontextprotocol/': ['http', 'mcp', 'runs'],
+  zeromq: ['kernel'],
+  '@jupyterlab/': ['kernel'],
+};
 
 function boundaries(layer, index) {
   const above =

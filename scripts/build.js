@@ -31,6 +31,7 @@ await build({
   entryPoints: {
     main: 'src/main.ts',
     app: 'src/app.ts',
+    'from-cwd': 'src/runs/from-cwd.ts',
     javascript: 'src/runs/javascript.ts',
     upstream: 'src/runs/programs/mcp-client.ts',
   },

@@ -61,6 +61,12 @@ function conda(name, packages) {
   });
 }
 
+function npm(name, spec) {
+  once(name, [spec], (folder) =>
+    run('npm', ['install', '--silent', '--ignore-scripts', '--prefix', folder, spec]),
+  );
+}
+
 // What checkpoints are tested on.
 const SCIENCE =
   'numpy pandas polars pyarrow scipy scikit-learn statsmodels matplotlib networkx sympy xarray pydantic duckdb'.split(
@@ -112,12 +118,12 @@ const jobs = {
     env('envs/science', ['ipykernel', ...SCIENCE]);
     env('envs/early-seven', ['ipykernel==7.0.1']);
     env('envs/kaleido', ['ipykernel', 'plotly<6', 'kaleido==0.2.1']);
-    const inspector = ['@modelcontextprotocol/inspector@2'];
-    once('inspector', inspector, (folder) => {
-      run('npm', ['install', '--silent', '--ignore-scripts', '--prefix', folder, ...inspector]);
-    });
+    npm('inspector', '@modelcontextprotocol/inspector@2');
+    npm('conformance', '@modelcontextprotocol/conformance@0.2.0-alpha.12');
+    npm('librechat', '@librechat/agents@4.1.1');
   },
   bench() {
+    conda('bubblewrap', ['bubblewrap']);
     // A peer that will not install is reported.
     for (const peer of ['mcp-console', 'posit-mcp-repl', 'loommux', 'jupyter-mcp-server']) {
       // It imports httpx without declaring it, and needs a Jupyter server beside it.

@@ -8,6 +8,7 @@ import gc
 import os
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -48,6 +49,11 @@ def abandon(thread: threading.Thread) -> None:
             ctypes.pythonapi.PyThreadState_SetAsyncExc(identity, ctypes.py_object(Abandoned))
 
 
+def join_threads(_: None) -> None:
+    while any(not each.daemon and _is_at_work(each) for each in threading.enumerate()):
+        time.sleep(0.02)
+
+
 class Activity:
     """What cells have left running."""
 
@@ -55,8 +61,7 @@ class Activity:
         self.loop: asyncio.AbstractEventLoop | None = None
 
     def threads(self) -> bool:
-        others = (each for each in threading.enumerate() if each is not threading.main_thread())
-        return not all(_is_the_kernels(each) or _is_idle(each) for each in others)
+        return any(map(_is_at_work, threading.enumerate()))
 
     @contextlib.contextmanager
     def main_thread_parked(self) -> Iterator[bool]:
@@ -94,6 +99,10 @@ class Activity:
 
 def _is_machinery(module: object) -> bool:
     return str(module).partition(".")[0] in MACHINERY
+
+
+def _is_at_work(thread: threading.Thread) -> bool:
+    return not (thread is threading.main_thread() or _is_the_kernels(thread) or _is_idle(thread))
 
 
 def _is_the_kernels(thread: threading.Thread) -> bool:

@@ -24,6 +24,18 @@ def _plain(value: Any) -> object:
     raise TypeError(f"a {type(value).__name__} is not JSON")
 
 
+def _exact(digits: str) -> int:
+    if abs(int(digits)) > 2**53:
+        raise ValueError(f"{digits[:30]} would be rounded on its way; pass it as a string")
+    return int(digits)
+
+
+def _as_json(value: object) -> str:
+    text = json.dumps(value, default=_plain, allow_nan=False, ensure_ascii=False)
+    json.loads(text, parse_int=_exact)
+    return text
+
+
 class Program:
     def __init__(self, namespace: dict[str, Any]) -> None:
         self._namespace = namespace
@@ -38,11 +50,15 @@ class Program:
     async def call_tool(self, name: str, args: dict[str, Any] | None = None) -> Any:
         if not isinstance(name, str) or not isinstance(args, (dict, type(None))):
             raise TypeError('call_tool takes "server.function" and a dict of arguments')
-        plain = json.loads(json.dumps(args or {}, default=_plain, allow_nan=False))
+        plain = json.loads(_as_json(args or {}))
         number = next(self._numbers)
         future = self._waiting[number] = asyncio.get_running_loop().create_future()
         self._calls.put({"id": number, "name": name, "args": plain})
-        answer = await future
+        try:
+            answer = await future
+        except asyncio.CancelledError:
+            self._calls.put({"id": number, "cancel": True})
+            raise
         if "error" not in answer:
             return answer.get("value")
         error = ToolError(answer["error"]["message"])
@@ -58,11 +74,15 @@ class Program:
 
     def answer(self, answer: dict[str, Any]) -> None:
         future = self._waiting.pop(answer["id"])
-        future.get_loop().call_soon_threadsafe(lambda: future.done() or future.set_result(answer))
+
+        def settle() -> None:
+            if not future.done():  # The program may have cancelled it.
+                future.set_result(answer)
+
+        future.get_loop().call_soon_threadsafe(settle)
 
     def result(self, most_bytes: int) -> dict[str, object]:
         if "result" not in self._namespace:
             return {"unset": True}
-        value = self._namespace["result"]
-        text = json.dumps(value, default=_plain, allow_nan=False, ensure_ascii=False)
+        text = _as_json(self._namespace["result"])
         return {"json": text} if len(text) <= most_bytes else {}

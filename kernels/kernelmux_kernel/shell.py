@@ -56,7 +56,7 @@ class ZMQInteractiveShell(StockShell):
 
     def ask_exit(self) -> None:
         """`exit()` ends the cell, as `sys.exit()` does. It must not cost the variables."""
-        sys.exit()
+        sys.exit(getattr(self, "keepkernel_on_exit", None) or None)  # Where its argument went.
 
     @contextlib.contextmanager
     def _tee(self, channel: str) -> Iterator[None]:

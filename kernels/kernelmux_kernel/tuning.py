@@ -6,7 +6,7 @@ import contextlib
 import sys
 from typing import Any
 
-from . import packages
+from . import background, packages
 from .kernel import Kernel
 from .namespace import Namespace
 from .output.descriptors import Descriptors
@@ -33,7 +33,8 @@ def finish(kernel: Any) -> None:
     kernel._execute_sleep = 0  # It lets output overtake the reply, which our queue sees to.
     kernel.hold_interrupts()
     kernel.namespace = Namespace(kernel.shell)
-    kernel.helpers, kernel.before_cell = {"refresh": packages.refresh}, []
+    kernel.helpers = {"refresh": packages.refresh, "join_threads": background.join_threads}
+    kernel.before_cell = []
     kernel.control_handlers["kernelmux_request"] = kernel.answer_question
     kernel.shell_handlers["kernelmux_request"] = kernel.answer_in_turn
     # They are imported now, before the user's folder can shadow what they need.

@@ -14,15 +14,17 @@ import type { Context } from './command.js';
 export class Client {
   onLive: (live: Live) => void = () => undefined;
   private readonly pending = new Map<unknown, Deferred<unknown>>();
+  /** The supervisor was stopped on purpose. */
+  stopped = false;
   private nextId = 1;
 
   private constructor(private readonly socket: net.Socket) {
-    let loss = problems.supervisorLost();
     onLines(socket, (line) => {
-      if (line === FAREWELL) loss = problems.supervisorStopped();
+      if (line === FAREWELL) this.stopped = true;
       else this.receive(recordOf(parseJson(line)));
     });
     socket.on('close', () => {
+      const loss = this.stopped ? problems.supervisorStopped() : problems.supervisorLost();
       for (const request of this.pending.values()) request.reject(new KernelmuxError(loss));
     });
     socket.resume();
@@ -31,6 +33,11 @@ export class Client {
   static async open({ options, hello }: Context, workspace = options.workspace): Promise<Client> {
     const flags = { ...hello.flags, workspace, results: 'structured', toolsets: 'core,notebook,envs' };
     return new Client(await connect(options.home, { ...hello, flags })).initialize();
+  }
+
+  /** With the options just as they were given. */
+  static async openAsGiven({ options, hello }: Context): Promise<Client> {
+    return new Client(await connect(options.home, hello)).initialize();
   }
 
   /** Starts no supervisor. */
@@ -48,7 +55,8 @@ export class Client {
     const reply = deferred<unknown>();
     this.pending.set(id, reply);
     this.socket.write(`${JSON.stringify({ jsonrpc: '2.0', id, method, params })}\n`);
-    return (await reply.promise) as Result;
+    const result = (await reply.promise) as Result & { refused?: Problem };
+    return result.refused ? fail(result.refused) : result;
   }
 
   /** Throws if the tool could not do what was asked. A cell that failed is a result. */

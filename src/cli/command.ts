@@ -1,3 +1,4 @@
+import { fail, problems } from '../core/errors.js';
 import type { Hello } from '../core/meeting.js';
 import type { Machine } from '../core/platform.js';
 import type { Options } from '../core/settings.js';
@@ -37,4 +38,21 @@ export function table(rows: string[][]): string {
         .trimEnd(),
     )
     .join('\n');
+}
+
+export function wholeNumber(
+  flags: Context['flags'],
+  name: string,
+  initial: number,
+  least: number,
+  most = Infinity,
+): number {
+  const value = Number(flags[name] ?? initial);
+  if (Number.isInteger(value) && value >= least && value <= most) return value;
+  fail(
+    problems.badOption(
+      `--${name}`,
+      `must be a whole number ${most === Infinity ? `of at least ${least}` : `from ${least} to ${most}`}`,
+    ),
+  );
 }

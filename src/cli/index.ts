@@ -9,6 +9,7 @@ import { table, type Command, type Report } from './command.js';
 import { doctor, envs } from './doctor.js';
 import { exec } from './exec.js';
 import { install, uninstall } from './install/index.js';
+import { audit, serve, token } from './serve.js';
 import { control, exportSession, ls } from './sessions.js';
 import { logs, prune, stop } from './upkeep.js';
 
@@ -21,6 +22,9 @@ const COMMANDS = new Map<string, Command>(
     shutdown: control('shutdown', 'End a session. Its notebook stays'),
     export: exportSession,
     envs,
+    serve,
+    token,
+    audit,
     logs,
     stop,
     prune,

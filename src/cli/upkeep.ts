@@ -1,11 +1,10 @@
 /** The commands that look after the supervisor and the home. None starts a supervisor. */
-import { fail, problems } from '../core/errors.js';
 import { bytesOf } from '../core/files.js';
 import { logFile } from '../core/log.js';
 import { count, size } from '../core/words.js';
 import { pruneSessions } from '../store/prune.js';
 import { Client } from './client.js';
-import type { Command } from './command.js';
+import { wholeNumber, type Command } from './command.js';
 import { hasKernels } from '../store/layout.js';
 
 export const stop: Command = {
@@ -28,9 +27,7 @@ export const logs: Command = {
   help: "Print the end of the supervisor's log",
   flags: { lines: { value: 'N', help: 'How many lines (default 100)' } },
   run: ({ options, flags }) => {
-    const wanted = Number(flags.lines ?? 100);
-    if (!Number.isInteger(wanted) || wanted < 1)
-      fail(problems.badOption('--lines', 'must be a whole number of at least 1'));
+    const wanted = wholeNumber(flags, 'lines', 100, 1);
     const file = logFile(options.home);
     const lines = [`${file}.1`, file]
       .flatMap((each) => bytesOf(each).toString().split('\n'))

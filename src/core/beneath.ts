@@ -39,14 +39,15 @@ function hold(file: string, flags: number): Held & { descriptor: number } {
   };
 }
 
-export function holdFolder(root: string, folder: string, create = false): Held {
+/** `anchor` is where the way to it starts: a folder that confined code cannot replace. */
+export function holdFolder(root: string, folder: string, create = false, anchor = root): Held {
   const real = resolveInside(root, folder);
   if (process.platform === 'win32') {
     if (create) fs.mkdirSync(real, { recursive: true });
     return { path: real, close: () => undefined };
   }
-  let held: Held = hold(root, O_DIRECTORY);
-  for (const name of path.relative(root, real).split(path.sep).filter(Boolean)) {
+  let held: Held = hold(anchor, O_DIRECTORY);
+  for (const name of path.relative(anchor, real).split(path.sep).filter(Boolean)) {
     const parent = held;
     try {
       const next = path.join(parent.path, name);
@@ -66,12 +67,13 @@ export function holdFolder(root: string, folder: string, create = false): Held {
 export function holdFile(
   root: string,
   file: string,
+  anchor = root,
 ): (Held & { descriptor: number; stats: fs.Stats }) | undefined {
   const real = resolveInside(root, file);
   if (real === root) return undefined;
   let folder: Held | undefined;
   try {
-    folder = holdFolder(root, path.dirname(real));
+    folder = holdFolder(root, path.dirname(real), false, anchor);
     const held = hold(path.join(folder.path, path.basename(real)), 0);
     const stats = fs.fstatSync(held.descriptor);
     if (stats.isFile()) return { ...held, stats };

@@ -9,4 +9,22 @@ export interface Caller {
   kind: 'model' | 'person';
   /** The ids of the sessions that it has used. */
   seen: Set<string>;
+  /** Set for a client over HTTP. Its workspace is then only a name, and each session has a folder of its own. */
+  owner?: Owner;
+}
+
+export interface Owner {
+  name: string;
+  /** The id of its token. */
+  token: string;
+  user?: string;
+  /** Its workspace, and the folder above those of its users. */
+  space: string;
+  /** The URL by which it reaches this server. */
+  origin: string;
+}
+
+/** Whether it has less than the rights of the user who runs kernelmux. */
+export function isRestricted({ options, owner }: Caller): boolean {
+  return options.sandbox || owner !== undefined;
 }

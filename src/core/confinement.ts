@@ -20,11 +20,11 @@ export function strictConfinement(options: Options): Confinement {
 }
 
 /** Undefined for a caller with the sandbox off. */
-export function confinementOf({ options }: Caller): Confinement | undefined {
+export function confinementOf({ options, owner }: Caller): Confinement | undefined {
   if (!options.sandbox) return undefined;
   return {
     ...strictConfinement(options),
-    root: options.workspace,
+    root: owner ? undefined : options.workspace,
     network: options.allowNetwork,
     variables: options.passEnv,
   };

@@ -1,6 +1,7 @@
 /** Every error that a caller can see: a stable code, what happened, and what to do next. Their words are in problems/. */
 import { cells } from './problems/cells.js';
 import { envs } from './problems/envs.js';
+import { http } from './problems/http.js';
 import type { Problem } from './problems/problem.js';
 import { runs } from './problems/runs.js';
 import { server } from './problems/server.js';
@@ -10,7 +11,7 @@ import { variables } from './problems/variables.js';
 export { hints } from './problems/cells.js';
 export type { Problem };
 
-export const problems = { ...server, ...sessions, ...variables, ...runs, ...envs, ...cells };
+export const problems = { ...server, ...sessions, ...variables, ...runs, ...envs, ...cells, ...http };
 
 export class KernelmuxError extends Error {
   constructor(readonly problem: Problem) {

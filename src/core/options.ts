@@ -5,6 +5,7 @@ import { fail, messageOf, problems } from './errors.js';
 import { codeOf, decodeText, isDirectory, realPath } from './files.js';
 import { dataDirectory, isNoWorkspace, resolvePath, variable, type Machine } from './platform.js';
 import {
+  DEFAULT_TOOLSETS,
   flagOf,
   NUMBERS,
   SWITCHES,
@@ -64,7 +65,7 @@ export function readOptions(flags: Record<string, unknown>, machine: Machine, cw
     workspace: realPath(read('workspace', folder) ?? defaultWorkspace(machine, cwd)),
     envsDir: read('envsDir', folder) ?? path.join(machine.userHome, 'envs'),
     defaultEnv: read('defaultEnv', text),
-    toolsets: read('toolsets', toolsets) ?? ['core', 'notebook', 'envs', 'runs'],
+    toolsets: read('toolsets', toolsets) ?? DEFAULT_TOOLSETS,
     results: read('results', (found) => oneOf(['structured', 'text'] as const, found)) ?? 'structured',
     searchDirs: read('searchDirs', (found) =>
       list(found, path.delimiter).map((value) => folder({ ...found, value })),

@@ -1,6 +1,7 @@
 /** Every option and limit, with its default. Flags, variables, help and docs derive from here. */
 
 export const TOOLSETS = ['core', 'notebook', 'envs', 'runs', 'files', 'programs'] as const;
+export const DEFAULT_TOOLSETS: Toolset[] = ['core', 'notebook', 'envs', 'runs'];
 export type Toolset = (typeof TOOLSETS)[number];
 
 interface NumberSetting {
@@ -99,6 +100,16 @@ export const NUMBERS = {
   },
   programTimeoutS: { initial: 300, min: 0.1, max: 86_400, fractions: true, help: "A program's time" },
   maxProgramCalls: { initial: 100, min: 0, help: "A program's calls to other servers" },
+  maxInlineFileBytes: { initial: 3_000_000, min: 1, help: 'A file inside `upload_files`' },
+  maxUploadBytes: { initial: 1_073_741_824, min: 1, help: 'The files of one upload over REST' },
+  maxBodyBytes: { initial: 16_000_000, min: 1000, help: 'Any other HTTP request' },
+  maxRequestsPerMinute: { initial: 6000, min: 1, help: "An owner's HTTP requests" },
+  maxOwnerSessions: { initial: 100, min: 1, help: "An owner's sessions" },
+  maxAuditBytes: {
+    initial: 10_000_000,
+    min: 1000,
+    help: 'The audit log rotates at this size, and keeps five older files',
+  },
   spares: {
     initial: 4,
     min: 0,
@@ -128,7 +139,11 @@ export const TEXTS = {
     shown: "the workspace's `.venv`, else the active venv or conda env, else the managed env",
     help: 'What the env `default` means',
   },
-  toolsets: { value: 'LIST', shown: '`core,notebook,envs,runs`', help: 'The toolsets to offer' },
+  toolsets: {
+    value: 'LIST',
+    shown: '`core,notebook,envs,runs`; over HTTP also `files`',
+    help: 'The toolsets to offer; `programs` is the last',
+  },
   results: {
     value: 'MODE',
     shown: '`structured`',
@@ -154,9 +169,9 @@ export const SWITCHES = {
   sandbox: { help: 'Confine every session and run to the workspace' },
   allowNetwork: { help: 'Give the sandbox the network' },
   allowEnvChanges: {
-    help: 'Let a confined client use `create_env` and `install_packages`, which run unconfined',
+    help: 'Let a confined or HTTP client use `create_env` and `install_packages`, which run unconfined',
   },
-  allowRemotes: { help: 'Let a confined client use the remotes, where nothing is confined' },
+  allowRemotes: { help: 'Let a confined or HTTP client use the remotes, where nothing is confined' },
 };
 
 export interface Options extends Limits {

@@ -29,3 +29,13 @@ export async function within<T>(ms: number, work: Promise<T>, signal?: AbortSign
     signal?.removeEventListener('abort', giveUp);
   }
 }
+
+/** Unlike `AbortSignal.any` in Node 20, it is never collected while a source can still fire. */
+export function eitherOf(...signals: AbortSignal[]): AbortSignal {
+  const either = new AbortController();
+  for (const signal of signals) {
+    if (signal.aborted) either.abort(signal.reason);
+    signal.addEventListener('abort', () => either.abort(signal.reason), { once: true });
+  }
+  return either.signal;
+}

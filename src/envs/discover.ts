@@ -1,7 +1,7 @@
 /** Every place where an env may be, in the order that settles a name. */
 import path from 'node:path';
 import type { Caller } from '../core/caller.js';
-import { isDirectory } from '../core/files.js';
+import { isDirectory, realPath } from '../core/files.js';
 import type { EnvRecord } from '../store/records.js';
 import { envAt, plainEnvAt } from './identify.js';
 import { kernelspecRoots, kernelspecsIn, kernelspecsOfEnv } from './kernelspecs.js';
@@ -17,7 +17,13 @@ export interface Place {
 
 /** The env at a place. A confined caller gets no more than an interpreter from the workspace. */
 export function envFor(caller: Caller, name: string, place: string): EnvRecord | undefined {
-  return (isExposed(caller, place) ? plainEnvAt : envAt)(caller.machine, name, place);
+  if (!isExposed(caller, place)) return envAt(caller.machine, name, place);
+  const linked = isExposed(caller, realPath(place))
+    ? undefined
+    : discover(caller).find(
+        ({ folder }) => !isExposed(caller, folder) && realPath(folder) === realPath(place),
+      );
+  return linked ? envAt(caller.machine, name, linked.folder) : plainEnvAt(caller.machine, name, place);
 }
 
 export function discover(caller: Caller): Place[] {

@@ -1,11 +1,12 @@
 /** What works on this machine. */
 import os from 'node:os';
 import type { Caller } from '../core/caller.js';
+import { statOf } from '../core/files.js';
 import { SELF } from '../core/installation.js';
 import { flagOf, NUMBERS } from '../core/settings.js';
 import { keysOf } from '../core/values.js';
 import { count, size } from '../core/words.js';
-import { runCommand } from './command.js';
+import { runCommand, type CommandResult } from './command.js';
 import { LANGUAGES, toolOf } from './languages.js';
 import { howToGetPython, neutralVariables } from './layout.js';
 import { listEnvs } from './list.js';
@@ -43,24 +44,55 @@ const OTHER_LANGUAGES = {
   typescript: 'install Deno; deno jupyter --install',
 };
 
+/** A program's answer holds for a while, so that a frequent health check starts few processes. */
+const answers = new Map<string, { at: number; result: Promise<CommandResult> }>();
+const ANSWER_HOLDS_MS = 60_000;
+
+async function abilityOf(
+  { machine }: Caller,
+  name: string,
+  program: string | undefined,
+  args: string[],
+  missing: string,
+): Promise<Ability> {
+  if (program === undefined) return { name, missing };
+  const key = JSON.stringify([program, statOf(program)?.mtimeMs, args]);
+  let known = answers.get(key);
+  if (!known || Date.now() - known.at > ANSWER_HOLDS_MS) {
+    known = {
+      at: Date.now(),
+      result: runCommand([program, ...args], {
+        variables: neutralVariables(machine),
+        cwd: os.tmpdir(),
+        timeoutMs: 15_000,
+      }),
+    };
+    answers.set(key, known);
+  }
+  const { ok, output } = await known.result;
+  return ok ? { name, version: /\d+\.\d+[\w.]*/.exec(output)?.[0], where: program } : { name, missing };
+}
+
+export async function toolchainVersion(caller: Caller, lang: string): Promise<string | undefined> {
+  const language = LANGUAGES[lang];
+  return (
+    language &&
+    (await abilityOf(caller, lang, toolOf(caller, language), language.versionArguments, '')).version
+  );
+}
+
 /** `sessions` has each session's memory, where it has a kernel whose memory is known. */
 export async function health(
   caller: Caller,
   sessions: { status: string; memory_bytes?: number }[],
 ): Promise<Health> {
   const { options, machine } = caller;
-  const probe = async (
+  const probe = (
     name: string,
     program: string | undefined,
     args: string[],
     missing: string,
-  ): Promise<Ability> => {
-    const run = { variables: neutralVariables(machine), cwd: os.tmpdir(), timeoutMs: 15_000 };
-    const result = program === undefined ? undefined : await runCommand([program, ...args], run);
-    return result?.ok
-      ? { name, version: /\d+\.\d+[\w.]*/.exec(result.output)?.[0], where: program }
-      : { name, missing };
-  };
+  ): Promise<Ability> => abilityOf(caller, name, program, args, missing);
   const python = await firstPython(caller);
   const [ownPython, ...installers] = await Promise.all([
     probe('python', python, ['-V'], howToGetPython(machine)),

@@ -30,7 +30,11 @@ export interface Language {
   parts?: string[];
 }
 
-const QUIET = '--disable-warning=MODULE_TYPELESS_PACKAGE_JSON';
+const NODE_FLAGS = [
+  '--disable-warning=MODULE_TYPELESS_PACKAGE_JSON',
+  '--require',
+  packageFile('dist', 'from-cwd.js'),
+];
 const NODE = { tools: [], versionArguments: ['--version'], howToGet: '' };
 
 export const LANGUAGES: Record<string, Language> = {
@@ -40,6 +44,7 @@ export const LANGUAGES: Record<string, Language> = {
     tools: ['bash'],
     versionArguments: ['--version'],
     howToGet: 'on Windows, install Git for Windows; elsewhere, the bash package',
+    compile: ({ tool, source }) => [tool, '-O', 'extglob', '-n', source],
     run: ({ tool, source }) => [tool, source],
   },
   javascript: {
@@ -47,7 +52,7 @@ export const LANGUAGES: Record<string, Language> = {
     aliases: ['js', 'node', 'nodejs'],
     source: 'main.js',
     compile: ({ tool, source }) => [tool, packageFile('dist', 'javascript.js'), source],
-    run: ({ tool, source }) => [tool, QUIET, source],
+    run: ({ tool, source }) => [tool, ...NODE_FLAGS, source],
   },
   typescript: {
     ...NODE,
@@ -55,7 +60,7 @@ export const LANGUAGES: Record<string, Language> = {
     source: 'main.ts',
     built: 'main.js',
     compile: ({ tool, source, built }) => [tool, packageFile('dist', 'javascript.js'), source, built],
-    run: ({ tool, built }) => [tool, QUIET, built],
+    run: ({ tool, built }) => [tool, ...NODE_FLAGS, built],
   },
   go: {
     aliases: ['golang'],

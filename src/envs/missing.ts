@@ -40,7 +40,7 @@ export function missingModuleHint(
   if (module === undefined) return undefined;
   const name = PACKAGES.get(module) ?? module;
   const check = "Unless it is the user's own module or a typo,";
-  if (sealed) return `${check} ask the user to install ${name}: the sandbox cannot change an env.`;
+  if (sealed) return `${check} ask the user to install ${name}: this client may not change an env.`;
   if (env.kind === 'remote' || (!hasEnvTools && env.kind !== 'interpreter'))
     return `${check} execute "%pip install ${name}", then this cell again.`;
   if (env.kind === 'interpreter')

@@ -1,4 +1,5 @@
 /** Makes a local env ready to start a kernel in. */
+import path from 'node:path';
 import type { Caller } from '../core/caller.js';
 import { confinedCaller, variablesInside, type Confinement } from '../core/confinement.js';
 import { fail, problems } from '../core/errors.js';
@@ -51,7 +52,7 @@ export async function prepareEnv(
   sandbox?: Confinement,
 ): Promise<ReadyEnv> {
   const { name } = env;
-  const caller = sandbox ? confinedCaller(asker) : asker;
+  const caller = sandbox?.root === undefined ? asker : confinedCaller(asker);
   const program = env.program ?? env.python ?? (await managedPython(caller, report));
   const machine = sandbox
     ? { ...caller.machine, variables: variablesInside(sandbox, caller.machine.variables) }
@@ -75,8 +76,8 @@ export async function prepareEnv(
       ? { argv: [program, ...spec.argv.slice(1)], interruptByMessage: spec.interruptByMessage }
       : undefined;
   const prefix = env.kind === 'managed' ? prefixOf(machine, program) : env.prefix;
-  const own = [env.kernelspec, exposed ? prefix : undefined].flatMap((each) =>
-    each === undefined ? [] : { path: each, source: each },
+  const own = [env.kernelspec, ...(exposed && prefix !== undefined ? shownOf(prefix, sandbox) : [])].flatMap(
+    (each) => (each === undefined ? [] : { path: each, source: each }),
   );
   return {
     name,
@@ -87,6 +88,13 @@ export async function prepareEnv(
     keeper: (command ?? sandbox) ? await keeperFor(caller) : undefined,
     readables: sandbox && [...readablesOf(caller, program, prefix), ...own],
   };
+}
+
+/** Of an env in the workspace, a strict run is shown no more than a Python needs: it could be any folder. */
+function shownOf(prefix: string, sandbox: Confinement | undefined): string[] {
+  return sandbox?.root === undefined
+    ? ['bin', 'lib', 'pyvenv.cfg'].map((part) => path.join(prefix, part))
+    : [prefix];
 }
 
 function preloadOf({ name, kind }: EnvRecord, { options }: Caller): string[] {

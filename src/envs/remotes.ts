@@ -1,5 +1,5 @@
 /** The Jupyter servers that `config.json` names. It is read at each use, so a new one works at once. */
-import type { Caller } from '../core/caller.js';
+import { isRestricted, type Caller } from '../core/caller.js';
 import { fail, problems } from '../core/errors.js';
 import { bytesOf, decodeText } from '../core/files.js';
 import { configFile, readConfigFile, spelledAs } from '../core/options.js';
@@ -24,8 +24,8 @@ function configured({ options }: Caller): Record<string, unknown> {
     : fail(problems.badOption(`"remotes" in ${configFile(options.home)}`, 'must be an object'));
 }
 
-export function mayUseRemotes({ options }: Caller): boolean {
-  return !options.sandbox || options.allowRemotes;
+export function mayUseRemotes(caller: Caller): boolean {
+  return !isRestricted(caller) || caller.options.allowRemotes;
 }
 
 export function remoteNames(caller: Caller): string[] {

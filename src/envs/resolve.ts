@@ -1,7 +1,7 @@
 /** From what a caller says to the env that it means. Reads files, and starts nothing. */
 import path from 'node:path';
 import { isInside } from '../core/beneath.js';
-import type { Caller } from '../core/caller.js';
+import { isRestricted, type Caller } from '../core/caller.js';
 import { fail, problems } from '../core/errors.js';
 import { isDirectory, realPath } from '../core/files.js';
 import { resolvePath, variable } from '../core/platform.js';
@@ -19,7 +19,7 @@ export function resolveEnv(name: string, caller: Caller): EnvRecord {
   if (env.remote && !mayUseRemotes(caller))
     fail(
       problems.sandboxRefuses(
-        `The env ${quoted(name)} is on another machine, where the sandbox cannot confine it`,
+        `The env ${quoted(name)} is on another machine, which this client may not use`,
         'Use a local env.',
       ),
     );
@@ -29,7 +29,7 @@ export function resolveEnv(name: string, caller: Caller): EnvRecord {
 /** Naming a path has the sandbox show it, so a confined caller may name only what it could see anyway. */
 function checkReachable(caller: Caller, name: string, place: string): void {
   if (
-    !caller.options.sandbox ||
+    !isRestricted(caller) ||
     isInside(caller.options.workspace, place) ||
     /^\/(usr\/(local\/)?)?bin\/[^/]+$/.test(place)
   )

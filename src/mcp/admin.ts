@@ -1,34 +1,65 @@
 /** Methods for the command line, beside the tools. A model's connection does not have them. */
 import type { McpServer } from '@modelcontextprotocol/server';
 import * as z from 'zod';
+import type { Caller } from '../core/caller.js';
+import { problemOf } from '../core/errors.js';
 import { SELF } from '../core/installation.js';
 import type { Runs } from '../runs/runs.js';
 import { describe } from '../sessions/control.js';
 import type { Registry } from '../sessions/registry.js';
 import type { Overview } from '../sessions/results.js';
+import { audited } from '../store/audit.js';
+
+const serveSettings = z.object({
+  host: z.string(),
+  port: z.int(),
+  hosts: z.array(z.string()),
+  origins: z.array(z.string()),
+  sandbox: z.boolean(),
+});
+export type ServeSettings = z.infer<typeof serveSettings>;
 
 /** The process that a connection is served by. */
 export interface Host {
   registry: Registry;
   runs: Runs;
-  stop(): Promise<void>;
+  /** Only the shared supervisor has these, and only a person's connection asks for them. */
+  admin?: {
+    stop(): Promise<void>;
+    /** Listens for as long as this connection lasts. Resolves with the URL. */
+    serve(settings: ServeSettings): Promise<string>;
+  };
 }
 
-export function addAdmin({ server }: McpServer, host: Host): void {
-  const params = z.object({});
-  server.setRequestHandler('kernelmux/overview', { params }, async () => {
-    const sessions = host.registry
+export function addAdmin({ server }: McpServer, { registry, admin }: Host, caller: Caller): void {
+  if (!admin) return;
+  const add = <Params extends z.ZodObject>(
+    name: string,
+    params: Params,
+    work: (given: z.infer<Params>) => Promise<object>,
+  ): void => {
+    server.setRequestHandler(`kernelmux/${name}`, { params: params }, async (given) => {
+      const logAs = audited(caller, 'cli', { tool: name });
+      try {
+        const result = await work(given as z.infer<Params>);
+        logAs('ok');
+        return { ...result };
+      } catch (error) {
+        logAs(problemOf(error).code);
+        return { refused: problemOf(error) };
+      }
+    });
+  };
+  add('overview', z.object({}), async (): Promise<Overview> => {
+    const sessions = registry
       .all()
       .map(async (session) => ({ ...(await describe(session)), workspace: session.header.workspace }));
-    return {
-      pid: process.pid,
-      version: SELF.version,
-      sessions: await Promise.all(sessions),
-    } satisfies Overview;
+    return { pid: process.pid, version: SELF.version, sessions: await Promise.all(sessions) };
   });
-  server.setRequestHandler('kernelmux/stop', { params }, async () => {
-    const kernels = host.registry.kernelCount;
-    await host.stop();
+  add('stop', z.object({}), async () => {
+    const kernels = registry.kernelCount;
+    await admin.stop();
     return { kernels };
   });
+  add('serve', serveSettings, async (settings) => ({ url: await admin.serve(settings) }));
 }

@@ -14,6 +14,7 @@ import { namesIn, statOf } from '../core/files.js';
 import { size } from '../core/words.js';
 import type { Registry } from '../sessions/registry.js';
 import type { Session } from '../sessions/session.js';
+import { audited, doorOf } from '../store/audit.js';
 
 const ROOT = 'kernelmux://sessions/';
 const URI =
@@ -63,6 +64,9 @@ export function addResources({ server }: McpServer, registry: Registry, caller: 
     const [, name = '', cell, file] = URI.exec(uri) ?? [];
     const session = registry.of(caller).find(({ header }) => header.name === decoded(name));
     const found = session && (await locate(session, Number(cell), file));
+    audited(caller, doorOf(caller), { tool: 'resources/read', session: decoded(name) })(
+      found ? 'ok' : 'not_found',
+    );
     if (!found) throw new ResourceNotFoundError(uri);
     return { contents: [await contentOf(uri, found)] };
   });

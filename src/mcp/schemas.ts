@@ -136,7 +136,17 @@ export const runFields = {
       }),
     )
     .describe('One for each snippet, in order.'),
-  result: z.unknown().optional().describe('What a program assigned to result.'),
+  result: z
+    .union([
+      z.looseObject({}),
+      z.array(z.unknown()).meta({ items: undefined }),
+      z.string(),
+      z.number(),
+      z.boolean(),
+      z.null(),
+    ])
+    .optional()
+    .describe('What a program assigned to result.'),
   result_path: z.string().optional().describe('The file that has a result too large for a reply.'),
   program: z.string().optional().describe('The id that a program was saved under.'),
   calls: z.int().optional().describe('How many calls a program made.'),

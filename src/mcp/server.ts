@@ -4,12 +4,14 @@ import { McpServer, SdkError, type CallToolResult, type ServerContext } from '@m
 import { serveStdio, StdioServerTransport } from '@modelcontextprotocol/server/stdio';
 import * as z from 'zod';
 import type { Caller } from '../core/caller.js';
-import { fail, problemOf, problems, problemText } from '../core/errors.js';
 import { SELF } from '../core/installation.js';
 import { log } from '../core/log.js';
+import { eitherOf } from '../core/time.js';
 import type { RunCall } from '../runs/calls.js';
 import type { OnProgress } from '../sessions/progress.js';
+import { doorOf } from '../store/audit.js';
 import { addAdmin, type Host } from './admin.js';
+import { callTool } from './call.js';
 import { addResources } from './resources.js';
 import type { Answer } from './tool.js';
 import { TOOLS } from './tools/index.js';
@@ -32,8 +34,7 @@ export function serveMcp(host: Host, caller: Caller, input: Readable, output: Wr
   });
 }
 
-function createServer(host: Host, caller: Caller): McpServer {
-  const { registry } = host;
+export function createServer(host: Host, caller: Caller): McpServer {
   const mcp = new McpServer({ name: 'kernelmux', version: SELF.version }, { instructions: INSTRUCTIONS });
   const tools = TOOLS.filter((tool) => caller.options.toolsets.includes(tool.toolset));
   // The SDK's own tool handlers would answer a bad argument before `readArguments` could mend it.
@@ -43,33 +44,21 @@ function createServer(host: Host, caller: Caller): McpServer {
     tools: tools.map((tool) => tool.listing(caller.options)),
   }));
   server.setRequestHandler('tools/call', async ({ params }, context) => {
-    const call = callOf(host, caller, context);
-    try {
-      const tool =
-        tools.find(({ name }) => name === params.name) ??
-        fail(
-          problems.unknownTool(
-            params.name,
-            tools.map(({ name }) => name),
-          ),
-        );
-      return resultOf(await tool.call(params.arguments, call), caller);
-    } catch (error) {
-      const problem = problemOf(error);
-      if (problem.code === 'internal_error' && !call.signal.aborted) log(`${params.name} failed`, error);
-      return resultOf(
-        { text: problemText(problem), data: { ok: false, error: problem }, isError: true },
-        caller,
-      );
-    }
+    const answer = await callTool(
+      tools,
+      params.name,
+      params.arguments,
+      callOf(host, caller, context),
+      doorOf(caller),
+    );
+    return resultOf(answer, caller);
   });
-  addResources(mcp, registry, caller);
-  if (caller.kind === 'person') addAdmin(mcp, host);
+  addResources(mcp, host.registry, caller);
+  if (caller.kind === 'person') addAdmin(mcp, host, caller);
   return mcp;
 }
 
-function callOf({ registry, runs }: Host, caller: Caller, { mcpReq }: ServerContext): RunCall {
-  const { signal } = mcpReq;
+function callOf({ registry, runs }: Host, caller: Caller, { mcpReq, http }: ServerContext): RunCall {
   const progressToken = mcpReq._meta?.progressToken;
   let progress = 0;
   const onProgress: OnProgress = async (message, live) => {
@@ -81,13 +70,14 @@ function callOf({ registry, runs }: Host, caller: Caller, { mcpReq }: ServerCont
     };
     await mcpReq.notify({ method: 'notifications/progress', params }).catch(() => undefined);
   };
+  const stream = http?.req?.signal;
   return {
     registry,
     runs,
     caller,
-    signal,
+    signal: stream ? eitherOf(mcpReq.signal, stream) : mcpReq.signal,
     // A cancel's reason is the client's text; a closed connection's is the SDK's own error.
-    cancelled: () => signal.aborted && !(signal.reason instanceof SdkError),
+    cancelled: () => mcpReq.signal.aborted && !(mcpReq.signal.reason instanceof SdkError) && !stream?.aborted,
     onProgress: progressToken === undefined ? undefined : onProgress,
   };
 }

@@ -30,6 +30,7 @@ interface Declaration<Input extends z.ZodRawShape, Output extends z.ZodRawShape>
 export interface Tool {
   name: string;
   toolset: Toolset;
+  output: z.ZodRawShape;
   listing(options: Options): Listing;
   call(given: unknown, call: Call): Promise<Answer<object>>;
 }
@@ -80,6 +81,7 @@ export function defineTool<Input extends z.ZodRawShape, Output extends z.ZodRawS
   return {
     name,
     toolset,
+    output: tool.output,
     listing: (options) => ({
       name,
       title,

@@ -10,7 +10,8 @@ import { languageNamed, LANGUAGES, toolOf } from '../envs/languages.js';
 import { keeperFor } from '../envs/prepare.js';
 import { DEFAULT_ENV, resolveEnv } from '../envs/resolve.js';
 import { requireSandbox } from '../envs/tools.js';
-import { interruptOnCancel, specOf, workingFolder, type Call } from '../sessions/calls.js';
+import { workingFolder } from '../sessions/binding.js';
+import { interruptOnCancel, specOf, type Call } from '../sessions/calls.js';
 import type { Cell } from '../sessions/cell.js';
 import type { Ledger } from '../sessions/ledger.js';
 import { streamProgress } from '../sessions/progress.js';
@@ -84,10 +85,10 @@ function pythonEnv(
   caller: Caller,
   given: string | undefined,
   lent: EnvRecord | undefined,
-  sandbox: Confinement | undefined,
+  strict: boolean | undefined,
 ): EnvRecord {
   const env = given === undefined && lent && !lent.program ? lent : resolveEnv(given ?? DEFAULT_ENV, caller);
-  if (env.remote && sandbox && sandbox.root === undefined)
+  if (env.remote && strict)
     fail(
       problems.sandboxRefuses('The sandbox cannot confine a kernel on another machine', 'Use a local env.'),
     );
@@ -122,7 +123,7 @@ export function startIsolated(call: RunCall, request: IsolatedRequest): Run {
   if (language && request.env !== undefined) fail(problems.pythonOnly('env', lang, 'Leave env out.'));
   const env = language
     ? { name: lang, kind: 'interpreter' as const }
-    : pythonEnv(caller, request.env, place.env, place.sandbox);
+    : pythonEnv(caller, request.env, place.env, request.sandbox);
   const sandbox = env.remote ? undefined : place.sandbox;
   const helper = sandbox ? confinedCaller(caller) : caller;
   if (sandbox) requireSandbox(helper);
@@ -156,7 +157,7 @@ export async function followRun(
 ): Promise<RunReply> {
   const { caller, signal, onProgress } = call;
   const stopProgress =
-    onProgress && streamProgress(cells, run.ledger.paths.cell(cells[0]?.number ?? 0), caller, onProgress);
+    onProgress && streamProgress(cells, run.ledger.paths.cell(cells[0]?.number ?? 0), call, onProgress);
   await within((waitS ?? WAIT_S.initial) * 1000, Promise.all(cells.map((cell) => cell.ended())), signal);
   stopProgress?.();
   signal.throwIfAborted();

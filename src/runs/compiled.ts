@@ -6,6 +6,7 @@ import { problems } from '../core/errors.js';
 import { discard, makePrivateFolder, realPath } from '../core/files.js';
 import { packageFile } from '../core/installation.js';
 import type { Variables } from '../core/platform.js';
+import { eitherOf } from '../core/time.js';
 import type { Language } from '../envs/languages.js';
 import type { Interpreter } from '../envs/prepare.js';
 import { readablesOf } from '../envs/trust.js';
@@ -59,11 +60,11 @@ export async function runCompiled(
       cage: sandbox && { sandbox, writable: [build, ...writable], readable },
       signal: stop,
       onOutput: (output) => {
-        if (output.kind === 'stream') first ??= output.text;
+        if (output.kind === 'stream') first ??= output.name === 'stderr' ? output.text : '';
         onOutput(output);
       },
     });
-    if (sandbox && exit.code !== 0) checkSandboxStarted(first?.split('\n', 1)[0] ?? '');
+    if (sandbox && exit.code === 1) checkSandboxStarted(first?.split('\n', 1)[0] ?? '');
     return exit;
   };
   const as = (ending: Ending): Ending => ({ ...ending, process: { ...ending.process, executable: tool } });
@@ -84,7 +85,7 @@ export async function runCompiled(
         build,
         language.compilerVariables ? [cache] : [],
         language.compilerVariables?.(cache) ?? {},
-        AbortSignal.any([signal, AbortSignal.timeout(COMPILE_MS)]),
+        eitherOf(signal, AbortSignal.timeout(COMPILE_MS)),
         (output) => {
           if (output.kind === 'stream' && said.length < KEPT_CHARS) said += output.text;
         },
@@ -104,12 +105,11 @@ export async function runCompiled(
       }
     }
     begin();
-    const modules = { NODE_PATH: given.NODE_PATH ?? path.join(header.cwd, 'node_modules') };
     const exit = await step(
       [...language.run(places), ...(run?.args ?? [])],
       header.cwd,
       run?.scratch ? [header.cwd] : [],
-      modules,
+      {},
       signal,
       (output) => ledger.addOutput(cell, output),
     );

@@ -28,6 +28,8 @@ function compile(source: string, target: string | undefined): string {
   const name = path.basename(source);
   const code = fs.readFileSync(source, 'utf8');
   if (target === undefined) return syntaxFault(code, name);
+  if (/^\s*(export\s+)?namespace\s+[\w.]+\s*\{/m.test(code))
+    return `${name}: namespaces are not supported; use a plain object.`;
   try {
     const plain = transform(code, {
       transforms: ['typescript'],

@@ -21,9 +21,10 @@ const END_OF_INPUT = '\x04';
 function endingFor(reported: Failure | undefined): Ending {
   if (!reported) return endingOf({ code: 0 });
   const { name, value, traceback } = tidy(reported);
-  if (name === 'SystemExit' && /^(|None|-?\d+)$/.test(value))
+  if (name === 'SystemExit' && /^(|None|False|-?\d+)$/.test(value))
     return endingOf({ code: (Number(value) || 0) & 255 });
-  const isSyntax = /^(Syntax|Indentation|Tab)Error$/.test(name) && !traceback.includes('Traceback');
+  const isSyntax =
+    /^(Syntax|Indentation|Tab)Error$/.test(name) && !/^ {2}Cell \d+, line \d+, in /m.test(traceback);
   const error = problems.exception(name, value, traceback, 'Fix the code and run it again.');
   return {
     status: 'error',
@@ -87,7 +88,9 @@ export async function runPython(
         room: replyChars,
         argv: ['main.py', ...(header.run?.args ?? [])],
       });
-    let ending = await within(2 ** 31 - 1, ended.promise, signal);
+    // As at a script's end, threads that are not daemons get to finish.
+    const finished = ended.promise.then(async (reached) => (await kernel.ask('join_threads', null), reached));
+    let ending = await within(2 ** 31 - 1, finished, signal);
     if (!ending) {
       kernel.interrupt();
       const stopped = signal.reason as Ending;

@@ -28,7 +28,7 @@ export interface RunResult {
   sandboxed: boolean;
   results: SnippetResult[];
   /** These are a program's. */
-  result?: unknown;
+  result?: Record<string, unknown> | unknown[] | string | number | boolean | null;
   result_path?: string;
   program?: string;
   calls?: number;
@@ -89,7 +89,7 @@ function programFields({ ledger, cells: [cell] }: Run, room: number): Partial<Ru
   const { result, calls, saved } = program ?? {};
   const fields = { program: saved, calls, error: error && { ...error, traceback: undefined } };
   if (result === undefined) return { ...fields, hint: error ? undefined : 'The program assigned no result.' };
-  if (result.length <= room) return { ...fields, result: JSON.parse(result) };
+  if (result.length <= room) return { ...fields, result: JSON.parse(result) as RunResult['result'] };
   const file = path.join(makePrivateFolder(ledger.paths.cell(cell.number)), 'result.json');
   fs.writeFileSync(file, result);
   return {

@@ -1,17 +1,12 @@
 /** The calls that run code and wait for it. Every front door comes through here. */
-import fs from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
-import { isInside } from '../core/beneath.js';
 import type { Caller } from '../core/caller.js';
-import { confinementOf } from '../core/confinement.js';
-import { fail, hints, KernelmuxError, problems } from '../core/errors.js';
-import { isDirectory, realPath } from '../core/files.js';
-import { resolvePath } from '../core/platform.js';
+import { fail, hints, problems } from '../core/errors.js';
 import { WAIT_S } from '../core/settings.js';
 import { count, duration, quoted } from '../core/words.js';
-import { DEFAULT_ENV, isSameEnv, languageOf, resolveEnv } from '../envs/resolve.js';
-import { requireSandbox } from '../envs/tools.js';
+import { DEFAULT_ENV, languageOf, resolveEnv } from '../envs/resolve.js';
 import type { CellSpec } from '../store/records.js';
+import { bindingWarnings, createSession, type Binding } from './binding.js';
 import type { Cell } from './cell.js';
 import { streamProgress, type OnProgress } from './progress.js';
 import type { Registry } from './registry.js';
@@ -32,12 +27,8 @@ export interface Call {
   /** Whether that was a cancel, as against a lost connection. */
   cancelled(): boolean;
   onProgress?: OnProgress;
-}
-
-/** What a session is bound to when it is created. */
-interface Binding {
-  env?: string;
-  cwd?: string;
+  /** Progress is every event as it came, and not a short message. */
+  live?: boolean;
 }
 
 export interface ExecuteRequest extends Binding {
@@ -47,6 +38,8 @@ export interface ExecuteRequest extends Binding {
   wait_s?: number;
   inputs?: Record<string, unknown>;
   idempotency_key?: string;
+  /** `sys.argv`, from this cell on. */
+  argv?: string[];
 }
 
 export interface WaitRequest {
@@ -115,6 +108,7 @@ export function specOf(
     code: tidyCode(request.code, language),
     inputs: request.inputs,
     key: request.idempotency_key,
+    argv: request.argv,
     timeoutS: request.timeout_s,
     replyChars: options.maxOutputChars,
     diskBytes: options.maxDiskOutputBytes,
@@ -132,9 +126,9 @@ export function admit(
   registry.checkRoom(caller, existing);
   if (existing) checkQueue(existing, caller);
   const warnings = existing
-    ? [resumed(existing, caller), otherEnv(existing, caller, env), otherFolder(existing, caller, cwd)]
+    ? [resumed(existing, caller), ...bindingWarnings(existing.header, caller, { env, cwd })]
     : [];
-  const session = existing ?? create(call, name, { env, cwd });
+  const session = existing ?? createSession(registry, caller, name, { env, cwd });
   caller.seen.add(session.header.id);
   return { session, warnings: warnings.filter((text) => text !== undefined) };
 }
@@ -168,7 +162,7 @@ export async function follow(
   const deadline =
     performance.now() + (waitS ?? (caller.kind === 'person' ? Infinity : WAIT_S.initial)) * 1000;
   const stopProgress =
-    onProgress && streamProgress(cells, session.ledger.paths.cell(cells[0]?.number ?? 0), caller, onProgress);
+    onProgress && streamProgress(cells, session.ledger.paths.cell(cells[0]?.number ?? 0), call, onProgress);
   const reached: Cell[] = [];
   for (const cell of cells) cell.waiters += 1;
   for (const cell of cells) {
@@ -190,28 +184,6 @@ export async function follow(
     before: reached,
     after: cells.slice(reached.length + 1),
   });
-}
-
-function create({ registry, caller }: Call, name: string, request: Binding): Session {
-  const env = resolveEnv(request.env ?? DEFAULT_ENV, caller);
-  if (env.remote) env.remote.cwd = request.cwd;
-  const cwd = workingFolder(caller, env.remote ? undefined : request.cwd);
-  const sandbox = env.remote ? undefined : confinementOf(caller);
-  if (sandbox) requireSandbox(caller);
-  return registry.create(caller, name, { env, cwd, sandbox });
-}
-
-/** A folder that exists, and that the caller's sandbox admits. */
-export function workingFolder(caller: Caller, given = '.'): string {
-  const { workspace, sandbox } = caller.options;
-  const cwd = folderOf(caller, given);
-  if (sandbox && !isInside(workspace, cwd)) fail(problems.outsideFolder(given, workspace));
-  if (cwd === workspace) fs.mkdirSync(cwd, { recursive: true });
-  return isDirectory(cwd) ? cwd : fail(problems.badFolder(cwd));
-}
-
-function folderOf({ machine, options }: Caller, given: string): string {
-  return realPath(resolvePath(machine, options.workspace, given));
 }
 
 function repeated(session: Session, { key, code, inputs }: CellSpec): Cell | undefined {
@@ -253,21 +225,4 @@ function resumed(
     (main) =>
       `${opening} Its variables are still there${main ? `: ${main}` : ''}. Use another name for a fresh one.`,
   );
-}
-
-function otherEnv({ header }: Session, caller: Caller, name: string | undefined): string | undefined {
-  if (name === undefined || name === header.env.name) return undefined;
-  try {
-    if (isSameEnv(resolveEnv(name, caller), header.env)) return undefined;
-  } catch (error) {
-    if (!(error instanceof KernelmuxError)) throw error;
-  }
-  return `The cell ran in this session's own env ${quoted(header.env.name)}, not ${quoted(name)}. Use a new session name for another env.`;
-}
-
-function otherFolder({ header }: Session, caller: Caller, given: string | undefined): string | undefined {
-  const { remote } = header.env;
-  if (given === undefined || (remote ? given === remote.cwd : folderOf(caller, given) === header.cwd))
-    return undefined;
-  return `cwd was ignored: this session started in ${remote ? (remote.cwd ?? "the server's root") : header.cwd}. Use %cd, or a new session name.`;
 }

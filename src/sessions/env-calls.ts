@@ -1,5 +1,5 @@
 /** The calls that build and extend envs. The work outlasts a call, and the same call joins it again. */
-import type { Caller } from '../core/caller.js';
+import { isRestricted, type Caller } from '../core/caller.js';
 import { fail, problems } from '../core/errors.js';
 import { WAIT_S } from '../core/settings.js';
 import { within } from '../core/time.js';
@@ -34,11 +34,10 @@ const jobs = new Jobs<Change & { stale?: Session[] }>();
 
 /** An installer runs a package's own code, and an env's interpreter, outside any sandbox. */
 function checkAllowed(caller: Caller, python?: string): void {
-  const { sandbox, allowEnvChanges } = caller.options;
-  if (sandbox && !allowEnvChanges)
+  if (isRestricted(caller) && !caller.options.allowEnvChanges)
     fail(
       problems.sandboxRefuses(
-        'A confined client cannot make or change envs',
+        'This client may not make or change envs',
         'Ask the user to install the packages, or use an env from list_envs.',
       ),
     );

@@ -56,7 +56,7 @@ export class Execution {
     if (this.stop) this.kernel.interrupt();
     const { timeoutS, capS } = this;
     if (capS !== undefined)
-      this.after((capS + INTERRUPT_GRACE_S - 1) * 1000 - elapsedMs, () => {
+      this.after(Math.max(0, capS * 1000 - elapsedMs) + (INTERRUPT_GRACE_S - 1) * 1000, () => {
         this.killed = `was ended, since the cell ignored the sandbox's cap of ${capS} s (--sandbox-timeout-s)`;
         this.kernel.kill?.();
       });

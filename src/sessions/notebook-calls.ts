@@ -1,8 +1,8 @@
 /** Saving a session as a notebook, and running one in a session. */
 import fs from 'node:fs';
 import path from 'node:path';
-import { holdFolder } from '../core/beneath.js';
-import type { Caller } from '../core/caller.js';
+import { holdFolder, isInside } from '../core/beneath.js';
+import { isRestricted, type Caller } from '../core/caller.js';
 import { fail, problems } from '../core/errors.js';
 import { isFile, realPath } from '../core/files.js';
 import { resolvePath } from '../core/platform.js';
@@ -10,6 +10,7 @@ import { count } from '../core/words.js';
 import { stampOf, writeWhole } from '../store/notebook/file.js';
 import { readNotebook } from '../store/notebook/read.js';
 import { scriptOf, usesMagics } from '../store/notebook/script.js';
+import type { Header } from '../store/records.js';
 import { admit, follow, interruptOnCancel, languageFor, specOf, type Call } from './calls.js';
 import { notebookParts, recordOfCell } from './notebook.js';
 import { sessionName } from './requests.js';
@@ -24,8 +25,10 @@ export interface Saved {
 }
 
 /** The folder that a caller's paths must stay in, if there is one. */
-function rootFor({ options }: Caller): string | undefined {
-  return options.sandbox ? options.workspace : undefined;
+function rootFor(caller: Caller, header: Header | undefined, file: string): string | undefined {
+  if (isRestricted(caller)) return header?.folder ?? caller.options.workspace;
+  const root = header?.sandbox?.root;
+  return root !== undefined && isInside(root, file) ? root : undefined; // Confined code may have planted a link.
 }
 
 export async function saveNotebook({ registry, caller }: Call, name: string, given: string): Promise<Saved> {
@@ -36,7 +39,7 @@ export async function saveNotebook({ registry, caller }: Call, name: string, giv
     fail(problems.badArgument('path', 'must end in .ipynb or .py', 'such as "analysis.ipynb".'));
   if (kind === '.py' && (ledger.language ?? 'python') !== 'python')
     fail(problems.pythonOnly('A .py file', ledger.language ?? '', 'Save it as .ipynb.'));
-  const root = rootFor(caller);
+  const root = rootFor(caller, header, file);
   if (root === undefined) fs.mkdirSync(path.dirname(file), { recursive: true });
   const folder = root === undefined ? undefined : holdFolder(root, path.dirname(file), true);
   const place = path.join(folder?.path ?? path.dirname(file), path.basename(file));
@@ -104,7 +107,7 @@ export async function runNotebook(call: Call, request: RunRequest): Promise<Cell
   const bases = [existing?.header.cwd ?? caller.options.workspace, caller.options.workspace];
   const places = bases.map((base) => resolvePath(caller.machine, base, request.path));
   const file = places.find(isFile) ?? places[0] ?? request.path;
-  const { cells, language } = readNotebook(file, rootFor(caller));
+  const { cells, language } = readNotebook(file, rootFor(caller, existing?.header, file));
   const ours = languageFor(call, name, request.env);
   if (language && ours && language.replace(/^i?python\d*$/, 'python') !== ours)
     fail(problems.otherLanguage(file, language, ours));

@@ -1,5 +1,5 @@
 /** What a reply must say beside its own cell. */
-import type { Caller } from '../core/caller.js';
+import { isRestricted, type Caller } from '../core/caller.js';
 import { hints, type Problem } from '../core/errors.js';
 import { count, some } from '../core/words.js';
 import { missingModuleHint } from '../envs/missing.js';
@@ -67,7 +67,8 @@ export function batchHint({ spec: { batch }, outcome }: Cell, after: Cell[]): st
 }
 
 /** What helps with a missing module depends on the env, and on the tools that this caller has. */
-export function withBestHint(error: Problem, header: Header, { options }: Caller): Problem {
+export function withBestHint(error: Problem, header: Header, caller: Caller): Problem {
+  const { options } = caller;
   if (error.name !== 'ModuleNotFoundError' && error.name !== 'ImportError') return error;
   return {
     ...error,
@@ -76,7 +77,7 @@ export function withBestHint(error: Problem, header: Header, { options }: Caller
         error.message,
         header.env,
         options.toolsets.includes('envs'),
-        options.sandbox && !options.allowEnvChanges,
+        isRestricted(caller) && !options.allowEnvChanges,
       ) ?? error.hint,
   };
 }

@@ -71,9 +71,10 @@ function personFeed(send: OnProgress, cell: number, folder: string): Feed {
 export function streamProgress(
   cells: Cell[],
   folder: string,
-  { kind }: Caller,
+  { caller, live }: { caller: Caller; live?: boolean },
   send: OnProgress,
 ): () => void {
+  const kind = live ? 'person' : caller.kind;
   const feed = kind === 'model' ? modelFeed(send) : personFeed(send, cells[0]?.number ?? 0, folder);
   let timer: NodeJS.Timeout | undefined;
   const watcher = (news: CellNews): void => {

@@ -1,6 +1,7 @@
 /** Every session of this process, looked up by workspace and name. */
 import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
+import { isInside } from '../core/beneath.js';
 import type { Caller } from '../core/caller.js';
 import { mayUse } from '../core/confinement.js';
 import { fail, messageOf, problems, type Problem } from '../core/errors.js';
@@ -74,6 +75,20 @@ export class Registry {
     );
   }
 
+  /** An owner's sessions, those of its users included. For anyone else, all. */
+  ownedBy(caller: Caller): Session[] {
+    const { owner } = caller;
+    return this.all().filter(
+      ({ header }) => !owner || (isInside(owner.space, header.workspace) && isOpenTo(caller, header)),
+    );
+  }
+
+  checkQuota(caller: Caller): void {
+    const { maxOwnerSessions } = caller.options;
+    if (caller.owner && this.ownedBy(caller).length >= maxOwnerSessions)
+      fail(problems.tooManySessions(maxOwnerSessions));
+  }
+
   checkRunning(): void {
     if (this.stopping) fail(problems.supervisorStopped());
   }
@@ -84,7 +99,11 @@ export class Registry {
     if (!session || session.slot.state.is === 'stopped') this.room.check(caller);
   }
 
-  create(caller: Caller, name: string, binding: Pick<Header, 'env' | 'cwd' | 'sandbox' | 'forkOf'>): Session {
+  create(
+    caller: Caller,
+    name: string,
+    binding: Pick<Header, 'env' | 'cwd' | 'sandbox' | 'folder' | 'forkOf'>,
+  ): Session {
     const { workspace, sessionIdleS: idleS } = caller.options;
     const header: Header = {
       t: 'session',
@@ -172,11 +191,12 @@ export class Registry {
   private add(ledger: Ledger): Session {
     const key = keyOf(ledger.header.workspace, ledger.header.name);
     const session = this.sessionOf(ledger, (problem) => {
-      if (ledger.kernel ?? ledger.notebook) return;
+      if (ledger.kernel ?? ledger.notebook ?? ledger.lastStop) return;
       this.sessions.delete(key);
       this.stillborn.set(key, problem);
       ledger.close();
       discard(ledger.paths.folder);
+      if (ledger.header.folder && !ledger.header.forkOf) discard(ledger.header.folder);
     });
     this.sessions.set(key, session);
     this.stillborn.delete(key);

@@ -12,6 +12,10 @@ export function sessionName(given: string): string {
   return NAME.test(name) ? name : fail(problems.badSessionName(given));
 }
 
+export function isSessionName(given: string): boolean {
+  return NAME.test(given) && given === given.normalize('NFC').trim();
+}
+
 /** The code as it was meant, without a byte order mark, Windows line ends or a Markdown fence. */
 export function tidyCode(given: string, sessionLanguage: string): string {
   const code = given

@@ -266,7 +266,7 @@ export class Session {
       if (!kernel || cell.outcome) return void this.skip([cell], 'the kernel ended before its turn');
     }
     if (this.stopForStaleness(cell, caller)) return;
-    const { code, inputs, replyChars } = cell.spec;
+    const { code, inputs, argv, replyChars } = cell.spec;
     const { language } = kernel.info;
     if (inputs && language !== 'python')
       return void this.end(cell, {
@@ -286,6 +286,7 @@ export class Session {
       cell: cell.number,
       code,
       inputs,
+      argv: language === 'python' ? argv : undefined,
       room: Math.floor(replyChars * TABLE_SHARE),
     });
   }

@@ -6,6 +6,8 @@
  */
 import fs from 'node:fs';
 import path from 'node:path';
+import { isInside } from '../core/beneath.js';
+import { sessionFolders } from '../store/layout.js';
 
 const MOST_FOLDERS = 200;
 const MOST_ENTRIES = 2000;
@@ -60,7 +62,7 @@ export class FolderWatcher {
   }
 
   private isOurs(file: string): boolean {
-    return (file + path.sep).startsWith(this.home + path.sep);
+    return isInside(this.home, file) && !isInside(sessionFolders(this.home), this.root);
   }
 
   private watchTree(folder: string): void {

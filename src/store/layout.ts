@@ -54,3 +54,8 @@ export function notebookFile(home: string, { at, name, id }: Header, copy: numbe
   const parts = [new Date(at).toISOString().slice(0, 10), ...words.split('-'), id, copy > 1 && copy];
   return path.join(home, 'notebooks', `${parts.filter(Boolean).join('-')}.ipynb`);
 }
+
+/** Holds a folder for each session that was made over HTTP. */
+export function sessionFolders(home: string): string {
+  return path.join(home, 'folders');
+}

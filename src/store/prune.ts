@@ -1,21 +1,32 @@
 /** Clears the bulk data of ended sessions. Notebooks are kept elsewhere, and never touched. */
 import fs from 'node:fs';
 import path from 'node:path';
-import { discard, isFile, namesIn, statOf } from '../core/files.js';
-import { sessionPaths, sessionsFolder } from './layout.js';
+import { discard, isFile, namesIn } from '../core/files.js';
+import { readJournal } from './journal.js';
+import { sessionPaths, sessionsFolder, type SessionPaths } from './layout.js';
 
-/** A session is marked as ended only once its notebook is complete. */
+function bytesUnder(file: string): number {
+  const stats = fs.lstatSync(file, { throwIfNoEntry: false });
+  return stats?.isDirectory()
+    ? namesIn(file).reduce((sum, name) => sum + bytesUnder(path.join(file, name)), 0)
+    : (stats?.size ?? 0);
+}
+
+function folderOf({ journal }: SessionPaths): string[] {
+  const [[header] = []] = isFile(journal) ? readJournal(journal) : [];
+  return header?.t === 'session' && header.folder !== undefined ? [header.folder] : [];
+}
+
+/** A session is marked as ended only once its notebook is complete. A fork may still use its folder. */
 export function pruneSessions(home: string, dryRun: boolean): { sessions: number; bytes: number } {
-  const ended = namesIn(sessionsFolder(home))
-    .map((id) => sessionPaths(home, id))
-    .filter((paths) => isFile(paths.ended));
-  let bytes = 0;
-  for (const { folder } of ended) {
-    for (const name of fs.readdirSync(folder, { recursive: true, encoding: 'utf8' })) {
-      const stats = statOf(path.join(folder, name));
-      if (stats?.isFile()) bytes += stats.size;
-    }
-    if (!dryRun) discard(folder);
-  }
+  const all = namesIn(sessionsFolder(home)).map((id) => sessionPaths(home, id));
+  const ended = all.filter((paths) => isFile(paths.ended));
+  const used = new Set(all.filter((paths) => !ended.includes(paths)).flatMap(folderOf));
+  const folders = new Set([
+    ...ended.map(({ folder }) => folder),
+    ...ended.flatMap(folderOf).filter((folder) => !used.has(folder)),
+  ]);
+  const bytes = [...folders].reduce((sum, folder) => sum + bytesUnder(folder), 0);
+  if (!dryRun) folders.forEach(discard);
   return { sessions: ended.length, bytes };
 }

@@ -81,6 +81,8 @@ export interface Header {
   /** The session whose variables it began with. */
   forkOf?: { id: string; name: string };
   sandbox?: Confinement;
+  /** For a session made over HTTP: the folder that was made for it. */
+  folder?: string;
   /** Set for a run, whose cells each get a fresh process, and which is kept for `idleS`. */
   run?: RunRecord;
 }
@@ -109,6 +111,7 @@ export interface CellSpec {
   inputs?: Record<string, unknown>;
   key?: string;
   timeoutS?: number;
+  argv?: string[];
   /** For a cell of a notebook that is being run: its place there, and the cells sent with it. */
   batch?: { file: string; index: number; first: number; size: number };
   /** The sender's limits on reply text and on disk, which size what is kept. */

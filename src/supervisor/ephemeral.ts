@@ -11,7 +11,7 @@ export function serveEphemeral(caller: Caller): void {
   const registry = new Registry(home, true);
   const runs = new Runs(home, true);
   runs.meet(caller);
-  serveMcp({ registry, runs, stop: () => registry.stopAll() }, caller, process.stdin, process.stdout);
+  serveMcp({ registry, runs }, caller, process.stdin, process.stdout);
 
   const end = (): void =>
     void runs

@@ -19,6 +19,7 @@ import { thisMachine } from '../core/platform.js';
 import { NUMBERS } from '../core/settings.js';
 import { within } from '../core/time.js';
 import { endSpares } from '../kernel/start.js';
+import type { ServeSettings } from '../mcp/admin.js';
 import { serveMcp } from '../mcp/server.js';
 import { Runs } from '../runs/runs.js';
 import { recover } from '../sessions/recovery.js';
@@ -96,7 +97,14 @@ export class Supervisor {
     });
     for (const session of this.registry.all()) session.slot.kernel?.meet?.(caller);
     this.runs.meet(caller);
-    serveMcp({ registry: this.registry, runs: this.runs, stop: () => this.stop() }, caller, socket, socket);
+    const host = { registry: this.registry, runs: this.runs };
+    const serve = async (settings: ServeSettings): Promise<string> => {
+      const listener = await (await import('../http/server.js')).serveHttp(host, caller, settings);
+      if (socket.destroyed) listener.close();
+      socket.on('close', () => listener.close());
+      return listener.url;
+    };
+    serveMcp({ ...host, admin: { stop: () => this.stop(), serve } }, caller, socket, socket);
     socket.resume();
     this.tick();
   }

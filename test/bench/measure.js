@@ -61,8 +61,8 @@ export function row(work, unit, ours, against, theirs, target, by = median) {
     against,
     ...figures(theirs).map(shown),
     theirs === undefined ? '' : shown(ratio),
-    target ? `≤ ${target}` : '',
-    target ? (ratio <= target ? 'yes' : '**no**') : '',
+    target === undefined ? '' : `≤ ${target}`,
+    target === undefined ? '' : ratio <= target ? 'yes' : '**no**',
   ];
   console.log(`| ${cells.join(' | ')} |`);
 }

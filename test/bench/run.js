@@ -19,6 +19,7 @@ import {
   row,
   timed,
 } from './measure.js';
+import { overHttp } from './http.js';
 import { openPeers } from './peers.js';
 
 const root = path.join(cache, 'bench-run');
@@ -26,7 +27,7 @@ const [home, cwd] = ['home', 'work'].map((name) => path.join(root, name));
 const tools = path.dirname(programIn('tools', 'uv'));
 const env = {
   HOME: root,
-  PATH: `${tools}:/usr/bin:/bin`,
+  PATH: `${tools}:/usr/bin:/bin:${path.join(cache, 'bubblewrap', 'bin')}`,
   KERNELMUX_HOME: home,
   UV_OFFLINE: '1',
   UV_FIND_LINKS: path.join(cache, 'wheels'),
@@ -36,7 +37,7 @@ const REST_MS = 700;
 const FLOOD = 'while True: print("x" * 1000)';
 
 // The managed env is kept from run to run.
-for (const old of [cwd, path.join(home, 'sessions'), path.join(home, 'notebooks')])
+for (const old of [cwd, ...['sessions', 'notebooks', 'runs', 'folders'].map((name) => path.join(home, name))])
   fs.rmSync(old, { recursive: true, force: true });
 fs.mkdirSync(cwd, { recursive: true });
 const open = (...args) => Mcp.open(process.execPath, [main, ...args], { env, cwd });
@@ -340,13 +341,15 @@ const parts = {
     fs.rmSync(JSON.parse(file));
   },
 
+  http: () => overHttp({ env, cwd }, supervisorPid, cleanups),
+
   async peers() {
     const { running, failed } = await openPeers({ env, cwd }, python, cleanups);
     notes.push(...failed);
     for (const { name, jupyter, ...peer } of running) {
       const label = jupyter ? name : `${name} (no Jupyter kernel)`;
       const warm = await interleaved({ ours: () => sum('main'), theirs: () => timed(peer.sum) }, 3, 10);
-      row('Warm `1+1`', 'ms', warm.ours, label, warm.theirs, jupyter && 1);
+      row('Warm `1+1`', 'ms', warm.ours, label, warm.theirs, jupyter ? 1 : undefined);
       const resets = await interleaved({ reset, theirs: () => timed(() => peer.reset().then(peer.sum)) }, 3);
       row('`reset` to next result', 'ms', resets.reset, label, resets.theirs);
     }

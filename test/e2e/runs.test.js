@@ -103,7 +103,7 @@ it("works in a session's folder, without its variables", async () => {
 });
 
 it.each([
-  ['bash', 'echo "$2"; echo warn > /dev/stderr; read line || echo end', 'exit 4', undefined],
+  ['bash', 'echo "$2"; echo warn > /dev/stderr; read line || echo end', 'exit 4', 'if then'],
   [
     'js',
     'console.log(require("node:process").argv[3]); console.error("warn"); console.log("end")',
@@ -128,7 +128,7 @@ it.each([
   if (broken)
     expect([reply.results[2].error.code, textsOf(reply)[2]]).toEqual([
       'compile_error',
-      expect.stringMatching(/main\.[jt]s/),
+      expect.stringMatching(/main\.\w+/),
     ]);
 });
 
@@ -202,4 +202,29 @@ it('is unknown in another workspace, and deleted when it has been kept long enou
   expect((await other.call('wait', { session })).error.code).toBe('unknown_session');
   await expect.poll(async () => (await server.call('wait', { session })).error?.code).toBe('unknown_session');
   await expect.poll(() => fs.existsSync(path.join(world.home, 'runs', session))).toBe(false);
+});
+
+it('ends a Python snippet as a script would end', async () => {
+  const thread =
+    'import threading, time; threading.Thread(target=lambda: time.sleep(0.5) or print("late")).start()';
+  const reply = await run(['exit(5)', 'import sys; sys.exit(False)', 'return 1', 'eval("(")', thread]);
+  expect(reply.results.map(({ exit_code: code, error }) => [code, error?.code])).toEqual([
+    [5, 'nonzero_exit'],
+    [0, undefined],
+    [1, 'compile_error'],
+    [1, 'exception'],
+    [0, undefined],
+  ]);
+  expect(textsOf(reply)[4]).toBe('late\n');
+});
+
+it("finds JavaScript's imports from the working folder", async () => {
+  const cwd = shared.world.folder('modules');
+  shared.world.write(path.join(cwd, 'a.cjs'), 'exports.a = 1');
+  shared.world.write(path.join(cwd, 'b.mjs'), 'export const b = 2');
+  const codes = [
+    'if (require.main === module) console.log(require("./a.cjs").a)',
+    'import { b } from "./b.mjs"; console.log(b)',
+  ];
+  expect(textsOf(await run(codes, { lang: 'js', cwd }))).toEqual(['1\n', '2\n']);
 });

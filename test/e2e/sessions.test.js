@@ -151,6 +151,7 @@ describe('cancelling', () => {
     const s = (await world.connect({ args: ['--client-timeout-s', '0.2'] })).session();
     const gate = world.gate();
     await expect(s.run(`${gate.code}; print("done")`, {}, { timeout: 1500 })).rejects.toThrow(/timed out/);
+    await s.info(); // The server has read the cancel by now.
     gate.open();
     expect(await s.run('2')).toMatchObject({ out: '2', warning: expect.stringContaining('cell 1 (ok)') });
     expect(await s.wait()).toMatchObject({ cell: 1, out: 'done\n' });

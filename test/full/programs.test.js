@@ -27,6 +27,7 @@ async function startWeb(world) {
       );
       return { content: [{ type: 'text', text: 'met' }] };
     });
+    mcp.registerTool('never', {}, () => new Promise(() => {}));
     const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: undefined });
     await mcp.connect(transport);
     await transport.handleRequest(request, response);
@@ -65,7 +66,7 @@ it('finds only the allowed functions, with their schemas', async () => {
       .map(({ name }) => name)
       .filter((name) => !name.startsWith('files.read_'))
       .sort(),
-  ).toEqual(['files.list_directory', 'files.write_file', 'web.meet']);
+  ).toEqual(['files.list_directory', 'files.write_file', 'web.meet', 'web.never']);
   expect(all.warning).toContain('wrong failed');
   expect(all.text).not.toContain('secret');
 });
@@ -124,8 +125,19 @@ for name in ["files.read_text_file", "files.move_file", "other.read_file", "file
   ]);
 });
 
+it('frees the places of calls that the program gave up', async () => {
+  const generous = await shared.world.connect({ ...options, args: options.args.slice(0, -2) });
+  const code = `import asyncio
+for _ in range(20):
+    try: await asyncio.wait_for(call_tool("web.never"), 0.1)
+    except asyncio.TimeoutError: pass
+result = await call_tool("files.list_directory", {"path": "."})`;
+  expect((await generous.call('run_program', { code, description: 'gives up' })).status).toBe('ok');
+});
+
 it('says what is wrong with a result or a schema', async () => {
   expect((await run('result = {1, 2}')).error.code).toBe('invalid_result');
+  expect((await run('result = [2**60]')).error.message).toContain('as a string');
   expect((await run('pass')).hint).toContain('no result');
   expect(await run('result = None')).toMatchObject({ result: null });
   expect(JSON.parse(fs.readFileSync((await run('result = "x" * 50_000')).result_path, 'utf8'))).toHaveLength(

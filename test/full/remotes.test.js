@@ -1,3 +1,4 @@
+import fs from 'node:fs';
 import path from 'node:path';
 import { expect, it } from 'vitest';
 import { startRemote, TOKEN } from '../support/jupyter.js';
@@ -145,4 +146,35 @@ it('says what is wrong with a token, a server or a config, and repeats no token'
       .map((file) => path.basename(file))
       .sort(),
   ).toEqual(['config.json', 'token']);
+});
+
+it("ends a run's kernel there, also after its supervisor's death", async () => {
+  const { world, jupyter, server } = await setUp();
+  const flag = path.join(world.root, 'began');
+  await server.call('run_isolated', {
+    codes: [`open("${flag}", "w"); import time; time.sleep(999)`],
+    env: 'gpu',
+    wait_s: 0,
+  });
+  await world.until(() => fs.existsSync(flag));
+  await world.killSupervisor();
+  await world.until(async () => (await server.call('list_sessions')).sessions);
+  await expect.poll(() => jupyter.api('GET', 'kernels')).toEqual([]);
+});
+
+it('moves files through the contents API, or says that there is none', async () => {
+  const options = { args: ['--toolsets', 'core,files'] };
+  const { s } = await setUp({ options });
+  const base64 = Buffer.from([0, 255, 10]).toString('base64');
+  await s.call('upload_files', { env: 'gpu', files: [{ name: 'новое/a b.bin', base64 }] });
+  expect((await s.run('open("новое/a b.bin", "rb").read()')).out).toBe("b'\\x00\\xff\\n'");
+  expect((await s.call('list_files', { path: 'новое', detail: true })).files).toMatchObject([
+    { name: 'новое/a b.bin', bytes: 3 },
+  ]);
+  expect((await s.call('download_file', { path: 'новое/a b.bin' })).base64).toBe(base64);
+  expect((await s.call('download_file', { path: 'nothing' })).error.code).toBe('file_not_found');
+  expect((await s.call('download_file', { path: '../x' })).error.code).toBe('outside_folder');
+  const gateway = await setUp({ kind: 'gateway', options });
+  await gateway.s.run('1');
+  expect((await gateway.s.call('list_files')).error.code).toBe('files_unavailable');
 });

@@ -328,3 +328,30 @@ it('refuses when the sandbox does not start', async () => {
   );
   expect((await server.call('get_health')).sandbox.missing).toContain('does not let it run');
 });
+
+it('shows a strict run nothing more by way of its env, and follows no link for an unconfined client', async () => {
+  const world = newWorld();
+  const outside = world.folder('outside');
+  await world.run(uv, ['venv', '-q', '--python', basePython, path.join(outside, 'env')]);
+  await world.run(uv, ['venv', '-q', '--python', basePython, '--allow-existing', '.']);
+  world.write(path.join(outside, 'env/lib/canary'), 'canary');
+  world.write('canary', 'canary');
+  fs.symlinkSync(path.join(outside, 'env'), path.join(world.workspace, 'link'));
+  fs.symlinkSync(path.join(world.envs, 'six'), path.join(world.workspace, 'listed'));
+  const server = await world.connect({ args: ['--sandbox'], env: offline });
+  const peek = (env, file) =>
+    server.call('run_isolated', {
+      codes: [`open("${world.workspace}/${file}").read()`],
+      env,
+      sandbox: true,
+      wait_s: 200,
+    });
+  expect((await peek('.', 'canary')).results[0].error.name).toBe('FileNotFoundError');
+  expect((await peek('./link', 'link/lib/canary')).results[0].error.code).toBe('kernel_start_failed');
+  const local =
+    'import getpass, os, pwd, socket; socket.create_server(("localhost", 0)); pwd.getpwuid(os.getuid()).pw_name';
+  expect((await server.session().run(local, { env: './listed' })).out).toBe("'sandbox'");
+  expect(
+    (await (await world.connect()).session().call('save_notebook', { path: 'link/n.ipynb' })).error.code,
+  ).toBe('outside_folder');
+});

@@ -120,9 +120,8 @@ export class World {
     return this.run(process.execPath, [main, ...args], options);
   }
 
-  async connect(options) {
+  async connect(options, transport = new StdioClientTransport(this.command(options))) {
     const client = new Client({ name: 'test', version: '1' });
-    const transport = new StdioClientTransport(this.command(options));
     const errors = [];
     client.onerror = (error) => errors.push(error.message);
     await client.connect(transport);

@@ -138,8 +138,11 @@ class Pickler(pickle.Pickler):
         stream = self._sink.finish()
         return {"stream": stream, "buffers": self._buffers, "needs": sorted(self._needs)}
 
-    def claim(self) -> None:
-        """Once it is saved, later variables may refer to its objects."""
+    def claim(self, value: object) -> None:
+        """Once it is saved, later variables may refer to its objects, and to what it stands for."""
+        if value is not self.value:
+            self.value = value
+            self._met.append(value)
         self._sharing.owners.update(dict.fromkeys(map(id, self._met), self))
 
     def save_lent(self) -> Blob | None:

@@ -146,15 +146,12 @@ def polars_frame(slices: list[object]) -> object:
     return module("polars").concat(slices, rechunk=False)
 
 
-def own(module_name: str, name: str, kind: Any) -> object:
-    """A module's own object, to be filled with what was saved."""
+def modules_own(module_name: str, name: str, kind: Any, contents: Any) -> object:
+    """Fills a module's own object with what was saved."""
     names = vars(module(module_name))
     if type(names.get(name)) is not kind:
         names[name] = kind.__new__(kind)
-    return names[name]
-
-
-def refill(target: Any, state: tuple[Any]) -> None:
-    target = target if type(target) in (dict, list, set) else vars(target)
+    target: Any = names[name] if kind in (dict, list, set) else vars(names[name])
     target.clear()
-    (target.extend if type(target) is list else target.update)(state[0])
+    (target.extend if kind is list else target.update)(contents)
+    return names[name]

@@ -16,7 +16,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from . import rebuild
-from .definitions import Reduction, is_importable, reduce_cell
+from .definitions import Call, Reduction, is_importable, reduce_cell
 
 Reducer = Callable[[Any], "Reduction | None"]
 
@@ -155,9 +155,9 @@ def reducer_for(kind: type) -> Reducer | None:
     return BY_TYPE.get(kind) or BY_NAME.get(full_name(kind))
 
 
-def modules_own(variables: dict[str, Any]) -> dict[int, Reduction]:
+def modules_own(variables: dict[str, Any]) -> dict[int, Call]:
     """After `from config import SETTINGS`, the session and the user's module share one object."""
-    found: dict[int, Reduction] = {}
+    found: dict[int, Call] = {}
     for home, module in list(sys.modules.items()):
         if type(module) is not types.ModuleType or not _is_the_users(module):
             continue
@@ -168,8 +168,7 @@ def modules_own(variables: dict[str, Any]) -> dict[int, Reduction]:
             is_record = kind.__module__ == home and kind.__bases__ == (object,)
             if value is vars(module)[name] and (is_plain or (is_record and kind.__dictoffset__)):
                 contents = kind(value) if is_plain else dict(vars(value))
-                made = (home, name, kind)
-                found[id(value)] = (rebuild.own, made, (contents,), None, None, rebuild.refill)
+                found[id(value)] = Call(rebuild.modules_own, home, name, kind, contents)
     return found
 
 

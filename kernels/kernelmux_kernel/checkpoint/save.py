@@ -62,7 +62,8 @@ class Save:
         sharing.fixed = shared_objects()
         sharing.fixed[id(snapshot.session_globals)] = ("globals",)
         sharing.fixed[id(snapshot.shell)] = ("shell",)
-        sharing.special = array_views(snapshot.variables.values()) | modules_own(snapshot.variables)
+        sharing.special = array_views(snapshot.variables.values())
+        self._modules_own = modules_own(snapshot.variables)
         sharing.passwords = {id(each) for each in snapshot.passwords if len(each) > 1}
         self._files: dict[str, int] = {}
         self._room = 0
@@ -100,8 +101,9 @@ class Save:
                 groups.setdefault(id(value), []).append(name)
 
         def rank(names: list[str]) -> int:
-            kind = type(self._snapshot.variables[names[0]])
-            if issubclass(kind, types.ModuleType):
+            value = self._snapshot.variables[names[0]]
+            kind = type(value)
+            if issubclass(kind, types.ModuleType) or id(value) in self._modules_own:
                 return 0
             return 1 if issubclass(kind, (type, types.FunctionType)) else 2
 
@@ -113,7 +115,8 @@ class Save:
         self._tick(name)
         try:
             try:
-                entry, pickler = self._pickle(name, _with_submodules(value))
+                stand_in = self._modules_own.get(id(value)) or _with_submodules(value)
+                entry, pickler = self._pickle(name, stand_in)
             except Exception:
                 imported = _as_imported(name, value)
                 if imported is None:
@@ -127,7 +130,7 @@ class Save:
                 raise
             self._unsaved.update(dict.fromkeys(names, reason_of(error)))
             return None
-        pickler.claim()
+        pickler.claim(value)
         self._files.update(new)
         self._room -= sum(new.values())
         return {"names": names, **entry}, pickler

@@ -70,7 +70,11 @@ class Child:
                 break
         self._ended = True
         code = os.waitstatus_to_exitcode(status)
-        if self._spec.options is not None and 128 < code < 128 + signal.NSIG:
+        if (
+            self._spec.options is not None
+            and not self._spec.relay
+            and 128 < code < 128 + signal.NSIG
+        ):
             code = 128 - code  # Bubblewrap tells of a signal as a shell does.
         peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
         if code >= 0:

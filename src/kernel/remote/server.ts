@@ -15,7 +15,13 @@ export class JupyterServer {
   ) {}
 
   /** The parsed body; undefined if there is no such thing. */
-  async request(method: string, parts: string[], body?: object, timeoutMs = TIMEOUT_MS): Promise<unknown> {
+  async request(
+    method: string,
+    parts: string[],
+    body?: object,
+    timeoutMs = TIMEOUT_MS,
+    query = '',
+  ): Promise<unknown> {
     const { name, url, token } = this;
     if (token === undefined) fail(problems.noToken(name, "this client's settings"));
     const settings = ServerConnection.makeSettings({ baseUrl: url, token, init: {} });
@@ -31,7 +37,7 @@ export class JupyterServer {
     let status: number;
     let text: string;
     try {
-      const target = `${settings.baseUrl.replace(/\/?$/, '/')}api/${parts.map(encodeURIComponent).join('/')}`;
+      const target = `${settings.baseUrl.replace(/\/?$/, '/')}api/${parts.map(encodeURIComponent).join('/')}${query}`;
       const response = await ServerConnection.makeRequest(target, init, { ...settings, fetch: fetchNoting });
       [status, text] = [response.status, await response.text()];
     } catch (error) {

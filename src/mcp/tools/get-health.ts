@@ -42,7 +42,7 @@ export default defineTool({
     sandbox: abilities.element.describe('The sandbox.'),
   },
   run: async (_, { caller, registry }) => {
-    const data = await health(caller, await Promise.all(registry.all().map(describe)));
+    const data = await health(caller, await Promise.all(registry.ownedBy(caller).map(describe)));
     return { text: healthText(data), data };
   },
 });

@@ -1,12 +1,14 @@
 import type { Tool } from '../tool.js';
 import checkpoint from './checkpoint.js';
 import createEnv from './create-env.js';
+import downloadFile from './download-file.js';
 import execute from './execute.js';
 import getHealth from './get-health.js';
 import inspect from './inspect.js';
 import installPackages from './install-packages.js';
 import interrupt from './interrupt.js';
 import listEnvs from './list-envs.js';
+import listFiles from './list-files.js';
 import listPrograms from './list-programs.js';
 import listSessions from './list-sessions.js';
 import readHistory from './read-history.js';
@@ -19,6 +21,7 @@ import runSavedProgram from './run-saved-program.js';
 import saveNotebook from './save-notebook.js';
 import searchFunctions from './search-functions.js';
 import shutdown from './shutdown.js';
+import uploadFiles from './upload-files.js';
 import wait from './wait.js';
 
 export const TOOLS: Tool[] = [
@@ -39,6 +42,9 @@ export const TOOLS: Tool[] = [
   installPackages,
   getHealth,
   runIsolated,
+  uploadFiles,
+  listFiles,
+  downloadFile,
   runProgram,
   runSavedProgram,
   listPrograms,

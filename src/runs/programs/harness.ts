@@ -16,6 +16,7 @@ const RESULT_MS = 20_000;
 
 class Calls {
   count = 0;
+  private readonly open = new Map<unknown, AbortController>();
   private readonly queue = new PQueue({ concurrency: CALLS_AT_ONCE });
 
   constructor(
@@ -26,21 +27,28 @@ class Calls {
   /** Each question is answered when the program has made calls, and this ends with its kernel. */
   async serve(kernel: Kernel): Promise<void> {
     for (let calls; (calls = listOf(await kernel.ask('program_calls', null))).length > 0;) {
-      for (const { id, name, args } of calls.map(recordOf)) {
-        void this.answer(stringOf(name), recordOf(args)).then((answer) =>
-          kernel.ask('program_answer', { id, ...answer }),
-        );
+      for (const { id, name, args, cancel } of calls.map(recordOf)) {
+        if (cancel) {
+          this.open.get(id)?.abort();
+          continue;
+        }
+        const stop = new AbortController();
+        this.open.set(id, stop);
+        void this.answer(stringOf(name), recordOf(args), stop.signal).then((answer) => {
+          this.open.delete(id);
+          return kernel.ask('program_answer', { id, ...answer });
+        });
       }
     }
   }
 
-  private async answer(name: string, args: Record<string, unknown>): Promise<object> {
+  private async answer(name: string, args: Record<string, unknown>, signal: AbortSignal): Promise<object> {
     const { maxProgramCalls } = this.caller.options;
     try {
       if (this.count >= maxProgramCalls)
         fail(problems.overLimit('The program makes too many calls', 'maxProgramCalls', maxProgramCalls, ''));
       this.count += 1;
-      return { value: await this.queue.add(() => this.upstream.call(name, args)) };
+      return { value: await this.queue.add(() => this.upstream.call(name, args, signal), { signal }) };
     } catch (error) {
       const { code, message } = problemOf(error);
       return { error: { code, message } };

@@ -17,6 +17,7 @@ export interface Connection {
   list(): Promise<Tool[]>;
   call(name: string, args: Record<string, unknown>, signal: AbortSignal): Promise<CallToolResult>;
   close(): Promise<void>;
+  closed: Promise<void>;
 }
 
 const CONNECT_MS = 30_000;
@@ -42,6 +43,7 @@ export async function connect(address: Address, version: string, signal: AbortSi
     call: (name, args, stop) =>
       client.callTool({ name, arguments: args }, { signal: stop, timeout: 2 ** 31 - 1 }),
     close: () => client.close(),
+    closed: new Promise((resolve) => (client.onclose = resolve)),
   };
 }
 

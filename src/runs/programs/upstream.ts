@@ -39,12 +39,12 @@ export class Upstream {
   }
 
   /** Its structured result if it has one; else its text, or all of its blocks if some are not text. */
-  async call(fullName: string, args: Record<string, unknown>): Promise<unknown> {
+  async call(fullName: string, args: Record<string, unknown>, signal: AbortSignal): Promise<unknown> {
     const [, name = '', tool = ''] = /^([^.]+)\.(.+)$/.exec(fullName) ?? [];
     const server = serverNames(this.caller).includes(name) ? readServer(this.caller, name) : undefined;
     if (!server || !allows(server, tool)) fail(problems.notAllowed(fullName));
     const { content, structuredContent, isError } = await this.using(server, (connection) =>
-      connection.call(tool, args, this.closed.signal),
+      connection.call(tool, args, signal),
     );
     const texts = content.flatMap((block) => (block.type === 'text' ? block.text : []));
     if (isError) fail(problems.upstream(fullName, texts.join('\n').slice(0, MOST_ERROR_CHARS)));
@@ -65,7 +65,12 @@ export class Upstream {
       const connection =
         this.connections.get(name) ?? mcpClient().connect(address, SELF.version, this.closed.signal);
       this.connections.set(name, connection);
-      return await work(await connection);
+      const opened = await connection;
+      // One that has crashed is started again by the next call.
+      void opened.closed.then(
+        () => this.connections.get(name) === connection && this.connections.delete(name),
+      );
+      return await work(opened);
     } catch (error) {
       if (error instanceof KernelmuxError) throw error;
       const secrets =

@@ -157,10 +157,12 @@ async function fork(
   if (registry.find(caller, name)) fail(problems.sessionExists(name));
   const target = targetOf(source, request.checkpoint);
   registry.checkRoom(caller);
+  registry.checkQuota(caller);
   const session = registry.create(caller, name, {
     env: header.env,
     cwd: header.cwd,
     sandbox: header.sandbox,
+    folder: header.folder,
     forkOf: { id: header.id, name: header.name },
   });
   caller.seen.add(session.header.id);

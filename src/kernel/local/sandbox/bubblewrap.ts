@@ -26,13 +26,28 @@ const DATA_ALIAS = '/mnt/data';
 /** The system counts threads, and the keeper processes. This only stops a burst between its checks. */
 const THREADS_PER_PROCESS = 8;
 
-export function linuxSystem(network: boolean): Readable[] {
+/** The real ones would name the machine's users and neighbours, so they are written afresh in `folder`. */
+function standIns(network: boolean, folder: string): Readable[] {
+  const [uid = 0, gid = 0] = [process.getuid?.(), process.getgid?.()];
+  const texts = {
+    passwd: `sandbox:x:${uid}:${gid}::/tmp:/bin/sh`,
+    group: `sandbox:x:${gid}:`,
+    ...(!network && { hosts: `127.0.0.1 localhost ${os.hostname()}` }),
+  };
+  return Object.entries(texts).map(([name, text]) => {
+    fs.writeFileSync(`${folder}/${name}`, `${text}\n`);
+    return { path: `/etc/${name}`, source: `${folder}/${name}` };
+  });
+}
+
+export function linuxSystem(network: boolean, folder: string): Readable[] {
   const settings = [...namesIn('/etc').filter((name) => SETTINGS.test(name)), ...(network ? NETWORK : [])];
-  return [...SYSTEM, ...settings.map((name) => `/etc/${name}`)].map((path) =>
+  const own = [...SYSTEM, ...settings.map((name) => `/etc/${name}`)].map((path): Readable =>
     SYSTEM.includes(path) && fs.lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink()
       ? { path, target: realPath(path) }
       : { path, source: realPath(path) },
   );
+  return [...own, ...standIns(network, folder)];
 }
 
 function argumentsOf({ path, access, source, contested }: Mount): Argument[] {

@@ -57,12 +57,13 @@ export function confine(
   const temporary = mac ? makePrivateFolder(path.join(folder, 'tmp')) : undefined;
   const mounts = viewOf({
     writable: [sandbox.root, ...writable, temporary, sockets].filter((each) => each !== undefined),
-    readable: [...(mac ? macSystem() : linuxSystem(sandbox.network)), ...readable],
+    readable: [...(mac ? macSystem() : linuxSystem(sandbox.network, folder)), ...readable],
     guarded: [
       envsDir,
       ...discover(caller).map((place) => place.folder),
       ...OUR_CODE.map((name) => packageFile(name)),
     ].map(realPath),
+    exposed: asker.options.sandbox ? [asker.options.workspace] : [],
     hidden: [realPath(home), socketFolder(home)],
   });
   const caps = { memory_bytes: sandbox.memoryBytes, processes: sandbox.processes };

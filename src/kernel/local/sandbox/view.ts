@@ -19,11 +19,13 @@ export interface Wishes {
   /** Read-only if they lie in a writable folder, and otherwise not shown at all. */
   guarded: string[];
   hidden: string[];
+  /** Folders that other confined code can write. */
+  exposed?: string[];
 }
 
 /** Outermost first, so that an inner mount overrides it. */
 export function viewOf(
-  { writable, readable, guarded, hidden }: Wishes,
+  { writable, readable, guarded, hidden, exposed = [] }: Wishes,
   exists: (file: string) => boolean = fs.existsSync,
 ): Mount[] {
   const beneath = (root: string, file: string): boolean => file !== root && isInside(root, file);
@@ -63,7 +65,11 @@ export function viewOf(
       around?.access === 'link' ||
       around?.path === mount.path ||
       (around?.access === 'read' && mount.access !== 'write' && mount.access !== 'hide');
-    if (!isCovered) mounts.push({ ...mount, contested: isContested(mount.path) });
+    if (!isCovered)
+      mounts.push({
+        ...mount,
+        contested: isContested(mount.path) || exposed.some((root) => beneath(root, mount.source)),
+      });
   }
   return mounts;
 }

@@ -1,0 +1,21 @@
+/** An upload is written in the home first, so that one cut short leaves nothing in a session's folder. */
+import { randomBytes } from 'node:crypto';
+import path from 'node:path';
+import { discard, makePrivateFolder, namesIn } from '../core/files.js';
+import { isAlive } from '../core/process.js';
+
+/** Gives `work` a maker of paths, and deletes whatever is still at them afterwards. */
+export async function withDrafts<T>(home: string, work: (draft: () => string) => Promise<T>): Promise<T> {
+  const folder = makePrivateFolder(path.join(home, 'uploads'));
+  for (const name of namesIn(folder)) if (!isAlive(Number.parseInt(name))) discard(path.join(folder, name));
+  const drafts: string[] = [];
+  try {
+    return await work(() => {
+      const draft = path.join(folder, `${process.pid}-${randomBytes(6).toString('hex')}`);
+      drafts.push(draft);
+      return draft;
+    });
+  } finally {
+    drafts.forEach(discard);
+  }
+}

@@ -1,0 +1,91 @@
+import { randomBytes } from 'node:crypto';
+import fs from 'node:fs';
+import path from 'node:path';
+import { expect, it } from 'vitest';
+import { sharedServer } from '../support/world.js';
+
+const shared = sharedServer({ args: ['--toolsets', 'core,runs,files'] });
+
+async function whole(s, args) {
+  const pages = [];
+  for (let offset; offset !== undefined || pages.length === 0;) {
+    const page = await s.call('download_file', { ...args, offset });
+    pages.push(
+      page.base64 === undefined
+        ? Buffer.from(page.raw.structuredContent.text)
+        : Buffer.from(page.base64, 'base64'),
+    );
+    offset = page.next_offset;
+  }
+  return Buffer.concat(pages);
+}
+
+it('moves bytes in and out unchanged, under names in any script', async () => {
+  const s = shared.fresh();
+  const [bytes, text] = [randomBytes(700_000), '\uFEFFé😀\r\n'.repeat(3000)];
+  const files = [
+    { name: 'データ/ر é.bin', base64: bytes.toString('base64') },
+    { name: '-rf "$(x)".txt', text },
+    { name: 'empty', text: '' },
+  ];
+  expect((await s.call('upload_files', { files })).files.map(({ bytes }) => bytes)).toEqual([
+    700_000, 33_000, 0,
+  ]);
+  expect((await s.run('import os; os.path.getsize("データ/ر é.bin")')).out).toBe('700000');
+  expect((await whole(s, { path: files[0].name, limit: 300_000 })).equals(bytes)).toBe(true);
+  expect((await whole(s, { path: files[1].name, limit: 1001 })).toString()).toBe(text);
+  expect(await whole(s, { path: 'empty' })).toHaveLength(0);
+  expect((await s.call('list_files')).files).toContainEqual({ name: 'データ', type: 'folder' });
+  expect((await s.call('list_files', { path: 'データ', detail: true })).files).toMatchObject([
+    { name: files[0].name, bytes: 700_000 },
+  ]);
+  expect((await s.call('upload_files', { files: files.slice(2) })).files[0].replaced).toBe(true);
+});
+
+it("returns an image as an image, and a run's files by its id", async () => {
+  const { run } = await shared.server.call('run_isolated', {
+    codes: [
+      'import matplotlib.pyplot as plt; plt.plot([1]); plt.savefig("p.png"); plt.close(); open("fake.png", "w").write("no"); None',
+    ],
+  });
+  const s = shared.server.session(run);
+  expect((await s.call('list_files', { path: '1' })).files.map(({ name }) => name)).toEqual([
+    '1/fake.png',
+    '1/p.png',
+  ]);
+  const picture = await s.call('download_file', { path: '1/p.png' });
+  expect(picture.images).toMatchObject([{ mimeType: 'image/png' }]);
+  expect((await whole(s, { path: picture.path, base64: true })).equals(fs.readFileSync(picture.path))).toBe(
+    true,
+  );
+  expect((await s.call('download_file', { path: '1/fake.png' })).text).toMatch(/^no\n/);
+});
+
+it('lets no path or link out of the folder, and writes nothing when it refuses', async () => {
+  const { world } = shared;
+  const [cwd, outside] = [world.folder('inner'), world.folder('outside')];
+  const secret = world.write(path.join(outside, 'secret'), 'secret');
+  const s = shared.fresh({ cwd });
+  await s.run(
+    `import os; os.symlink("${outside}", "dir"); os.symlink("${secret}", "file"); os.mkfifo("pipe"); os.mkdir("sub")`,
+  );
+  const code = async (tool, args) => (await s.call(tool, args)).error?.code;
+  for (const name of ['../outside/secret', secret, 'dir/secret', 'file'])
+    expect(await code('download_file', { path: name })).toBe('outside_folder');
+  for (const name of ['..', 'dir']) expect(await code('list_files', { path: name })).toBe('outside_folder');
+  expect(await code('download_file', { path: 'pipe' })).toBe('file_not_found');
+  const refusals = [
+    [{ name: '../outside/new', text: '' }, 'outside_folder'],
+    [{ name: 'a', base64: 'not base64!' }, 'invalid_arguments'],
+    [{ name: 'a' }, 'invalid_arguments'],
+    [{ name: 'a\0', text: '' }, 'invalid_arguments'],
+    [{ name: 'a', text: 'x'.repeat(3_000_001) }, 'too_large'],
+  ];
+  for (const [file, expected] of refusals)
+    expect(await code('upload_files', { files: [{ name: 'good', text: '' }, file] })).toBe(expected);
+  expect(await code('upload_files', { files: [{ name: 'dir/new', text: '' }] })).toBe('outside_folder');
+  expect(await code('upload_files', { files: [{ name: 'sub', text: '' }] })).toBe('file_exists');
+  expect(fs.readdirSync(cwd).sort()).toEqual(['dir', 'file', 'pipe', 'sub']);
+  await s.call('upload_files', { files: [{ name: 'file', text: 'new' }] });
+  expect([fs.readdirSync(outside), fs.readFileSync(secret, 'utf8')]).toEqual([['secret'], 'secret']);
+});

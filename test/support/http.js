@@ -1,0 +1,66 @@
+// `kernelmux serve` in a world, with two owners.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import readline from 'node:readline';
+import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
+import { afterAll, beforeAll } from 'vitest';
+import { World } from './world.js';
+
+export async function serve(world, args = []) {
+  const owner = async (name) => {
+    const { token, id } = JSON.parse((await world.cli(['token', 'add', name, '--json'])).stdout);
+    const headers = { authorization: `Bearer ${token}` };
+    const request = (path, init = {}) =>
+      fetch(served.url + path, { ...init, headers: { ...headers, ...init.headers } });
+    const json = async (path, init) => {
+      const response = await request(path, init);
+      return Object.assign(await response.json(), { http: response.status });
+    };
+    const posting = (body) => ({
+      method: 'POST',
+      body: JSON.stringify(body),
+      headers: { 'content-type': 'application/json' },
+    });
+    return {
+      token,
+      id,
+      headers,
+      request,
+      json,
+      posting,
+      exec: (code, more) => json('/exec', posting({ code, lang: 'py', ...more })),
+      upload: (files, fields = {}) => {
+        const body = new FormData();
+        for (const [file, bytes] of Object.entries(files)) body.append('files', new Blob([bytes]), file);
+        for (const [key, value] of Object.entries(fields)) body.append(key, value);
+        return json('/upload', { method: 'POST', body });
+      },
+      mcp: (more) =>
+        world.connect(
+          undefined,
+          new StreamableHTTPClientTransport(new URL(`${served.url}/mcp`), {
+            requestInit: { headers: { ...headers, ...more } },
+          }),
+        ),
+    };
+  };
+  const served = { world, owner };
+  [served.ann, served.bob] = [await owner('ann'), await owner('bob')];
+  const {
+    command,
+    args: all,
+    ...options
+  } = world.command({ args: ['serve', '--port', '0', '--json', ...args] });
+  served.process = spawn(command, all, { ...options, stdio: ['ignore', 'pipe', 'inherit'] });
+  world.cleanups.push(() => served.process.kill());
+  const [line] = await once(readline.createInterface(served.process.stdout), 'line');
+  served.url = JSON.parse(line).url;
+  return served;
+}
+
+export function sharedHttp(args) {
+  const shared = {};
+  beforeAll(async () => Object.assign(shared, await serve((shared.world = new World()), args)));
+  afterAll(() => shared.world.end());
+  return shared;
+}
