@@ -8,6 +8,7 @@ const LAYERS = [
   'cli',
   'relay',
   'supervisor',
+  'viewer',
   'http',
   'mcp',
   'files',
@@ -65,7 +66,7 @@ export default defineConfig(
   js.configs.recommended,
   { languageOptions: { globals: globals.node } },
   {
-    files: ['src/**/*.ts'],
+    files: ['src/**/*.{ts,tsx}'],
     extends: [ts.configs.strictTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
     rules: {

@@ -39,6 +39,25 @@ await build({
 });
 fs.writeFileSync(path.join(dist, 'package.json'), '{ "type": "commonjs" }\n');
 
+const page = path.join(dist, 'page');
+await build({
+  absWorkingDir: root,
+  entryPoints: ['main.tsx', 'style.css', 'plot.ts', 'index.html', 'plot.html'].map(
+    (name) => `src/viewer/page/${name}`,
+  ),
+  outdir: page,
+  bundle: true,
+  minify: true,
+  target: 'es2022',
+  // Every browser takes KaTeX's WOFF2 fonts, so the others are left out.
+  loader: { '.html': 'copy', '.woff2': 'file', '.woff': 'empty', '.ttf': 'empty' },
+  logLevel: 'warning',
+});
+fs.copyFileSync(
+  path.join(root, 'node_modules/plotly.js-dist-min/plotly.min.js'),
+  path.join(page, 'plotly.js'),
+);
+
 // V8 compiles a function when it first runs, so the bytecode is taken after a client's opening.
 const home = fs.mkdtempSync(path.join(os.tmpdir(), 'kernelmux-build-'));
 const rehearsal = await build({ ...settings, entryPoints: ['scripts/rehearsal.js'], write: false });

@@ -80,7 +80,7 @@ const client = await connect(
   {},
 );
 try {
-  await update('checkpoints.md', [
+  await update('persistence.md', [
     [
       '| What | After a crash or a fork, it |',
       '|---|---|',

@@ -9,6 +9,7 @@ import { table, type Command, type Report } from './command.js';
 import { doctor, envs } from './doctor.js';
 import { exec } from './exec.js';
 import { install, uninstall } from './install/index.js';
+import { open } from './open.js';
 import { audit, serve, token } from './serve.js';
 import { control, exportSession, ls } from './sessions.js';
 import { logs, prune, stop } from './upkeep.js';
@@ -16,6 +17,7 @@ import { logs, prune, stop } from './upkeep.js';
 const COMMANDS = new Map<string, Command>(
   Object.entries({
     ls,
+    open,
     exec,
     interrupt: control('interrupt', "Stop a session's running cell, and keep its variables"),
     reset: control('reset', 'Give a session a new kernel, with no variables'),

@@ -94,6 +94,11 @@ export const LANGUAGES: Record<string, Language> = {
 const PYTHON = ['python', 'py', 'python3', 'ipython'];
 export const LANGUAGE_NAMES = ['python', ...Object.keys(LANGUAGES)];
 
+export const LANGUAGE_SPELLINGS = [
+  ...PYTHON,
+  ...Object.entries(LANGUAGES).flatMap(([name, { aliases }]) => [name, ...aliases]),
+];
+
 export function languageNamed(given: string): string {
   const name = given.trim().toLowerCase();
   if (PYTHON.includes(name)) return 'python';

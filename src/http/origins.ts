@@ -9,12 +9,8 @@ const CORS = {
   Vary: 'Origin',
 };
 
-/** `hosts` are the names, beyond `localhost`, that it may be called by. True if the request is a preflight to answer. */
-export function checkOrigin(
-  { req, env: { outgoing } }: HttpContext,
-  hosts: string[],
-  origins: string[],
-): boolean {
+/** `hosts` are the names, beyond `localhost`, that it may be called by. */
+export function checkHost({ req, env: { outgoing } }: HttpContext, hosts: string[]): void {
   const host = req.header('host') ?? '';
   const name = host
     .toLowerCase()
@@ -24,8 +20,12 @@ export function checkOrigin(
   if (name !== 'localhost' && !net.isIP(name) && !hosts.includes(name))
     fail(problems.forbidden('Host', host, 'allow-hosts'));
   outgoing.setHeader('X-Content-Type-Options', 'nosniff');
+}
+
+/** True if the request is a preflight to answer. */
+export function checkOrigin({ req, env: { outgoing } }: HttpContext, origins: string[]): boolean {
   const origin = req.header('origin');
-  if (origin === undefined || origin.replace(/^https?:\/\//, '') === host) return false;
+  if (origin === undefined || origin.replace(/^https?:\/\//, '') === req.header('host')) return false;
   if (!origins.includes(origin)) fail(problems.forbidden('Origin', origin, 'allow-origins'));
   const asked = {
     'Access-Control-Allow-Origin': origin,

@@ -8,7 +8,7 @@ import { requireSandbox } from '../envs/tools.js';
 import type { Host, ServeSettings } from '../mcp/admin.js';
 import { listen, type App, type Listener } from './listen.js';
 import { McpEndpoint } from './mcp.js';
-import { checkOrigin } from './origins.js';
+import { checkHost, checkOrigin } from './origins.js';
 import { Owners } from './owners.js';
 import { ROUTES } from './rest/index.js';
 import { serveRoute } from './rest/route.js';
@@ -19,7 +19,10 @@ export async function serveHttp(host: Host, operator: Caller, settings: ServeSet
   const mcp = new McpEndpoint(host);
   const hosts = [settings.host, os.hostname(), ...settings.hosts].map((name) => name.toLowerCase());
   const app: App = new Hono();
-  app.use(async (c, next) => (checkOrigin(c, hosts, settings.origins) ? c.body(null, 204) : next()));
+  app.use(async (c, next) => {
+    checkHost(c, hosts);
+    return checkOrigin(c, settings.origins) ? c.body(null, 204) : next();
+  });
   app.all('/mcp', (c) => mcp.handle(c, owners.admit(c, 'mcp-http')));
   for (const route of ROUTES)
     app.on(route.method, route.path.replace(/\{(\w+)\}/g, ':$1'), (c) => serveRoute(route, c, host, owners));

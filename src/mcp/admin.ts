@@ -28,6 +28,8 @@ export interface Host {
     stop(): Promise<void>;
     /** Listens for as long as this connection lasts. Resolves with the URL. */
     serve(settings: ServeSettings): Promise<string>;
+    /** Resolves with the page's links, to a session by its id or to the list. */
+    open(id: string | undefined): Promise<{ url: string; once: string }>;
   };
 }
 
@@ -61,5 +63,8 @@ export function addAdmin({ server }: McpServer, { registry, admin }: Host, calle
     await admin.stop();
     return { kernels };
   });
+  add('open', z.object({ session: z.string().optional() }), ({ session }) =>
+    admin.open(session === undefined ? undefined : registry.get(caller, session).header.id),
+  );
   add('serve', serveSettings, async (settings) => ({ url: await admin.serve(settings) }));
 }

@@ -8,6 +8,7 @@ import { DEFAULT_ENV, languageOf, resolveEnv } from '../envs/resolve.js';
 import type { CellSpec } from '../store/records.js';
 import { bindingWarnings, createSession, type Binding } from './binding.js';
 import type { Cell } from './cell.js';
+import { noteDeed } from './notices.js';
 import { streamProgress, type OnProgress } from './progress.js';
 import type { Registry } from './registry.js';
 import { report, type ReportOptions } from './report.js';
@@ -63,6 +64,7 @@ export async function execute(call: Call, request: ExecuteRequest): Promise<Cell
   }
   const { session, warnings } = admit(call, name, request);
   const cells = [session.submit(spec, call.caller)];
+  noteDeed(session, call.caller, `ran cell ${session.ledger.lastNumber}: ${quoted(spec.code)}`);
   interruptOnCancel(call, session, cells);
   return follow(call, session, cells, request.wait_s, { whole: true, warnings });
 }
@@ -76,6 +78,7 @@ export async function wait(call: Call, request: WaitRequest): Promise<CellReply>
   if (request.input !== undefined) {
     if (named && !named.prompt) fail(problems.noPrompt());
     const asker = session.answer(request.input.replace(/\r?\n$/, ''));
+    noteDeed(session, call.caller, `answered the prompt of cell ${asker.number}`);
     return follow(call, session, ledger.restOfBatch(asker), request.wait_s, { whole: false });
   }
   if (named) return follow(call, session, [named], request.wait_s, { whole: named.outcome !== undefined });

@@ -19,6 +19,8 @@ export class Cell {
   state: CellState = { is: 'queued' };
   startedAt: number | undefined;
   prompted = false;
+  /** The ledger's revision when it last changed. */
+  revision = 0;
   /** What happened to the kernel after it, such as a reset. */
   readonly marks: string[] = [];
   /** Its output's records in the journal, from the last snapshot on. */

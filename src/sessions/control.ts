@@ -6,7 +6,7 @@ import { within } from '../core/time.js';
 import { quoted, some } from '../core/words.js';
 import type { Call } from './calls.js';
 import type { Cell } from './cell.js';
-import { statusOf, takeNotices } from './notices.js';
+import { noteDeed, statusOf, takeNotices } from './notices.js';
 import { sessionName } from './requests.js';
 import type { ControlResult, SessionInfo } from './results.js';
 import type { Session } from './session.js';
@@ -26,8 +26,11 @@ export async function interrupt(
       : [ledger.cells.get(number) ?? fail(problems.unknownCell(number, ledger.lastNumber))];
   const loading = only === undefined && ledger.timeline.loading !== undefined;
   const { running, dropped } = session.interrupt(only);
+  const stopped = running ? [running, ...dropped] : dropped;
+  if (stopped.length > 0)
+    noteDeed(session, caller, `interrupted cell ${some(stopped.map((cell) => cell.number))}`);
   await running?.until(() => running.outcome !== undefined || running.deaf);
-  acknowledge(session, caller, running ? [running, ...dropped] : dropped);
+  acknowledge(session, caller, stopped);
 
   const parts = [
     running ? afterInterrupt(running) : `${only ? 'That cell was not' : 'No cell was'} running.`,
@@ -51,10 +54,8 @@ export async function reset({ registry, caller, signal }: Call, name: string): P
   const session = registry.get(caller, sessionName(name));
   registry.checkRoom(caller, session);
   const stopped = session.unfinished;
-  if (caller.kind === 'model')
-    takeNotices(session, caller); // What they said was lost is lost anyway.
-  else
-    session.ledger.record({ t: 'notice', text: 'A person reset this session, so its variables are gone.' });
+  takeNotices(session, caller); // What they said was lost is lost anyway.
+  noteDeed(session, caller, 'reset this session, so its variables are gone');
   caller.seen.add(session.header.id);
   const { timeline } = session.ledger;
   const before = timeline.now;

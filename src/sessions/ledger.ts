@@ -18,9 +18,9 @@ const DISPLAY_IDS = 1000;
 
 const MARKS: Record<Exclude<StopReason, 'hibernated'>, string> = {
   reset: 'The session was reset here; variables from above are gone.',
-  died: 'The kernel died here; variables from above are gone.',
-  idle: 'The idle kernel was stopped here; variables from above are gone.',
-  stopped: 'kernelmux was stopped here; variables from above are gone.',
+  died: 'The kernel died here.',
+  idle: 'The idle kernel was stopped here.',
+  stopped: 'kernelmux was stopped here.',
   shutdown: 'The session was shut down.',
 };
 
@@ -35,6 +35,8 @@ export class Ledger {
   /** What the next reply must say. */
   notices: string[] = [];
   lastNumber = 0;
+  /** Counts the changes to cells. */
+  revision = 0;
   lastRun: Cell | undefined;
   lastActive: number;
   /** The latest kernel, and the cells that have run in it. */
@@ -165,6 +167,7 @@ export class Ledger {
 
   private changed(cell: Cell, onlyOutput: boolean): void {
     this.staleFrom = Math.min(this.staleFrom, cell.number);
+    cell.revision = ++this.revision;
     this.onChange(onlyOutput);
   }
 

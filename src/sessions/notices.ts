@@ -8,6 +8,9 @@ import type { Cell } from './cell.js';
 import type { CellStatus } from './results.js';
 import type { Session } from './session.js';
 
+const PERSON = 'A person ';
+const MOST_DEEDS = 8;
+
 export function statusOf(cell: Cell): CellStatus {
   if (cell.outcome) return cell.outcome.status;
   if (cell.prompt) return 'input_required';
@@ -28,9 +31,20 @@ export function hintFor(session: Session, cell: Cell): string | undefined {
     : hints.running;
 }
 
+/** Has the model's next reply say what a person did. */
+export function noteDeed({ ledger }: Session, caller: Caller, deed: string): void {
+  if (caller.kind === 'person') ledger.record({ t: 'notice', text: `${PERSON}${deed}.` });
+}
+
 /** The session's own news. A model is told once; a person leaves it for the model. */
 export function takeNotices({ ledger, notebook, slot }: Session, caller: Caller): string[] {
-  const notices = [...ledger.notices];
+  const deeds = ledger.notices.filter((text) => text.startsWith(PERSON));
+  const notices = ledger.notices.filter((text) => !text.startsWith(PERSON));
+  if (caller.kind === 'model') {
+    if (deeds.length > MOST_DEEDS)
+      notices.push(`${PERSON}did ${count(deeds.length - MOST_DEEDS, 'more thing')} here; see read_history.`);
+    notices.push(...deeds.slice(-MOST_DEEDS));
+  }
   if (notices.length > 0 && caller.kind === 'model') ledger.record({ t: 'told' });
   if (slot.kernel?.trouble) notices.push(slot.kernel.trouble);
   const { trouble } = ledger.journal;

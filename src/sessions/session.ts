@@ -34,8 +34,6 @@ const ACTIONS = {
 } as const;
 /** The share of a reply that a table may fill, leaving the rest for what is printed with it. */
 const TABLE_SHARE = 0.75;
-/** How long a kernel that is told to stop may take over its last checkpoint. */
-const LAST_SAVE_MS = 20_000;
 
 export interface SessionOwner {
   makeRoom(caller: Caller, session: Session): Promise<void>;
@@ -208,7 +206,7 @@ export class Session {
     if (this.execution) this.execution.stop = action;
     const { ledger } = this;
     const tell = (why === 'idle' || why === 'stopped') && this.slot.kernel !== undefined && !this.isJoined;
-    const lastWork = within(LAST_SAVE_MS, this.lastWork(why));
+    const lastWork = this.lastWork(why);
     ledger.record({ t: 'stop', at: Date.now(), why });
     this.halts += 1;
     this.letGo();
@@ -231,7 +229,7 @@ export class Session {
   /** What a kernel does before it ends: it saves its variables, or clears a remote's disk of them. */
   private async lastWork(why: StopReason): Promise<unknown> {
     const kernel = this.execution ? undefined : this.loader.ready;
-    if (why !== 'shutdown') return kernel && this.saver.ensure(kernel);
+    if (why !== 'shutdown') return kernel && this.saver.beforeStop(kernel);
     return (
       this.header.env.remote &&
       within(2000, Promise.resolve(this.slot.kernel?.ask('discard', checkpointsOf(this.ledger))))

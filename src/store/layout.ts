@@ -59,3 +59,8 @@ export function notebookFile(home: string, { at, name, id }: Header, copy: numbe
 export function sessionFolders(home: string): string {
   return path.join(home, 'folders');
 }
+
+/** The page's port and token. Its date is when a page last asked for anything. */
+export function pageFile(home: string): string {
+  return path.join(home, 'page.json');
+}

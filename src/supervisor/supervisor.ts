@@ -25,17 +25,19 @@ import { Runs } from '../runs/runs.js';
 import { recover } from '../sessions/recovery.js';
 import { Registry } from '../sessions/registry.js';
 import type { Seat } from './claim.js';
+import { Page } from './page.js';
 import { becomeServer } from './process.js';
 
 const LONGEST_TICK_MS = 30_000;
 
 export class Supervisor {
-  private readonly clients = new Set<net.Socket>();
+  private readonly clients = new Map<net.Socket, Caller>();
   private idleMs = NUMBERS.supervisorIdleS.initial * 1000;
   private neededAt = Date.now();
   private timer: NodeJS.Timeout | undefined;
   private leaving = false;
   private readonly runs: Runs;
+  private readonly page: Page;
 
   private constructor(
     private readonly home: string,
@@ -43,6 +45,7 @@ export class Supervisor {
     private readonly registry: Registry,
   ) {
     this.runs = new Runs(home, false);
+    this.page = new Page({ registry, runs: this.runs }, () => [...this.clients.values()]);
   }
 
   static async start(home: string, seat: Seat): Promise<Supervisor> {
@@ -90,7 +93,7 @@ export class Supervisor {
     }
     answer({ welcome: { pid: process.pid, version: SELF.version } });
     this.idleMs = caller.options.supervisorIdleS * 1000;
-    this.clients.add(socket);
+    this.clients.set(socket, caller);
     socket.on('close', () => {
       this.tick();
       this.clients.delete(socket);
@@ -104,13 +107,18 @@ export class Supervisor {
       socket.on('close', () => listener.close());
       return listener.url;
     };
-    serveMcp({ ...host, admin: { stop: () => this.stop(), serve } }, caller, socket, socket);
+    serveMcp(
+      { ...host, admin: { stop: () => this.stop(), serve, open: (id) => this.page.open(caller, id) } },
+      caller,
+      socket,
+      socket,
+    );
     socket.resume();
     this.tick();
   }
 
   private tick(): void {
-    if (this.clients.size + this.registry.kernelCount + this.runs.active.length > 0)
+    if (this.clients.size + this.registry.kernelCount + this.runs.active.length > 0 || this.page.isWatched)
       this.neededAt = Date.now();
     if (Date.now() - this.neededAt >= this.idleMs) this.leave('no client and no kernel');
     // Its socket or its home was deleted, and another may be in its place.
@@ -127,7 +135,7 @@ export class Supervisor {
     await endSpares(); // A run may have started a template meanwhile.
     // The call that asked for this is answered first.
     setTimeout(() => {
-      const sent = [...this.clients].map(
+      const sent = [...this.clients.keys()].map(
         (socket) => new Promise((resolve) => socket.write(`${FAREWELL}\n`, resolve)),
       );
       void within(1000, Promise.all(sent)).then(() => this.leave('stopped'));

@@ -2,9 +2,9 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { programIn } from '../../scripts/cache.js';
-import { codeCells, newWorld, sharedServer } from '../support/world.js';
+import { NO_AUTOMATIC, codeCells, newWorld, sharedServer } from '../support/world.js';
 
-const shared = sharedServer();
+const shared = sharedServer({ args: NO_AUTOMATIC });
 const { fresh } = shared;
 const fixture = (name) => path.join(import.meta.dirname, '../fixtures', name);
 const sourcesIn = (file) => codeCells(file).map((cell) => cell.source);

@@ -3,9 +3,8 @@ import os from 'node:os';
 import path from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { isRunning, kill } from '../support/processes.js';
-import { checkpointFiles, newWorld } from '../support/world.js';
+import { NO_AUTOMATIC, checkpointFiles, newWorld } from '../support/world.js';
 
-const NEVER = ['--checkpoint-idle-s', '9999'];
 const CRASH = 'import ctypes; ctypes.string_at(0)';
 
 async function open(...args) {
@@ -30,7 +29,7 @@ describe('after a kernel is lost', () => {
   });
 
   it("skips one of the model's cells if others had finished since the checkpoint", async () => {
-    const { world, s } = await open(...NEVER);
+    const { world, s } = await open(...NO_AUTOMATIC);
     await s.run('x = 1');
     await s.call('checkpoint');
     await s.run('x = 2');
@@ -53,7 +52,7 @@ describe('after a kernel is lost', () => {
     await server.close();
     for (const pid of [...world.supervisors(), ...world.processes().map(({ pid }) => pid)]) kill(pid);
     await world.until(() => world.processes().length === 0);
-    const again = (await world.connect({ args: NEVER })).session();
+    const again = (await world.connect({ args: NO_AUTOMATIC })).session();
     expect(await again.run('x.append(2); x')).toMatchObject({
       out: '[1, 2]',
       warning: expect.stringContaining('recovered'),
@@ -63,7 +62,7 @@ describe('after a kernel is lost', () => {
   });
 
   it('loads what kills the kernel only once, and the rest without it', async () => {
-    const { world, s } = await open(...NEVER);
+    const { world, s } = await open(...NO_AUTOMATIC);
     await s.run(`class Poison:
     def __reduce__(self): return exec, ('print(file=open("tries", "a"), flush=True); ${CRASH}', {})
 before, poison, after = 1, Poison(), 2`);
@@ -80,7 +79,7 @@ before, poison, after = 1, Poison(), 2`);
   });
 
   it('keeps the present variables when a restore kills the kernel', async () => {
-    const { s } = await open(...NEVER);
+    const { s } = await open(...NO_AUTOMATIC);
     await s.run(
       `class Poison:\n    def __reduce__(self): return exec, ('${CRASH}', {})\nx, poison = 1, Poison()`,
     );
@@ -92,7 +91,7 @@ before, poison, after = 1, Poison(), 2`);
   });
 
   it('falls back to the checkpoint before a damaged one', async () => {
-    const { world, s } = await open(...NEVER);
+    const { world, s } = await open(...NO_AUTOMATIC);
     await s.run('x = 1');
     await s.call('checkpoint');
     const before = checkpointFiles(world);
@@ -120,7 +119,7 @@ before, poison, after = 1, Poison(), 2`);
   it('opens a checkpoint of format 1', async () => {
     const world = newWorld();
     const sample = path.join(import.meta.dirname, '../fixtures/checkpoint-1');
-    const s = (await world.connect({ args: NEVER })).session();
+    const s = (await world.connect({ args: NO_AUTOMATIC })).session();
     await s.run('pass');
     await s.call('checkpoint');
     const manifest = checkpointFiles(world).find((file) => file.endsWith('.json'));
@@ -185,7 +184,11 @@ describe('memory', () => {
   const GROW = 'import time\nhoard = []\nwhile True:\n    hoard.append(b"x" * 5_000_000); time.sleep(0.01)';
 
   it("warns near the machine's memory", async () => {
-    const { s } = await open('--memory-warning-percent', String((300e6 / os.totalmem()) * 100), ...NEVER);
+    const { s } = await open(
+      '--memory-warning-percent',
+      String((300e6 / os.totalmem()) * 100),
+      ...NO_AUTOMATIC,
+    );
     expect((await s.run('import time; x = b"x" * 400_000_000; time.sleep(0.1)')).warning).toMatch(
       /uses 4\d\d.* MB of the machine's/,
     );
@@ -193,7 +196,7 @@ describe('memory', () => {
   });
 
   it('interrupts a cell at the limit, and keeps the kernel', async () => {
-    const { s } = await open('--max-memory-bytes', '300000000', ...NEVER);
+    const { s } = await open('--max-memory-bytes', '300000000', ...NO_AUTOMATIC);
     await s.run('x = 1');
     expect(await s.run(GROW)).toMatchObject({ status: 'interrupted', error: { code: 'memory_limit' } });
     expect((await s.run('time.sleep(0.5); del hoard; x')).out).toBe('1');

@@ -1,9 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { checkpointFiles, newWorld, sharedServer } from '../support/world.js';
-
-const NEVER = ['--checkpoint-idle-s', '9999'];
+import { NO_AUTOMATIC, checkpointFiles, newWorld, sharedServer } from '../support/world.js';
 
 describe.each([
   ['in a fork', []],
@@ -131,7 +129,7 @@ before, slow, after = [1], Slow(), [1]`);
 });
 
 it('changes nothing where no checkpoint stands, and says where they do', async () => {
-  const s = (await newWorld().connect({ args: NEVER })).session();
+  const s = (await newWorld().connect({ args: NO_AUTOMATIC })).session();
   await s.run('x = 1');
   await s.call('checkpoint', { label: 'one' });
   await s.run('x = 2');
@@ -151,7 +149,7 @@ it('changes nothing where no checkpoint stands, and says where they do', async (
 
 it('takes its turn among cells, and is dropped if its wait passes first', async () => {
   const world = newWorld();
-  const s = (await world.connect({ args: NEVER })).session();
+  const s = (await world.connect({ args: NO_AUTOMATIC })).session();
   const gate = world.gate();
   await s.start(`x = 1\n${gate.code}`);
   expect((await s.call('restore', { wait_s: 0.1 })).error).toMatchObject({
@@ -178,7 +176,7 @@ it('takes its turn among cells, and is dropped if its wait passes first', async 
 
 it('goes on with a load that outlasts its call, and lets an interrupt end it', async () => {
   const world = newWorld();
-  const s = (await world.connect({ args: NEVER })).session();
+  const s = (await world.connect({ args: NO_AUTOMATIC })).session();
   const [gate, flag] = [world.gate(), path.join(world.root, 'loading')];
   await s.run(
     `class Slow:\n    def __reduce__(self): return eval, ('open("${flag}", "w").close() or ${gate.code}',)\nx, slow = 1, Slow()`,
@@ -201,7 +199,7 @@ it('goes on with a load that outlasts its call, and lets an interrupt end it', a
 
 it('detects a damaged checkpoint, changes nothing, and offers the one before', async () => {
   const world = newWorld();
-  const s = (await world.connect({ args: NEVER })).session();
+  const s = (await world.connect({ args: NO_AUTOMATIC })).session();
   await s.run('x = 1');
   await s.call('checkpoint');
   await s.run('x = 2; blob = b"findme" * 1000');
@@ -250,7 +248,7 @@ it('leaves a large variable to explicit checkpoints where it cannot fork', async
 });
 
 it('saves in the process what hangs a fork, and leaves out what crashes one', async () => {
-  const s = (await newWorld().connect({ args: NEVER })).session();
+  const s = (await newWorld().connect({ args: NO_AUTOMATIC })).session();
   await s.run(`import ctypes, os, time
 pid = os.getpid()
 class Crashes:

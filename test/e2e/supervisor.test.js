@@ -6,7 +6,7 @@ import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { root } from '../../scripts/cache.js';
 import { isRunning, kill } from '../support/processes.js';
-import { codeCells, newWorld } from '../support/world.js';
+import { NO_AUTOMATIC, codeCells, newWorld } from '../support/world.js';
 
 const kernelFile = (world, name) => path.join(world.kernelFolders()[0], name);
 const isIdle = (world) => fs.readFileSync(kernelFile(world, 'activity'), 'utf8').startsWith('0');
@@ -172,7 +172,7 @@ describe('kernels outlive supervisors', () => {
 
   it('does not take a reused pid for a kernel', async () => {
     const world = newWorld();
-    const server = await world.connect();
+    const server = await world.connect({ args: NO_AUTOMATIC });
     await server.session().run('x = 1');
     await abandon(world, server);
     for (const { pid } of world.processes()) kill(pid, 'SIGSTOP');

@@ -3,11 +3,11 @@
 import fs from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { isRunning, kill } from './processes.js';
-import { sharedServer } from './world.js';
+import { NO_AUTOMATIC, sharedServer } from './world.js';
 
 export function kernelSuite(env, versions, startRemote) {
   const local = !startRemote;
-  const shared = sharedServer({ env: { KERNELMUX_DEFAULT_ENV: env } }, startRemote);
+  const shared = sharedServer({ args: NO_AUTOMATIC, env: { KERNELMUX_DEFAULT_ENV: env } }, startRemote);
   const { fresh } = shared;
 
   it('keeps state, and adds no names of its own', async () => {
@@ -32,7 +32,8 @@ export function kernelSuite(env, versions, startRemote) {
 
   it('inspects, undoes, forks and recovers', async () => {
     const s = fresh();
-    await s.runAndSave('x = [1]\ndef f(): return x');
+    await s.run('x = [1]\ndef f(): return x');
+    await s.call('checkpoint');
     await s.run('x.append(2)');
     expect((await s.call('inspect', { name: 'x' })).variable).toMatchObject({ shape: [2], cell: 1 });
     expect((await s.call('restore', { into: 'fork' })).variables).toBe(2);

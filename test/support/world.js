@@ -13,6 +13,8 @@ import { kill, processesWith } from './processes.js';
 export const uv = programIn('tools', 'uv');
 export const basePython = fs.realpathSync(programIn('tools', 'python'));
 export const PATH = `/usr/bin:/bin:${path.join(cache, 'bubblewrap', 'bin')}`;
+/** For a test whose outcome would otherwise depend on whether a checkpoint came between two cells. */
+export const NO_AUTOMATIC = ['--checkpoint-idle-s', '9999'];
 export const offline = {
   PIP_NO_INDEX: '1',
   UV_OFFLINE: '1',

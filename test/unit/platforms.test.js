@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import path from 'node:path';
 import { describe, expect, it } from 'vitest';
+import { browserCommand } from '../../src/cli/open.ts';
 import { programIn, root } from '../../scripts/cache.js';
 import { dataDirectory, isNoWorkspace, resolvePath } from '../../src/core/platform.ts';
 import { baseVariables, interpretersIn, usualPlaces } from '../../src/envs/layout.ts';
@@ -134,4 +135,11 @@ it('knows where macOS and Windows keep kernelspecs, conda and Poetry envs', () =
 
 it("finds a dead keeper's orphans in ps", () => {
   expect(markedIn('  12 sleep 5 ID=abc A=1\n  13 sleep ID=abcd\n', 'ID=abc')).toEqual([12]);
+});
+
+it('opens a link with no shell on each platform', () => {
+  const commandOn = (platform, variables = {}) => browserCommand({ platform, variables }, 'http://a/?b&c');
+  expect(commandOn('darwin')).toEqual(['/usr/bin/open', 'http://a/?b&c']);
+  expect(commandOn('win32')).toEqual(['rundll32.exe', 'url.dll,FileProtocolHandler', 'http://a/?b&c']);
+  expect([commandOn('linux'), commandOn('linux', { DISPLAY: ':0' })[0]]).toEqual([undefined, 'xdg-open']);
 });

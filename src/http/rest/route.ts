@@ -33,7 +33,7 @@ export function defineRoute<Body, Query>(route: Route<Body, Query>): Route {
   return route;
 }
 
-function parsed<Value>(schema: z.ZodType<Value>, value: unknown): Value {
+export function parsed<Value>(schema: z.ZodType<Value>, value: unknown): Value {
   const { data, error } = schema.safeParse(value);
   const [issue] = error?.issues ?? [];
   return issue

@@ -1,7 +1,7 @@
 /** Bodies and replies, in the shape that LibreChat's code interpreter client has. */
 import * as z from 'zod';
 import { MAX_TIMEOUT_S, SNIPPET_TIMEOUT_S } from '../../core/settings.js';
-import { LANGUAGE_NAMES } from '../../envs/languages.js';
+import { LANGUAGE_SPELLINGS } from '../../envs/languages.js';
 import { failureFields } from '../../mcp/schemas.js';
 
 const name = z.string().max(1000).nullish();
@@ -16,10 +16,7 @@ export const userQuery = z.object({
 
 export const execBody = z.object({
   code: z.string().describe('The code.'),
-  lang: z
-    .string()
-    .describe(`One of ${LANGUAGE_NAMES.join(', ')}, or a short name such as py.`)
-    .meta({ examples: ['py', 'bash'] }),
+  lang: z.enum(LANGUAGE_SPELLINGS),
   args: z
     .union([z.string(), z.array(z.string())])
     .nullish()

@@ -9,12 +9,22 @@ import { folderOf } from '../../files/calls.js';
 import { withDrafts } from '../../files/drafts.js';
 import { sessionIdOf } from '../../files/links.js';
 import { describeFile } from './files.js';
-import { defineRoute, type RestCall } from './route.js';
+import { defineRoute, parsed, type RestCall } from './route.js';
 import { fileReply, userQuery } from './schemas.js';
 import { openSession } from './sessions.js';
 
+const FILE_FIELD = /^files?(\[\])?$/;
 const MOST_PARTS = 1000;
 const MOST_FIELD_BYTES = 1000;
+
+const uploadFields = z.object({
+  entity_id: z.string().max(250).optional(),
+  session_id: z.string().max(250).optional(),
+  user_id: z.string().max(200).optional(),
+});
+const uploadForm = uploadFields
+  .extend({ file: z.file().optional(), files: z.array(z.file()).min(1).optional() })
+  .meta({ anyOf: [{ required: ['file'] }, { required: ['files'] }] });
 
 interface Form {
   fields: Map<string, string>;
@@ -46,12 +56,15 @@ async function readForm({ http, caller }: RestCall, newDraft: () => string): Pro
       preservePath: true,
       limits: { parts: MOST_PARTS, fieldSize: MOST_FIELD_BYTES },
     });
-    parser.on('field', (name, value, _, cut) =>
-      cut ? refuse(`${name} is too long`) : form.fields.set(name, value),
-    );
+    parser.on('field', (name, value, _, cut) => {
+      if (FILE_FIELD.test(name)) refuse(`${name} is not a file`);
+      else if (cut) refuse(`${name} is too long`);
+      else form.fields.set(name, value);
+    });
     parser.on('file', (field, stream, name) => {
       stream.on('error', refuse);
-      if (!/^files?(\[\])?$/.test(field) || !name) return void stream.resume();
+      if (!FILE_FIELD.test(field)) return void stream.resume();
+      if (!name) return void refuse('a file has no name');
       const draft = newDraft();
       const writer = fs.createWriteStream('', { fd: fs.openSync(draft, 'wx') });
       writers.push(writer);
@@ -87,13 +100,7 @@ export const upload = defineRoute({
   name: 'upload',
   summary: "Put files in a session's folder. With no entity_id or session_id, a new session is made.",
   query: userQuery,
-  form: z.object({
-    file: z.file().optional(),
-    files: z.array(z.file()).optional(),
-    entity_id: z.string().optional(),
-    session_id: z.string().optional(),
-    user_id: z.string().optional(),
-  }),
+  form: uploadForm,
   reply: {
     schema: z.object({
       message: z.literal('success'),
@@ -105,8 +112,9 @@ export const upload = defineRoute({
   run: (call) =>
     withDrafts(call.caller.options.home, async (newDraft) => {
       const { fields, files } = await readForm(call, newDraft);
-      call.asUser(fields.get('user_id'));
-      const { header, ledger } = openSession(call, fields.get('session_id'), fields.get('entity_id'));
+      const given = parsed(uploadFields, Object.fromEntries(fields));
+      call.asUser(given.user_id);
+      const { header, ledger } = openSession(call, given.session_id, given.entity_id);
       ledger.lastActive = Date.now();
       const folder = await folderOf(call.caller, header);
       const named = files.map(({ name, draft }) => ({

@@ -6,7 +6,7 @@ import { count, quoted, size, some } from '../../core/words.js';
 import type { Kernel } from '../../kernel/types.js';
 import type { Checkpoint, Loading, Missing } from '../../store/records.js';
 import type { Call } from '../calls.js';
-import { takeNotices } from '../notices.js';
+import { noteDeed, takeNotices } from '../notices.js';
 import { sessionName } from '../requests.js';
 import type { Session } from '../session.js';
 import { read, summaryOf } from './helpers.js';
@@ -119,11 +119,7 @@ export function restore(
       id: target.checkpoint?.id,
       after: target.state,
     });
-    if (call.caller.kind === 'person')
-      ledger.record({
-        t: 'notice',
-        text: `A person restored the variables as they were ${stateInWords(target.state)}.`,
-      });
+    noteDeed(session, call.caller, `restored the variables as they were ${stateInWords(target.state)}`);
     const undoable = from === EMPTY || ledger.timeline.at(from) !== undefined;
     return {
       ...outcome,

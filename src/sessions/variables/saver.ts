@@ -1,6 +1,7 @@
 /** Takes a session's checkpoints: when it has been idle for a moment, and when asked. */
 import { randomBytes } from 'node:crypto';
 import { realPath } from '../../core/files.js';
+import { within } from '../../core/time.js';
 import { recordOf } from '../../core/values.js';
 import type { Kernel } from '../../kernel/types.js';
 import type { Checkpoint } from '../../store/records.js';
@@ -24,6 +25,8 @@ export type Saved = Checkpoint & { written: number };
 const SHARE = 0.1;
 /** How far ahead of that share a session may get, so that a few quick cells can each be undone. */
 const CREDIT_MS = 2000;
+
+const LAST_SAVE_MS = { silent: 1500, most: 17_000 };
 
 /** Until when each session's past saves have used up its share. */
 const debts = new Map<Saver, number>();
@@ -73,6 +76,17 @@ export class Saver {
         ? take()
         : standing;
     });
+  }
+
+  /** Takes the last one, but does not wait long for a kernel that is frozen. */
+  async beforeStop(kernel: Kernel): Promise<void> {
+    const saved = this.ensure(kernel).then(() => true);
+    if (await within(LAST_SAVE_MS.silent, saved)) return;
+    const answers = await within(
+      LAST_SAVE_MS.silent,
+      kernel.ask('ping', null).then(() => true),
+    );
+    if (answers) await within(LAST_SAVE_MS.most, saved);
   }
 
   save(kernel: Kernel, options: SaveOptions): Promise<Saved | Failed> {

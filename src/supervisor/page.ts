@@ -1,0 +1,74 @@
+/** The supervisor's side of the page: it is loaded and served only once someone wants it. */
+import type { Caller } from '../core/caller.js';
+import { discard, statOf } from '../core/files.js';
+import { log } from '../core/log.js';
+import { readOptions } from '../core/options.js';
+import { thisMachine } from '../core/platform.js';
+import type { Host } from '../mcp/admin.js';
+import { pageFile } from '../store/layout.js';
+import type { Viewer } from '../viewer/server.js';
+
+/** A page that was in use this recently may still be open, and is served again by a new supervisor. */
+const REOPEN_MS = 86_400_000;
+const REOPEN_DELAY_MS = 300;
+/** A page in a hidden tab asks about once a minute. */
+const WATCHED_MS = 90_000;
+
+export class Page {
+  private starting: Promise<Viewer> | undefined;
+  private viewer: Viewer | undefined;
+  private opener: Caller | undefined;
+
+  constructor(
+    private readonly host: Host,
+    private readonly connected: () => Caller[],
+  ) {
+    const usedAt = statOf(pageFile(host.registry.home))?.mtimeMs;
+    if (usedAt === undefined) return;
+    if (Date.now() - usedAt > REOPEN_MS) discard(pageFile(host.registry.home));
+    else
+      setTimeout(
+        () => void this.start().catch((error: unknown) => log('The page could not be served', error)),
+        REOPEN_DELAY_MS,
+      );
+  }
+
+  get isWatched(): boolean {
+    return Date.now() - (this.viewer?.usedAt ?? 0) < WATCHED_MS;
+  }
+
+  async open(opener: Caller, sessionId: string | undefined): Promise<{ url: string; once: string }> {
+    this.opener = opener;
+    return (await this.start()).links(sessionId);
+  }
+
+  private async start(): Promise<Viewer> {
+    this.starting ??= import('../viewer/server.js').then(({ serveViewer }) =>
+      serveViewer(this.host, (workspace) => this.callerIn(workspace)),
+    );
+    try {
+      return (this.viewer = await this.starting);
+    } finally {
+      if (!this.viewer) this.starting = undefined;
+    }
+  }
+
+  /** A kernel that the page starts gets the variables of the workspace's model, or else of whoever opened the page. */
+  private callerIn(workspace: string): Caller {
+    const bare = (): Pick<Caller, 'machine' | 'options'> => {
+      const machine = thisMachine(
+        Object.fromEntries(
+          Object.entries(process.env).filter(([name]) =>
+            /^(PATH|HOME|USERPROFILE|SYSTEMROOT|LANG)$/i.test(name),
+          ),
+        ),
+      );
+      return { machine, options: readOptions({ home: this.host.registry.home }, machine, workspace) };
+    };
+    const { machine, options } =
+      this.connected().findLast((each) => each.kind === 'model' && each.options.workspace === workspace) ??
+      this.opener ??
+      bare();
+    return { machine, options: { ...options, workspace, sandbox: false }, kind: 'person', seen: new Set() };
+  }
+}
