@@ -1,9 +1,12 @@
-// Part of the build: serves a client's opening from the bundle, and saves the bytecode that this took.
+// Part of the build: serves a client's opening from the bundle, and saves the listing and the bytecode.
 import fs from 'node:fs';
+import path from 'node:path';
+import readline from 'node:readline';
 import { PassThrough } from 'node:stream';
 import { loadCompiled } from '../src/core/compiled.ts';
 import { readOptions } from '../src/core/options.ts';
 import { thisMachine } from '../src/core/platform.ts';
+import { TOOLSETS } from '../src/core/settings.ts';
 
 const [bundle, home] = process.argv.slice(2);
 const [input, output] = [new PassThrough(), new PassThrough()];
@@ -11,7 +14,12 @@ Object.defineProperties(process, { stdin: { value: input }, stdout: { value: out
 
 const { exports: app, script } = loadCompiled(bundle);
 const machine = thisMachine({});
-app.ephemeral({ options: readOptions({ home }, machine, home), machine, kind: 'model', seen: new Set() });
+app.ephemeral({
+  options: readOptions({ home, toolsets: TOOLSETS.join() }, machine, home),
+  machine,
+  kind: 'model',
+  seen: new Set(),
+});
 
 const send = (id, method, params) =>
   input.write(`${JSON.stringify({ jsonrpc: '2.0', id, method, params })}\n`);
@@ -21,8 +29,9 @@ send(1, 'initialize', {
   clientInfo: { name: 'build', version: '1' },
 });
 send(2, 'tools/list');
-output.on('data', (line) => {
+readline.createInterface(output).on('line', (line) => {
   if (!line.includes('"inputSchema"')) return;
   fs.writeFileSync(`${bundle}.cache`, script.createCachedData());
+  fs.writeFileSync(path.join(bundle, '../tools.json'), JSON.stringify(JSON.parse(line).result.tools));
   process.exit(0);
 });

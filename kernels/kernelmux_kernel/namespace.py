@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import contextvars
+import itertools
 import re
 from typing import Any
 
@@ -25,14 +26,12 @@ class Namespace:
         """Each name's object, by id so as not to keep it alive, and its cell."""
 
     def variables(self) -> dict[str, Any]:
-        hidden = self._hidden
-        return {
-            name: value
-            for name, value in self.values.copy().items()
-            if not (name in hidden and hidden[name] is value)
-            and type(name) is str
-            and not (name[:1] == "_" and IPYTHONS_OWN.fullmatch(name))
-        }
+        return {name: it for name, it in self.values.copy().items() if self._is_users(name, it)}
+
+    def _is_users(self, name: object, value: object) -> bool:
+        if type(name) is not str or (name in self._hidden and self._hidden[name] is value):
+            return False
+        return not (name[:1] == "_" and IPYTHONS_OWN.fullmatch(name))
 
     def origin(self, name: str) -> int | None:
         identity, cell = self._origins.get(name, (0, None))
@@ -42,7 +41,19 @@ class Namespace:
         """Ids are reused, so what the code of a cell that succeeded assigns counts too."""
         self.context = contextvars.copy_context()
         assigned = _assigned(tree) if tree else set()
-        self.set_origins({name: self.cell for name in assigned})
+        # IPython adds two names for every cell, so only the known and the new are looked at.
+        values, first_new = self.values, f"_i{self.cell}"
+        try:
+            new = list(itertools.takewhile(lambda name: name != first_new, reversed(values)))
+        except RuntimeError:  # A thread added one meanwhile.
+            new = list(values)
+        for name in {*self._origins, *new, *assigned, "inputs"}:
+            value = values.get(name, self)
+            if value is self or not self._is_users(name, value):
+                self._origins.pop(name, None)
+            else:
+                cell = self.cell if name in assigned else self.origin(name)
+                self._origins[name] = (id(value), cell)
 
     def set_origins(self, cells: dict[str, int | None]) -> None:
         self._origins = {

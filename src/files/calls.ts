@@ -2,9 +2,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import { Mime } from 'mime/lite';
-import standardTypes from 'mime/types/standard.js';
-import otherTypes from 'mime/types/other.js';
 import type { Caller } from '../core/caller.js';
 import { fail, problems } from '../core/errors.js';
 import { quoted } from '../core/words.js';
@@ -19,17 +16,12 @@ import { withDrafts } from './drafts.js';
 import type { FileInfo, Folder, OpenFile } from './folder.js';
 import { linkTo } from './links.js';
 import { LocalFolder } from './local.js';
+import { mimeOf } from './mime.js';
 import { RemoteFolder } from './remote.js';
 
 export const MOST_PAGE_BYTES = 300_000;
 const MOST_IMAGE_BYTES = 50_000_000;
 const BASE64 = /^[A-Za-z\d+/_-]*={0,2}$/;
-
-let types: Mime | undefined;
-
-export function mimeOf(name: string): string {
-  return (types ??= new Mime(standardTypes, otherTypes)).getType(name) ?? 'application/octet-stream';
-}
 
 export async function folderOf(caller: Caller, { cwd, env, sandbox }: Header): Promise<Folder> {
   if (!env.remote)

@@ -1,5 +1,5 @@
 import { pipeline } from 'node:stream/promises';
-import { mimeOf } from '../files/calls.js';
+import { mimeOf } from '../files/mime.js';
 import type { OpenFile } from '../files/folder.js';
 import { ALREADY_SENT, type HttpContext } from './listen.js';
 

@@ -1,8 +1,10 @@
 /** A tool is a declaration and a thin handler. */
 import type { Tool as Listing } from '@modelcontextprotocol/server';
 import * as z from 'zod';
+import { readJson } from '../core/files.js';
+import { packageFile } from '../core/installation.js';
 import type { Options, Toolset } from '../core/settings.js';
-import { isRecord } from '../core/values.js';
+import { isRecord, listOf } from '../core/values.js';
 import type { Picture } from '../outputs/images.js';
 import type { RunCall as Call } from '../runs/calls.js';
 import { readArguments } from './arguments.js';
@@ -55,16 +57,9 @@ function jsonSchema(schema: z.ZodObject): Listing['inputSchema'] {
   return pruned(z.toJSONSchema(schema, { io: 'input' })) as Listing['inputSchema'];
 }
 
-const outputSchemas = new Map<z.ZodRawShape, Listing['inputSchema']>();
-
-/** Clients check errors against it too, so no field is required. Several tools share one. */
+/** Clients check errors against it too, so no field is required. */
 function outputSchemaOf(fields: z.ZodRawShape): Listing['inputSchema'] {
-  const schema = outputSchemas.get(fields) ?? {
-    ...jsonSchema(z.object({ ...failureFields, ...fields })),
-    required: undefined,
-  };
-  outputSchemas.set(fields, schema);
-  return schema;
+  return { ...jsonSchema(z.object({ ...failureFields, ...fields })), required: undefined };
 }
 
 function once<T>(make: () => T): () => T {
@@ -72,12 +67,17 @@ function once<T>(make: () => T): () => T {
   return () => (made ??= make());
 }
 
+/** The build keeps the listing that it got from this code, since converting the schemas slows a start. */
+const prebuilt = once(() => listOf(readJson(packageFile('dist', 'tools.json'))) as Listing[]);
+
 export function defineTool<Input extends z.ZodRawShape, Output extends z.ZodRawShape>(
   tool: Declaration<Input, Output>,
 ): Tool {
   const { name, toolset, title, annotations } = tool;
   const input = z.strictObject(tool.input);
-  const inputSchema = once(() => jsonSchema(input));
+  const kept = (): Listing | undefined => prebuilt().find((each) => each.name === name);
+  const inputSchema = once(() => kept()?.inputSchema ?? jsonSchema(input));
+  const outputSchema = once(() => kept()?.outputSchema ?? outputSchemaOf(tool.output));
   return {
     name,
     toolset,
@@ -88,7 +88,7 @@ export function defineTool<Input extends z.ZodRawShape, Output extends z.ZodRawS
       description: tool.description(options),
       annotations,
       inputSchema: inputSchema(),
-      ...(options.results === 'structured' && { outputSchema: outputSchemaOf(tool.output) }),
+      ...(options.results === 'structured' && { outputSchema: outputSchema() }),
     }),
     call: async (given, call) => tool.run(readArguments(input, inputSchema(), given), call),
   };

@@ -41,6 +41,7 @@ const OLDER_FILES = 5;
 
 let localUser: string | undefined;
 let failing = false;
+let open: { descriptor: number; inode: number } | undefined;
 
 function fileOf(home: string, age = 0): string {
   return path.join(home, 'logs', age === 0 ? 'audit.jsonl' : `audit.${age}.jsonl`);
@@ -56,12 +57,20 @@ function userName(): string {
 
 function append({ home, maxAuditBytes }: Options, entry: AuditEntry): void {
   try {
-    const size = fs.statSync(fileOf(home), { throwIfNoEntry: false })?.size;
-    if (size === undefined) makePrivateFolder(path.dirname(fileOf(home)));
-    for (let age = OLDER_FILES; age > 0 && (size ?? 0) >= maxAuditBytes; age -= 1)
+    // An `--ephemeral` server shares the file, and may have rotated it.
+    const stats = fs.statSync(fileOf(home), { throwIfNoEntry: false });
+    const isFull = (stats?.size ?? 0) >= maxAuditBytes;
+    for (let age = OLDER_FILES; age > 0 && isFull; age -= 1)
       if (isFile(fileOf(home, age - 1))) fs.renameSync(fileOf(home, age - 1), fileOf(home, age));
+    if (!open || isFull || open.inode !== stats?.ino) {
+      if (open) fs.close(open.descriptor, () => undefined);
+      open = undefined;
+      makePrivateFolder(path.dirname(fileOf(home)));
+      const descriptor = fs.openSync(fileOf(home), 'a', 0o600);
+      open = { descriptor, inode: fs.fstatSync(descriptor).ino };
+    }
     // After a write that a full disk cut short, the next entry starts on a line of its own.
-    fs.appendFileSync(fileOf(home), `${failing ? '\n' : ''}${JSON.stringify(entry)}\n`, { mode: 0o600 });
+    fs.appendFileSync(open.descriptor, `${failing ? '\n' : ''}${JSON.stringify(entry)}\n`);
     failing = false;
   } catch (error) {
     if (!failing) log(`The audit log cannot be written: ${messageOf(error)}`);

@@ -8,7 +8,7 @@ import { fail, problems } from '../core/errors.js';
 import { namesIn, readJson, replaceFile } from '../core/files.js';
 import { packageFile } from '../core/installation.js';
 import { recordOf, stringOf } from '../core/values.js';
-import { mimeOf } from '../files/calls.js';
+import { mimeOf } from '../files/mime.js';
 import { listen, type App, type HttpContext } from '../http/listen.js';
 import { checkHost, checkOrigin } from '../http/origins.js';
 import type { Host } from '../mcp/admin.js';

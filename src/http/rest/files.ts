@@ -1,9 +1,10 @@
 /** Lists, sends and deletes a session's files. */
 import * as z from 'zod';
 import { fail, problems } from '../../core/errors.js';
-import { folderOf, mimeOf } from '../../files/calls.js';
+import { folderOf } from '../../files/calls.js';
 import type { FileInfo, Folder, OpenFile } from '../../files/folder.js';
 import { allFiles, fileIdOf, MOST_LISTED, nameWithId } from '../../files/links.js';
+import { mimeOf } from '../../files/mime.js';
 import { sendFile } from '../download.js';
 import { defineRoute, type RestCall } from './route.js';
 import { fileReply, userQuery } from './schemas.js';
