@@ -16,7 +16,7 @@ import { addResources } from './resources.js';
 import type { Answer } from './tool.js';
 import { TOOLS } from './tools/index.js';
 
-const INSTRUCTIONS = `kernelmux runs code in named sessions, each a live IPython kernel, like cells in a notebook. Variables, imports and loaded data stay between calls, and across chats and restarts of this app, so load once and work in small cells; list_sessions finds earlier work. In Python sessions they are saved between cells, so they also come back after a crash, and restore undoes a cell. Use one session for a task, and a new name for unrelated work. A reply of "running" is not a failure: the cell goes on, and wait returns the rest. Never send it again. Long output is cut in the middle and saved whole; plots come back as images. Text in [square brackets] is from kernelmux, not from the code.`;
+const INSTRUCTIONS = `kernelmux runs code in named sessions, each a live IPython kernel, like cells in a notebook. Variables, imports and loaded data stay between calls, and across chats and restarts of this app, so load once and work in small cells; list_sessions finds earlier work. In Python sessions they are saved in pauses between cells, so they also come back after a crash, and restore undoes a cell. Use one session for a task, and a new name for unrelated work. A reply of "running" is not a failure: the cell goes on, and wait returns the rest. Never send it again. Long output is cut in the middle and saved whole; plots come back as images. Text in [square brackets] is from kernelmux, not from the code.`;
 
 /** Far above any limit on arguments, so that too large a call is refused and not cut off. */
 const MAX_MESSAGE_BYTES = 128 << 20;

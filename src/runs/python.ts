@@ -18,6 +18,12 @@ export interface Harness {
 const TRACEBACK_MS = 500;
 const END_OF_INPUT = '\x04';
 
+/** The mistakes of taking a run for a session's cell. */
+const HINTS = new Map([
+  ['NameError', "A run has none of a session's variables. Define the name in the code, or use execute."],
+  ['FileNotFoundError', 'Check the path. A run starts in an empty folder unless cwd or session names one.'],
+]);
+
 function endingFor(reported: Failure | undefined): Ending {
   if (!reported) return endingOf({ code: 0 });
   const { name, value, traceback } = tidy(reported);
@@ -25,7 +31,12 @@ function endingFor(reported: Failure | undefined): Ending {
     return endingOf({ code: (Number(value) || 0) & 255 });
   const isSyntax =
     /^(Syntax|Indentation|Tab)Error$/.test(name) && !/^ {2}Cell \d+, line \d+, in /m.test(traceback);
-  const error = problems.exception(name, value, traceback, 'Fix the code and run it again.');
+  const error = problems.exception(
+    name,
+    value,
+    traceback,
+    HINTS.get(name) ?? 'Fix the code and run it again.',
+  );
   return {
     status: 'error',
     error: isSyntax ? { ...error, code: 'compile_error' } : error,

@@ -163,6 +163,11 @@ export class Ledger {
       `The variables were ${recovery ? 'recovered' : 'restored'} here as they were ${stateInWords(after)}.`,
     );
     this.changed(lastRun, false);
+    if (recovery) return;
+    for (const number of timeline.flippedBy(after)) {
+      const cell = this.cells.get(number);
+      if (cell) this.changed(cell, false);
+    }
   }
 
   private changed(cell: Cell, onlyOutput: boolean): void {

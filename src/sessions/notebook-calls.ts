@@ -6,7 +6,7 @@ import { isRestricted, type Caller } from '../core/caller.js';
 import { fail, problems } from '../core/errors.js';
 import { isFile, realPath } from '../core/files.js';
 import { resolvePath } from '../core/platform.js';
-import { count } from '../core/words.js';
+import { count, quoted } from '../core/words.js';
 import { stampOf, writeWhole } from '../store/notebook/file.js';
 import { readNotebook } from '../store/notebook/read.js';
 import { scriptOf, usesMagics } from '../store/notebook/script.js';
@@ -15,6 +15,7 @@ import { admit, follow, interruptOnCancel, languageFor, specOf, type Call } from
 import { notebookParts, recordOfCell } from './notebook.js';
 import { sessionName } from './requests.js';
 import type { CellReply } from './results.js';
+import { cellsInWords, sentences } from './variables/words.js';
 
 export interface Saved {
   ok: true;
@@ -49,7 +50,7 @@ export async function saveNotebook({ registry, caller }: Call, name: string, giv
       ? place
       : fail(problems.notOurs(file, ledger.saved.has(file)));
   };
-  const cells = [...ledger.cells.values()].map(recordOfCell);
+  const cells = [...ledger.cells.values()].map((cell) => recordOfCell(ledger, cell));
   try {
     await writeWhole(
       path.dirname(target()),
@@ -63,9 +64,15 @@ export async function saveNotebook({ registry, caller }: Call, name: string, giv
 
   const magical =
     kind === '.py' && cells.some((cell) => cell.outcome?.status === 'ok' && usesMagics(cell.spec.code));
-  const warning = magical
-    ? 'Some cells use IPython syntax, so plain python cannot run the script; run_notebook and editors with cells can.'
-    : undefined;
+  const undone = cells.filter((cell) => cell.undone).map((cell) => cell.number);
+  const warning =
+    sentences(
+      undone.length > 0 && `A rerun leaves out ${cellsInWords(undone)}, which a restore undid.`,
+      header.forkOf &&
+        `The cells of session ${quoted(header.forkOf.name)}, which this one was forked from, are not in it.`,
+      magical &&
+        'Some cells use IPython syntax, so plain python cannot run the script; run_notebook and editors with cells can.',
+    ) || undefined;
   return { ok: true, session: header.name, path: file, cells: cells.length, warning };
 }
 

@@ -20,9 +20,17 @@ const REACH = 50;
 const IN_PLACE_BYTES = 4_000_000;
 const TURN_MS = 2;
 
-export function recordOfCell(cell: Cell): CellRecord {
+export function recordOfCell({ timeline }: Ledger, cell: Cell): CellRecord {
   const { number, spec, outcome, prompted, marks } = cell;
-  return { number, spec, outcome, prompted, marks, ran: cell.startedAt !== undefined };
+  return {
+    number,
+    spec,
+    outcome,
+    prompted,
+    marks,
+    ran: cell.startedAt !== undefined,
+    undone: timeline.undone.has(number),
+  };
 }
 
 /** `onCell` is told each cell's place in the file. */
@@ -34,7 +42,7 @@ export function* notebookParts(
   let offset = Buffer.byteLength(opening);
   yield opening;
   for (const cell of [...ledger.cells.values()]) {
-    for (const part of partsOf(recordOfCell(cell), ledger.outputOf(cell))) {
+    for (const part of partsOf(recordOfCell(ledger, cell), ledger.outputOf(cell))) {
       offset += Buffer.byteLength(part);
       yield part;
     }
@@ -119,7 +127,7 @@ export class LiveNotebook {
     let [offset, turn] = [start, performance.now()];
     for (let number = from, last = ledger.lastNumber; number <= last; number += 1) {
       const cell = ledger.cells.get(number);
-      for (const part of cell ? partsOf(recordOfCell(cell), ledger.outputOf(cell)) : []) {
+      for (const part of cell ? partsOf(recordOfCell(ledger, cell), ledger.outputOf(cell)) : []) {
         parts.push(Buffer.from(part));
         offset += Buffer.byteLength(part);
         if (offset - start > IN_PLACE_BYTES) return false;

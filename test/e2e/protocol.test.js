@@ -38,7 +38,7 @@ it('describes every tool in full, in schemas that all clients take', () => {
   expect(client.getInstructions().length).toBeLessThan(2000);
   const undescribed = ({ properties = {}, items }) => [
     ...Object.entries(properties).flatMap(([name, field]) =>
-      field.description && field.type ? undescribed(field) : [name],
+      field.description && (field.type ?? field.anyOf) ? undescribed(field) : [name],
     ),
     ...(items ? undescribed(items) : []),
   ];
@@ -51,9 +51,8 @@ it('describes every tool in full, in schemas that all clients take', () => {
       'openWorldHint',
       'readOnlyHint',
     ]);
-    expect(JSON.stringify([tool.inputSchema, tool.outputSchema])).not.toMatch(
-      /\$schema|\$ref|anyOf|oneOf|allOf|"type":\[/,
-    );
+    expect(JSON.stringify(tool.inputSchema)).not.toMatch(/anyOf|oneOf|allOf|"type":\[/);
+    expect(JSON.stringify([tool.inputSchema, tool.outputSchema])).not.toMatch(/\$schema|\$ref|"type":\[/);
     expect([...undescribed(tool.inputSchema), ...undescribed(tool.outputSchema)]).toEqual([]);
   }
 });

@@ -331,3 +331,46 @@ describe('beside work in the background', () => {
     });
   });
 });
+
+it('leaves undone cells out of a rerun, until their undo is undone', async () => {
+  const server = await newWorld().connect();
+  const s = server.session('undone');
+  const live = async () => {
+    const saved = await s.call('save_notebook', { path: 'n.ipynb' });
+    const { cells } = JSON.parse(fs.readFileSync(saved.path, 'utf8'));
+    const runnable = cells.filter((cell) => cell.cell_type === 'code' && !cell.metadata.tags);
+    return [runnable.map((cell) => cell.execution_count), saved.warning];
+  };
+  await s.runAndSave('n = 1');
+  await s.runAndSave('n += 10');
+  await s.call('restore');
+  expect(await live()).toEqual([[1], expect.stringContaining('leaves out cell 2')]);
+  await s.call('restore');
+  expect(await live()).toEqual([[1, 2], undefined]);
+  await s.call('reset');
+  await s.runAndSave('n = 500');
+  await s.call('restore', { checkpoint: '1' });
+  await s.run('n += 100');
+  expect(await live()).toEqual([[1, 4], expect.any(String)]);
+  await s.call('save_notebook', { path: 'n.py' });
+  for (const file of ['n.py', 'n.ipynb']) {
+    const again = server.session(file);
+    await again.call('run_notebook', { path: file });
+    expect((await again.run('n')).out).toBe('101');
+  }
+});
+
+it('tells a newcomer what a fork, a run and a padded column lack', async () => {
+  const server = await newWorld().connect();
+  const s = server.session('first');
+  await s.runAndSave('import pandas; df = pandas.DataFrame({"a ": [1]})');
+  expect((await s.call('inspect', { name: 'df' })).text).toContain('"a ": int64');
+  await s.run('df');
+  expect((await s.call('restore', { into: 'twin' })).message).toContain('from before cell 2');
+  await server.session('twin').run('df');
+  const saved = await server.session('twin').call('save_notebook', { path: 'twin.py' });
+  expect(saved.warning).toContain('session "first"');
+  expect((await server.call('run_isolated', { codes: ['df'] })).text).toContain(
+    "none of a session's variables",
+  );
+});

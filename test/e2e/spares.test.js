@@ -154,7 +154,8 @@ it('can be turned off', async () => {
 
 describe.runIf(process.platform === 'linux')('a forked kernel', () => {
   it('outlives its template, and a dead spare or template is replaced', async () => {
-    const { world, server, next } = await warmed([], 1);
+    // A checkpoint is taken in one more fork, which would be counted below.
+    const { world, server, next } = await warmed(['--no-checkpoints'], 1);
     const s = await next();
     const mine = JSON.parse(
       (await server.session('first').run('import os; [os.getpid(), os.getppid()]')).out,

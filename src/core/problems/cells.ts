@@ -24,7 +24,7 @@ export const cells = {
         ? 'Check what it did before running any of it again.'
         : capped
           ? 'Split the work into shorter cells.'
-          : 'Execute it again with a larger timeout_s, or with none and then call wait.',
+          : 'Execute it again with a larger timeout_s.',
     ),
   interrupted: (ranOn: boolean) =>
     problem(

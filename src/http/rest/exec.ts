@@ -5,6 +5,7 @@ import { pipeline } from 'node:stream/promises';
 import { fail, problemOf, problems } from '../../core/errors.js';
 import { SNIPPET_TIMEOUT_S, WAIT_S } from '../../core/settings.js';
 import { toolchainVersion } from '../../envs/health.js';
+import { quoted } from '../../core/words.js';
 import { languageNamed } from '../../envs/languages.js';
 import { folderOf } from '../../files/calls.js';
 import { withDrafts } from '../../files/drafts.js';
@@ -56,13 +57,13 @@ async function prepare(call: RestCall, body: ExecBody): Promise<Prepared> {
   for (const { id, name, session_id: given, storage_session_id: stored } of body.files ?? []) {
     const from =
       findSession(call, stored ?? given ?? body.session_id ?? '') ??
-      fail(problems.notFound("A file's session"));
+      fail(problems.notFound(`The session of file ${quoted(id)}`));
     const folder = await folderOf(call.caller, from.header);
     sources.push({
       from,
       folder,
       name,
-      own: (await nameWithId(folder, id)) ?? fail(problems.notFound('A file')),
+      own: (await nameWithId(folder, id)) ?? fail(problems.notFound(`File ${quoted(id)}`)),
     });
   }
 
@@ -71,7 +72,8 @@ async function prepare(call: RestCall, body: ExecBody): Promise<Prepared> {
   for (const source of sources) {
     const name = folder.nameOf(source.name || source.own);
     if (source.from === session && name === source.own) continue;
-    const file = (await source.folder.open(source.own)) ?? fail(problems.notFound('A file'));
+    const file =
+      (await source.folder.open(source.own)) ?? fail(problems.notFound(`File ${quoted(source.own)}`));
     await withDrafts(home, async (newDraft) => {
       const draft = newDraft();
       await pipeline(file.read(), fs.createWriteStream(draft));

@@ -21,7 +21,10 @@ function detailLines(detail: Detail): (string | undefined)[] {
   return [
     line((columns ?? signature) ? { ...detail, preview: signature } : detail),
     range.filter(Boolean).join(', '),
-    ...(columns?.map((column) => `  ${column.name}: ${column.type}, ${count(column.nulls, 'null')}`) ?? []),
+    ...(columns?.map(
+      (column) =>
+        `  ${/^$|^\s|\s$/.test(column.name) ? JSON.stringify(column.name) : column.name}: ${column.type}, ${count(column.nulls, 'null')}`,
+    ) ?? []),
     columns && more(columns.length, shape[1]),
     ...(members?.map((member) => `  ${line(member)}`) ?? []),
     members && more(members.length, shape[0]),

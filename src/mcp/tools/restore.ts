@@ -10,7 +10,7 @@ export default defineTool({
   toolset: 'notebook',
   title: 'Undo, go back or fork',
   description: () =>
-    `Puts a Python session's variables back as they were. By default it undoes the last change: a cell, a reset or a restore. With into, it starts a new session from there and leaves this one as it is. Files and other side effects are not undone, and no cell is rerun. Variables that a checkpoint cannot hold, such as connections, are kept and named. If no checkpoint stands exactly there, nothing changes and the choices are listed; read_history marks them too.`,
+    `Puts a Python session's variables back as they were. By default it undoes the last cell (even one that only looked), reset or restore. With into, it forks a new session from there and leaves this one as it is; to fork the present, pass the last cell's number. Files and other side effects are not undone, and no cell is rerun. Variables that a checkpoint cannot hold, such as connections, are kept and named. If no checkpoint stands exactly there, nothing changes and the choices are listed; read_history marks them too.`,
   annotations: { readOnlyHint: false, destructiveHint: true, idempotentHint: false, openWorldHint: false },
   input: {
     session: sessionParameter,
@@ -18,7 +18,7 @@ export default defineTool({
       .string()
       .optional()
       .describe(
-        'A label, or a cell\'s number for the variables just after it, e.g. "7". Default: before the last change.',
+        'A label, or a cell\'s number for the variables just after it, e.g. "7". Default: before the last cell, reset or restore.',
       ),
     into: z
       .string()

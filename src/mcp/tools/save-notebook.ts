@@ -10,7 +10,7 @@ export default defineTool({
   toolset: 'notebook',
   title: 'Save a session as a notebook',
   description: () =>
-    'Writes the session\'s cells to a file for the user: a Jupyter notebook with outputs and plots, or a "# %%" script with failed cells commented out. It replaces only a file that this session saved and nobody has edited since. Variables are not saved. To run such a file, use run_notebook.',
+    'Writes the session\'s cells to a file for the user: a Jupyter notebook with outputs and plots, or a "# %%" script with failed and undone cells commented out. It replaces only a file that this session saved and nobody has edited since. Variables are not saved. To run such a file, use run_notebook.',
   annotations: { readOnlyHint: false, destructiveHint: false, idempotentHint: true, openWorldHint: false },
   input: {
     session: sessionParameter,

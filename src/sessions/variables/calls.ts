@@ -177,6 +177,7 @@ async function fork(
         message: sentences(
           `Session ${quoted(name)} is new, and ${quoted(header.name)} is unchanged.`,
           outcome.message,
+          target.undoes && `That is from before ${target.undoes}; pass checkpoint to fork from elsewhere.`,
         ),
       };
     } catch (error) {

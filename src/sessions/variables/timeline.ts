@@ -25,6 +25,8 @@ export class Timeline {
   fatalLoads = 0;
   /** Cells whose changes a recovery lost, until a model has been stopped to be told. */
   stale: number[] = [];
+  /** Cells whose changes a restore has taken back. */
+  readonly undone = new Set<number>();
   private readonly bases = new Map<number, number>();
   private readonly died = new Set<number>();
 
@@ -102,6 +104,14 @@ export class Timeline {
     return states;
   }
 
+  /** The cells that going to a state would take back or bring back. Those before its last reset stay as they are. */
+  flippedBy(state: number): number[] {
+    const kept = this.lineage(state);
+    const first = kept.at(-1) ?? this.lineage(this.now).at(-1) ?? Infinity;
+    const live = new Set(kept);
+    return [...this.bases.keys()].filter((cell) => cell >= first && this.undone.has(cell) === live.has(cell));
+  }
+
   private change(state: number, what: string): void {
     this.undo = { to: this.now, what };
     this.now = state;
@@ -109,8 +119,10 @@ export class Timeline {
   }
 
   private arrive({ id, after, recovery, source }: Loading, stale: number[]): void {
-    if (!recovery && source === undefined)
+    if (!recovery && source === undefined) {
       this.undo = { to: this.now, what: 'the last restore', checkpoint: this.at(this.now)?.id };
+      for (const cell of this.flippedBy(after)) if (!this.undone.delete(cell)) this.undone.add(cell);
+    }
     // Of several after one cell, it is now the one that the variables equal.
     this.checkpoints.sort((a, b) => Number(a.id === id) - Number(b.id === id));
     this.now = after;

@@ -36,8 +36,9 @@ export function choicesInWords({ cells, labels }: Timeline): string {
     cells.length > 0 && `after ${cellsInWords(cells)}`,
     labels.length > 0 && `labelled ${some(labels.map(quoted), 30)}`,
   ].filter(Boolean);
-  if (choices.length === 0) return 'This session has no checkpoints yet.';
-  return `There are checkpoints ${choices.join('; and ')}. Pass one as checkpoint.`;
+  const when = 'Variables are saved in pauses between cells, or when you call checkpoint.';
+  if (choices.length === 0) return `This session has no checkpoints yet. ${when}`;
+  return `There are checkpoints ${choices.join('; and ')}. Pass one as checkpoint. ${when}`;
 }
 
 export function missingInWords(heading: string, missing: Missing[]): string | undefined {

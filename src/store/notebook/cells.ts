@@ -13,15 +13,17 @@ export interface CellRecord {
   outcome?: Outcome;
   ran: boolean;
   prompted: boolean;
+  /** A restore took its changes back. */
+  undone: boolean;
   /** What happened to the kernel after it, such as a reset. */
   marks: string[];
 }
 
 export const OPENING = '{"nbformat":4,"nbformat_minor":5,"cells":[\n';
 
-/** Whether running it again unattended would hang, kill the kernel, or do what was never done. */
-export function isUnsafeToRerun({ outcome, prompted, ran }: CellRecord): boolean {
-  return prompted || !ran || (outcome?.status !== 'ok' && outcome?.status !== 'error');
+/** Whether running it again unattended would hang, kill the kernel, or do what was never done or was undone. */
+export function isUnsafeToRerun({ outcome, prompted, ran, undone }: CellRecord): boolean {
+  return prompted || undone || !ran || (outcome?.status !== 'ok' && outcome?.status !== 'error');
 }
 
 /** A JSON string is a valid Python string too, so the data stays data. */
@@ -61,7 +63,10 @@ export function* partsOf(cell: CellRecord, output: CellOutput): Generator<string
   const { number, spec, outcome } = cell;
   const opening = (id: string, source: string, metadata: object, count: number | null): string =>
     `,${JSON.stringify({ cell_type: 'code', id, metadata, execution_count: count, source }).slice(0, -1)},"outputs":[`;
-  if (spec.inputs && cell.ran) yield `${opening(`inputs-${number}`, inputsCode(spec.inputs), {}, null)}]}\n`;
+  if (spec.inputs && cell.ran) {
+    const tags = cell.undone ? ['skip-execution'] : undefined;
+    yield `${opening(`inputs-${number}`, inputsCode(spec.inputs), { tags }, null)}]}\n`;
+  }
 
   // nbclient knows these tags, so the notebook reruns from top to bottom.
   const tags = isUnsafeToRerun(cell)

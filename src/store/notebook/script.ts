@@ -43,11 +43,11 @@ export function usesMagics(code: string): boolean {
   );
 }
 
-/** A cell that did not succeed is kept as a comment, so that the script runs to its end. */
+/** A cell that did not succeed, or was undone, is kept as a comment, so that the script runs to its end. */
 export function scriptOf(cell: CellRecord): string {
   const { number, spec, outcome, marks } = cell;
   const works = outcome?.status === 'ok' && !isUnsafeToRerun(cell);
-  const why = cell.prompted ? 'asks for input' : (outcome?.status ?? 'unfinished');
+  const why = cell.undone ? 'undone' : cell.prompted ? 'asks for input' : (outcome?.status ?? 'unfinished');
   // A mark in the cell's own comments must not split it.
   const own = [...scan(spec.code)].map(([line, inString]) =>
     !works || (!inString && MARK.test(line)) ? `## ${line}` : line,
