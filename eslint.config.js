@@ -1,64 +1,57 @@
 import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
+import { createTypeScriptImportResolver } from 'eslint-import-resolver-typescript';
+import { importX } from 'eslint-plugin-import-x';
 import globals from 'globals';
 import ts from 'typescript-eslint';
 
 // A folder of src/ may import only from those after it.
 const LAYERS = [
-  'cli',
-  'relay',
+  'frontends/cli',
   'supervisor',
-  'viewer',
-  'http',
-  'mcp',
+  'frontends',
+  'replies',
+  'api',
   'files',
   'runs',
   'sessions',
+  'notebooks',
   'kernel',
+  'sandbox',
   'envs',
   'store',
   'outputs',
-  'core',
+  'render',
+  'relay',
+  'config',
+  'util',
 ];
 // A library may appear only in the folders that own it.
 const OWNERS = {
-  '@modelcontextprotocol/': ['http', 'mcp', 'runs'],
+  '@modelcontextprotocol/*': ['frontends', 'api', 'replies', 'runs'],
   zeromq: ['kernel'],
-  '@jupyterlab/': ['kernel'],
+  '@jupyterlab/**': ['kernel'],
 };
 
-function boundaries(layer, index) {
-  const above =
-    layer === 'relay'
-      ? LAYERS.filter((other) => other !== 'relay' && other !== 'core')
-      : LAYERS.slice(0, index);
-  const banned = [
-    [
-      `^(\\.\\.\\/)+(${above.join('|')})\\/`,
-      `${layer}/ may not import this layer; see docs/architecture.md.`,
-    ],
-    ...Object.entries(OWNERS)
-      .filter(([, owners]) => !owners.includes(layer))
-      .map(([name, owners]) => [
-        `^${name.replaceAll('/', '\\/')}`,
-        `${name} belongs in ${owners.join(', ')}/.`,
-      ]),
-    ...(layer === 'outputs' ? [['^node:(fs|net|child_process)', 'outputs/ does no I/O.']] : []),
-  ];
-  const importing =
-    ':matches(ImportDeclaration, ImportExpression, ExportNamedDeclaration, ExportAllDeclaration)';
-  return {
-    files: [`src/${layer}/**`],
-    rules: {
-      'no-restricted-syntax': [
-        'error',
-        ...banned.map(([pattern, message]) => ({
-          selector: `${importing}[source.value=/${pattern}/]`,
-          message,
-        })),
-      ],
-    },
-  };
+// Any layer may word an error, and the command line is a layer of its own above the other frontends.
+const EXCEPT = { replies: ['errors'] };
+
+const zones = LAYERS.flatMap((layer, index) =>
+  LAYERS.slice(0, index).map((above) => ({
+    target: layer === 'frontends' ? 'src/frontends/!(cli)/**' : `src/${layer}`,
+    from: `src/${above}`,
+    except: EXCEPT[above],
+    message: `${layer}/ may not import ${above}/; see docs/architecture.md.`,
+  })),
+);
+
+function libraries(layer) {
+  const patterns = Object.entries(OWNERS)
+    .filter(([, owners]) => !owners.includes(layer))
+    .map(([name, owners]) => ({ group: [name], message: `It belongs in ${owners.join(', ')}/.` }));
+  if (layer === 'outputs')
+    patterns.push({ regex: '^node:(fs|net|child_process)', message: 'outputs/ does no I/O.' });
+  return { files: [`src/${layer}/**`], rules: { 'no-restricted-imports': ['error', { patterns }] } };
 }
 
 export default defineConfig(
@@ -69,7 +62,14 @@ export default defineConfig(
     files: ['src/**/*.{ts,tsx}'],
     extends: [ts.configs.strictTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
+    plugins: { 'import-x': importX },
+    settings: {
+      'import-x/extensions': ['.ts', '.tsx'],
+      'import-x/resolver-next': [createTypeScriptImportResolver()],
+    },
     rules: {
+      'import-x/no-cycle': ['error', { ignoreExternal: true }],
+      'import-x/no-restricted-paths': ['error', { zones }],
       '@typescript-eslint/explicit-module-boundary-types': ['error', { allowTypedFunctionExpressions: true }],
       '@typescript-eslint/restrict-template-expressions': ['error', { allowNumber: true }],
       '@typescript-eslint/no-confusing-void-expression': [
@@ -80,8 +80,8 @@ export default defineConfig(
     },
   },
   {
-    files: ['src/core/problems/*.ts'],
+    files: ['src/replies/errors/*.ts'],
     rules: { '@typescript-eslint/explicit-module-boundary-types': 'off' },
   },
-  LAYERS.map(boundaries),
+  LAYERS.filter((layer) => !layer.includes('/')).map(libraries),
 );

@@ -43,7 +43,7 @@ const page = path.join(dist, 'page');
 await build({
   absWorkingDir: root,
   entryPoints: ['main.tsx', 'style.css', 'plot.ts', 'index.html', 'plot.html'].map(
-    (name) => `src/viewer/page/${name}`,
+    (name) => `src/ui/${name}`,
   ),
   outdir: page,
   bundle: true,

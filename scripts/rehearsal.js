@@ -3,10 +3,10 @@ import fs from 'node:fs';
 import path from 'node:path';
 import readline from 'node:readline';
 import { PassThrough } from 'node:stream';
-import { loadCompiled } from '../src/core/compiled.ts';
-import { readOptions } from '../src/core/options.ts';
-import { thisMachine } from '../src/core/platform.ts';
-import { TOOLSETS } from '../src/core/settings.ts';
+import { loadCompiled } from '../src/util/bytecode.ts';
+import { readOptions } from '../src/config/options.ts';
+import { thisMachine } from '../src/config/platform.ts';
+import { TOOLSETS } from '../src/config/settings.ts';
 
 const [bundle, home] = process.argv.slice(2);
 const [input, output] = [new PassThrough(), new PassThrough()];

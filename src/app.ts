@@ -1,6 +1,6 @@
 /** The commands beyond the relay. Each runs only the modules that it imports. */
-import type { Caller } from './core/caller.js';
-import { exitWith } from './core/errors.js';
+import type { Caller } from './config/caller.js';
+import { exitWith } from './replies/errors/index.js';
 
 export function supervisor(home: string): void {
   import('./supervisor/shared.js').then(({ supervise }) => supervise(home)).catch(exitWith);
@@ -11,5 +11,5 @@ export function ephemeral(caller: Caller): void {
 }
 
 export function commandLine(args: string[]): void {
-  import('./cli/index.js').then(({ runCommandLine }) => runCommandLine(args)).catch(exitWith);
+  import('./frontends/cli/index.js').then(({ runCommandLine }) => runCommandLine(args)).catch(exitWith);
 }

@@ -2,11 +2,11 @@
 /** Picks the command. A relay needs only this bundle; everything else is in the other, `app.ts`. */
 import { parseArgs } from 'node:util';
 import type * as App from './app.js';
-import { loadCompiled } from './core/compiled.js';
-import { exitWith } from './core/errors.js';
-import { packageFile, SELF } from './core/installation.js';
-import { FLAGS, readOptions } from './core/options.js';
-import { thisMachine } from './core/platform.js';
+import { loadCompiled } from './util/bytecode.js';
+import { exitWith } from './replies/errors/index.js';
+import { packageFile, SELF } from './config/installation.js';
+import { FLAGS, readOptions } from './config/options.js';
+import { thisMachine } from './config/platform.js';
 import { relay } from './relay/relay.js';
 
 /** Undefined unless the line is only the server's options. */

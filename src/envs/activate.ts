@@ -2,10 +2,10 @@
 import { execFile } from 'node:child_process';
 import path from 'node:path';
 import { promisify } from 'node:util';
-import { fail, problems } from '../core/errors.js';
-import { isFile, readJson } from '../core/files.js';
-import type { Machine, Variables } from '../core/platform.js';
-import { recordOf, stringOf } from '../core/values.js';
+import { fail, problems } from '../replies/errors/index.js';
+import { isFile, readJson } from '../util/files.js';
+import type { Machine, Variables } from '../config/platform.js';
+import { recordOf, stringOf } from '../util/values.js';
 import type { EnvRecord } from '../store/records.js';
 import { baseVariables } from './layout.js';
 import { inside } from './places.js';

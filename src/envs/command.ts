@@ -1,10 +1,10 @@
 /** Runs an installer or an interpreter to its end. Arguments never pass through a shell. */
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { messageOf } from '../core/errors.js';
-import { onLines } from '../core/lines.js';
-import type { Variables } from '../core/platform.js';
-import { killGroup } from '../core/process.js';
+import { messageOf } from '../replies/errors/index.js';
+import { onLines } from '../util/lines.js';
+import type { Variables } from '../config/platform.js';
+import { killGroup } from '../util/process.js';
 import { plain } from '../outputs/screen.js';
 
 export interface CommandOptions {

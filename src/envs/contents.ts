@@ -1,6 +1,6 @@
 /** What an env holds, read from its files. */
 import path from 'node:path';
-import { bytesOf, isDirectory, namesIn, realPath } from '../core/files.js';
+import { bytesOf, isDirectory, namesIn, realPath } from '../util/files.js';
 
 export interface Installed {
   version: string;

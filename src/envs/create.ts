@@ -1,10 +1,10 @@
 /** Builds `<envs-dir>/<name>` out of sight, and moves it into place when it is whole. */
 import fs from 'node:fs';
 import path from 'node:path';
-import type { Caller } from '../core/caller.js';
-import { fail, problems } from '../core/errors.js';
-import { discard, statOf } from '../core/files.js';
-import { resolvePath } from '../core/platform.js';
+import type { Caller } from '../config/caller.js';
+import { fail, problems } from '../replies/errors/index.js';
+import { discard, statOf } from '../util/files.js';
+import { resolvePath } from '../config/platform.js';
 import { pythonVersionIn } from './contents.js';
 import { discover } from './discover.js';
 import { envAt } from './identify.js';

@@ -1,7 +1,7 @@
 /** Every place where an env may be, in the order that settles a name. */
 import path from 'node:path';
-import type { Caller } from '../core/caller.js';
-import { isDirectory, realPath } from '../core/files.js';
+import type { Caller } from '../config/caller.js';
+import { isDirectory, realPath } from '../util/files.js';
 import type { EnvRecord } from '../store/records.js';
 import { envAt, plainEnvAt } from './identify.js';
 import { kernelspecRoots, kernelspecsIn, kernelspecsOfEnv } from './kernelspecs.js';

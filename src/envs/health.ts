@@ -1,11 +1,11 @@
 /** What works on this machine. */
 import os from 'node:os';
-import type { Caller } from '../core/caller.js';
-import { statOf } from '../core/files.js';
-import { SELF } from '../core/installation.js';
-import { flagOf, NUMBERS } from '../core/settings.js';
-import { keysOf } from '../core/values.js';
-import { count, size } from '../core/words.js';
+import type { Caller } from '../config/caller.js';
+import { statOf } from '../util/files.js';
+import { SELF } from '../config/installation.js';
+import { flagOf, NUMBERS } from '../config/settings.js';
+import { keysOf } from '../util/values.js';
+import { count, size } from '../util/format.js';
 import { runCommand, type CommandResult } from './command.js';
 import { LANGUAGES, toolOf } from './languages.js';
 import { howToGetPython, neutralVariables } from './layout.js';

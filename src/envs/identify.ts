@@ -1,9 +1,9 @@
 /** What env, if any, is at a path. Reads files, and starts nothing. */
 import fs from 'node:fs';
 import path from 'node:path';
-import { fail, problems } from '../core/errors.js';
-import { isDirectory, isFile } from '../core/files.js';
-import { variable, type Machine } from '../core/platform.js';
+import { fail, problems } from '../replies/errors/index.js';
+import { isDirectory, isFile } from '../util/files.js';
+import { variable, type Machine } from '../config/platform.js';
 import type { EnvRecord } from '../store/records.js';
 import {
   isKernelspec,

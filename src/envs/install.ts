@@ -1,8 +1,8 @@
 /** Adds packages to an env, with the installer that fits it. */
 import path from 'node:path';
-import type { Caller } from '../core/caller.js';
-import { fail, KernelmuxError, problems } from '../core/errors.js';
-import { isDirectory, isFile } from '../core/files.js';
+import type { Caller } from '../config/caller.js';
+import { fail, KernelmuxError, problems } from '../replies/errors/index.js';
+import { isDirectory, isFile } from '../util/files.js';
 import type { EnvRecord } from '../store/records.js';
 import { activate } from './activate.js';
 import { modulesOf, packagesIn, type Installed } from './contents.js';

@@ -1,9 +1,9 @@
 /** Runs uv, pip and conda. A package's name is only ever an argument after the options. */
 import path from 'node:path';
-import type { Caller } from '../core/caller.js';
-import { fail, problems } from '../core/errors.js';
-import { packageFile } from '../core/installation.js';
-import type { Variables } from '../core/platform.js';
+import type { Caller } from '../config/caller.js';
+import { fail, problems } from '../replies/errors/index.js';
+import { packageFile } from '../config/installation.js';
+import type { Variables } from '../config/platform.js';
 import { runCommand, type CommandResult } from './command.js';
 import { howToGetPython, interpretersIn, neutralVariables } from './layout.js';
 import { findProgram, findPythons, firstPython } from './tools.js';

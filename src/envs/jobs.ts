@@ -1,8 +1,8 @@
 /** Installs and builds that go on when the call that started them has been answered. */
 import fs from 'node:fs';
 import path from 'node:path';
-import { discard, namesIn } from '../core/files.js';
-import { isAlive } from '../core/process.js';
+import { discard, namesIn } from '../util/files.js';
+import { isAlive } from '../util/process.js';
 import type { Report } from './installers.js';
 
 export interface Job<T> {

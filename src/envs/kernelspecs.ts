@@ -1,10 +1,10 @@
 /** Jupyter's descriptions of how to start a kernel. */
 import fs from 'node:fs';
 import path from 'node:path';
-import { fail, messageOf, problems } from '../core/errors.js';
-import { decodeText, isFile, namesIn } from '../core/files.js';
-import { pathsOf, variable, type Machine } from '../core/platform.js';
-import { listOf, recordOf, stringOf } from '../core/values.js';
+import { fail, messageOf, problems } from '../replies/errors/index.js';
+import { decodeText, isFile, namesIn } from '../util/files.js';
+import { pathsOf, variable, type Machine } from '../config/platform.js';
+import { listOf, recordOf, stringOf } from '../util/values.js';
 
 export interface Kernelspec {
   folder: string;

@@ -1,10 +1,10 @@
 /** The languages that a snippet can be in, beside Python, which has a kernel. One row each. */
 import path from 'node:path';
-import type { Caller } from '../core/caller.js';
-import { fail, problems } from '../core/errors.js';
-import { isFile } from '../core/files.js';
-import { packageFile } from '../core/installation.js';
-import { variable, type Variables } from '../core/platform.js';
+import type { Caller } from '../config/caller.js';
+import { fail, problems } from '../replies/errors/index.js';
+import { isFile } from '../util/files.js';
+import { packageFile } from '../config/installation.js';
+import { variable, type Variables } from '../config/platform.js';
 import { findProgram } from './tools.js';
 
 /** `tool` is the language's program. The rest are files in a folder that is deleted afterwards. */

@@ -1,5 +1,5 @@
 /** How envs and tools are laid out on each platform. */
-import { pathsOf, variable, variableName, type Machine } from '../core/platform.js';
+import { pathsOf, variable, variableName, type Machine } from '../config/platform.js';
 import type { EnvRecord } from '../store/records.js';
 
 /** Where an env's interpreter may be, given its folder. */

@@ -1,5 +1,5 @@
 /** Each language that can be run here, with its packages. */
-import type { Caller } from '../core/caller.js';
+import type { Caller } from '../config/caller.js';
 import { packagesIn, pythonVersionIn } from './contents.js';
 import { toolchainVersion } from './health.js';
 import { LANGUAGES } from './languages.js';

@@ -1,8 +1,8 @@
 /** Describes every env that can be found, from files alone. */
 import path from 'node:path';
-import type { Caller } from '../core/caller.js';
-import { problemOf } from '../core/errors.js';
-import { bytesOf, isFile } from '../core/files.js';
+import type { Caller } from '../config/caller.js';
+import { problemOf } from '../replies/errors/index.js';
+import { bytesOf, isFile } from '../util/files.js';
 import type { EnvRecord } from '../store/records.js';
 import { packagesIn, pythonVersionIn } from './contents.js';
 import { discover, envFor, type Place } from './discover.js';

@@ -6,8 +6,8 @@
  */
 import fs from 'node:fs';
 import path from 'node:path';
-import type { Caller } from '../core/caller.js';
-import { discard, isFile, makePrivateFolder } from '../core/files.js';
+import type { Caller } from '../config/caller.js';
+import { discard, isFile, makePrivateFolder } from '../util/files.js';
 import { Installer, type Report } from './installers.js';
 import { Jobs, newDraft } from './jobs.js';
 import { interpretersIn } from './layout.js';

@@ -1,9 +1,9 @@
 /** A copy of ipykernel for envs that have none (see kernels/kernelmux_kernel/overlay.py). */
 import fs from 'node:fs';
 import path from 'node:path';
-import type { Caller } from '../core/caller.js';
-import { fail, problems } from '../core/errors.js';
-import { discard, isDirectory, makePrivateFolder } from '../core/files.js';
+import type { Caller } from '../config/caller.js';
+import { fail, problems } from '../replies/errors/index.js';
+import { discard, isDirectory, makePrivateFolder } from '../util/files.js';
 import { Installer, type Report } from './installers.js';
 import { Jobs, newDraft } from './jobs.js';
 import { isExposed, trustedBase } from './trust.js';

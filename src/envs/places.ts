@@ -1,8 +1,8 @@
 /** Where conda, pyenv, Poetry, pixi and uv keep their envs. */
 import { createHash } from 'node:crypto';
 import path from 'node:path';
-import { bytesOf, isDirectory, namesIn } from '../core/files.js';
-import { pathsOf, resolvePath, variable, type Machine } from '../core/platform.js';
+import { bytesOf, isDirectory, namesIn } from '../util/files.js';
+import { pathsOf, resolvePath, variable, type Machine } from '../config/platform.js';
 
 export function inside(folder: string): string[] {
   return namesIn(folder)

@@ -1,9 +1,9 @@
 /** Makes a local env ready to start a kernel in. */
 import path from 'node:path';
-import type { Caller } from '../core/caller.js';
-import { confinedCaller, variablesInside, type Confinement } from '../core/confinement.js';
-import { fail, problems } from '../core/errors.js';
-import { variable, variableName, type Variables } from '../core/platform.js';
+import type { Caller } from '../config/caller.js';
+import { confinedCaller, variablesInside, type Confinement } from '../config/confinement.js';
+import { fail, problems } from '../replies/errors/index.js';
+import { variable, variableName, type Variables } from '../config/platform.js';
 import type { EnvRecord } from '../store/records.js';
 import { activate } from './activate.js';
 import type { Report } from './installers.js';

@@ -1,10 +1,10 @@
 /** The Jupyter servers that `config.json` names. It is read at each use, so a new one works at once. */
-import { isRestricted, type Caller } from '../core/caller.js';
-import { fail, problems } from '../core/errors.js';
-import { bytesOf, decodeText } from '../core/files.js';
-import { configFile, readConfigFile, spelledAs } from '../core/options.js';
-import { resolvePath, variable } from '../core/platform.js';
-import { isRecord } from '../core/values.js';
+import { isRestricted, type Caller } from '../config/caller.js';
+import { fail, problems } from '../replies/errors/index.js';
+import { bytesOf, decodeText } from '../util/files.js';
+import { configFile, readConfigFile, spelledAs } from '../config/options.js';
+import { resolvePath, variable } from '../config/platform.js';
+import { isRecord } from '../util/values.js';
 
 export interface Remote {
   name: string;

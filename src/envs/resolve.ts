@@ -1,11 +1,10 @@
 /** From what a caller says to the env that it means. Reads files, and starts nothing. */
 import path from 'node:path';
-import { isInside } from '../core/beneath.js';
-import { isRestricted, type Caller } from '../core/caller.js';
-import { fail, problems } from '../core/errors.js';
-import { isDirectory, realPath } from '../core/files.js';
-import { resolvePath, variable } from '../core/platform.js';
-import { quoted } from '../core/words.js';
+import { isRestricted, type Caller } from '../config/caller.js';
+import { fail, problems } from '../replies/errors/index.js';
+import { isDirectory, isInside, realPath } from '../util/files.js';
+import { resolvePath, variable } from '../config/platform.js';
+import { quoted } from '../util/format.js';
 import type { EnvRecord } from '../store/records.js';
 import { discover, envFor } from './discover.js';
 import { interpretersIn } from './layout.js';

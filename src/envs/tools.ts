@@ -1,10 +1,10 @@
 /** Finds the programs that build envs. */
 import os from 'node:os';
 import path from 'node:path';
-import type { Caller } from '../core/caller.js';
-import { fail, problems } from '../core/errors.js';
-import { isDirectory, isFile, namesIn } from '../core/files.js';
-import { variable } from '../core/platform.js';
+import type { Caller } from '../config/caller.js';
+import { fail, problems } from '../replies/errors/index.js';
+import { isDirectory, isFile, namesIn } from '../util/files.js';
+import { variable } from '../config/platform.js';
 import { runCommand } from './command.js';
 import { neutralVariables, usualPlaces } from './layout.js';
 import { condaRoots } from './places.js';

@@ -1,9 +1,8 @@
 /** Which envs a confined caller may name, and what of the machine each needs to be shown. */
 import fs from 'node:fs';
 import path from 'node:path';
-import { isInside } from '../core/beneath.js';
-import type { Caller } from '../core/caller.js';
-import { bytesOf, isFile, namesIn, realPath } from '../core/files.js';
+import type { Caller } from '../config/caller.js';
+import { bytesOf, isFile, isInside, namesIn, realPath } from '../util/files.js';
 
 /** A path to show inside the sandbox: the folder or file `source`, or a link to `target`. */
 export type Readable = { path: string } & ({ source: string } | { target: string });

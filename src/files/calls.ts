@@ -2,11 +2,11 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import type { Caller } from '../core/caller.js';
-import { fail, problems } from '../core/errors.js';
-import { quoted } from '../core/words.js';
+import type { Caller } from '../config/caller.js';
+import { fail, problems } from '../replies/errors/index.js';
+import { quoted } from '../util/format.js';
 import { readRemote, tokenOf } from '../envs/remotes.js';
-import { fitImage, sniff, type Picture } from '../outputs/images.js';
+import { fitImage, sniff, type Picture } from '../render/images.js';
 import { ledgerNamed, runNamed, type RunCall } from '../runs/calls.js';
 import { createSession } from '../sessions/binding.js';
 import { sessionName } from '../sessions/requests.js';
@@ -29,7 +29,7 @@ export async function folderOf(caller: Caller, { cwd, env, sandbox }: Header): P
       cwd,
       sandbox?.root !== undefined && cwd.startsWith(sandbox.root) ? sandbox.root : cwd,
     );
-  const { JupyterServer } = await import('../kernel/remote/server.js');
+  const { JupyterServer } = await import('../kernel/provisioners/remote/server.js');
   const remote = readRemote(caller, env.remote.name);
   return new RemoteFolder(
     new JupyterServer(remote.name, remote.url, tokenOf(remote, caller)),

@@ -1,8 +1,8 @@
 /** An upload is written in the home first, so that one cut short leaves nothing in a session's folder. */
 import { randomBytes } from 'node:crypto';
 import path from 'node:path';
-import { discard, makePrivateFolder, namesIn } from '../core/files.js';
-import { isAlive } from '../core/process.js';
+import { discard, makePrivateFolder, namesIn } from '../util/files.js';
+import { isAlive } from '../util/process.js';
 
 /** Gives `work` a maker of paths, and deletes whatever is still at them afterwards. */
 export async function withDrafts<T>(home: string, work: (draft: () => string) => Promise<T>): Promise<T> {

@@ -1,6 +1,6 @@
 /** The ids by which REST clients know sessions and files. LibreChat accepts only 21 characters. */
 import { createHash } from 'node:crypto';
-import type { Caller } from '../core/caller.js';
+import type { Caller } from '../config/caller.js';
 import type { Header } from '../store/records.js';
 import type { FileInfo, Folder } from './folder.js';
 

@@ -3,9 +3,9 @@ import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
 import { Readable } from 'node:stream';
-import { holdFile, holdFolder, isInside, type Held } from '../core/beneath.js';
-import { fail, problems } from '../core/errors.js';
-import { codeOf, discard, namesIn } from '../core/files.js';
+import { holdFile, holdFolder, type Held } from '../sandbox/paths.js';
+import { fail, problems } from '../replies/errors/index.js';
+import { codeOf, discard, isInside, namesIn } from '../util/files.js';
 import type { FileInfo, Folder, OpenFile } from './folder.js';
 
 /** Where the sandbox also shows it. */

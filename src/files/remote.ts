@@ -2,9 +2,9 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { Readable } from 'node:stream';
-import { fail, problems } from '../core/errors.js';
-import { listOf, recordOf, stringOf } from '../core/values.js';
-import type { JupyterServer } from '../kernel/remote/server.js';
+import { fail, problems } from '../replies/errors/index.js';
+import { listOf, recordOf, stringOf } from '../util/values.js';
+import type { JupyterServer } from '../kernel/provisioners/remote/server.js';
 import type { FileInfo, Folder, OpenFile } from './folder.js';
 
 /** The API carries a file whole, as base64 in JSON. */

@@ -13,9 +13,9 @@ import type {
   IShellMessage,
 } from '@jupyterlab/services/lib/kernel/messages.js';
 import type { ServerConnection } from '@jupyterlab/services/lib/serverconnection.js';
-import { log } from '../core/log.js';
-import { deferred, within, type Deferred } from '../core/time.js';
-import { recordOf, stringOf } from '../core/values.js';
+import { log } from '../util/log.js';
+import { deferred, within, type Deferred } from '../util/time.js';
+import { recordOf, stringOf } from '../util/values.js';
 import { failureOf, outputOf, payloadsOf, type Message } from './messages.js';
 import type { ExecuteRequest, KernelInfo, KernelListener } from './types.js';
 

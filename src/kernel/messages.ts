@@ -1,5 +1,5 @@
 /** Reads Jupyter messages, whose fields some kernels leave out or fill oddly. */
-import { listOf, recordOf, stringOf } from '../core/values.js';
+import { listOf, recordOf, stringOf } from '../util/values.js';
 import type { RawOutput } from '../outputs/types.js';
 import type { Failure } from './types.js';
 

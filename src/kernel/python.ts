@@ -1,7 +1,7 @@
 /** Code that we send to Python kernels that our launcher did not start. Data goes as base64, never as source. */
 import fs from 'node:fs';
 import path from 'node:path';
-import { packageFile } from '../core/installation.js';
+import { packageFile } from '../config/installation.js';
 import type { ExecuteRequest } from './types.js';
 
 function data(value: unknown): string {

@@ -4,7 +4,7 @@ import { prepareEnv } from '../envs/prepare.js';
 import type { KernelRecord } from '../store/records.js';
 import type { Adopted, Kernel, KernelListener, StartRequest } from './types.js';
 
-let local: typeof import('./local/spares.js') | undefined;
+let local: typeof import('./pool.js') | undefined;
 
 /** Undefined if it was called off. */
 export async function startKernel(
@@ -13,10 +13,14 @@ export async function startKernel(
 ): Promise<Kernel | undefined> {
   const { header, caller, signal, report } = request;
   if (header.env.remote)
-    return (await import('./remote/start.js')).startRemoteKernel(request, header.env.remote, listener);
+    return (await import('./provisioners/remote/start.js')).startRemoteKernel(
+      request,
+      header.env.remote,
+      listener,
+    );
   const calledOff = once(signal, 'abort').then(() => undefined);
   const env = await Promise.race([prepareEnv(header.env, caller, report, header.sandbox), calledOff]);
-  local ??= await import('./local/spares.js');
+  local ??= await import('./pool.js');
   return env && local.takeKernel(request, env, listener);
 }
 
@@ -26,8 +30,12 @@ export async function adoptKernel(
   listener: KernelListener,
 ): Promise<Adopted | undefined> {
   if (record.remote)
-    return (await import('./remote/start.js')).adoptRemoteKernel(record, record.remote, listener);
-  return (await import('./local/adopt.js')).adoptLocalKernel(home, record, listener);
+    return (await import('./provisioners/remote/start.js')).adoptRemoteKernel(
+      record,
+      record.remote,
+      listener,
+    );
+  return (await import('./provisioners/local/adopt.js')).adoptLocalKernel(home, record, listener);
 }
 
 export async function endSpares(): Promise<void> {

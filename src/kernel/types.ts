@@ -1,5 +1,5 @@
-import type { Caller } from '../core/caller.js';
-import type { Problem } from '../core/errors.js';
+import type { Caller } from '../config/caller.js';
+import type { Problem } from '../replies/errors/index.js';
 import type { RawOutput } from '../outputs/types.js';
 import type { Header, KernelRecord, Prompt, StopReason } from '../store/records.js';
 

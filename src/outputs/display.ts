@@ -1,8 +1,8 @@
 /** Picks, from the forms that a display comes in, the one that tells a model most. */
-import { stringOf } from '../core/values.js';
-import { htmlToText } from './html.js';
-import { sniff } from './images.js';
-import { PLOTLY, plotlyPage, plotlySummary } from './plotly.js';
+import { stringOf } from '../util/values.js';
+import { htmlToText } from '../render/html.js';
+import { sniff } from '../render/images.js';
+import { PLOTLY, plotlyPage, plotlySummary } from '../render/plotly.js';
 import { plain } from './screen.js';
 import type { Bundle } from './types.js';
 

@@ -1,13 +1,13 @@
 /** Reaches the supervisor of a home, and starts one if none runs. */
 import { once } from 'node:events';
 import type net from 'node:net';
-import { fail, problems } from '../core/errors.js';
-import { isFile, makePrivateFolder, readJson } from '../core/files.js';
-import { installationAt, isNewer, SELF, type Installation } from '../core/installation.js';
-import { firstLine } from '../core/lines.js';
-import { currentClaim, dial, newestFile, type Greeting, type Hello } from '../core/meeting.js';
-import { within } from '../core/time.js';
-import { parseJson, recordOf, stringOf } from '../core/values.js';
+import { fail, problems } from '../replies/errors/index.js';
+import { isFile, makePrivateFolder, readJson } from '../util/files.js';
+import { installationAt, isNewer, SELF, type Installation } from '../config/installation.js';
+import { firstLine } from '../util/lines.js';
+import { currentClaim, dial, newestFile, type Greeting, type Hello } from './handshake.js';
+import { within } from '../util/time.js';
+import { parseJson, recordOf, stringOf } from '../util/values.js';
 
 const PATIENCE_MS = 30_000;
 const ATTEMPTS = 5;

@@ -5,11 +5,11 @@
  * repeat the client's opening to the next one.
  */
 import type net from 'node:net';
-import { problemOf, problems, problemText, type Problem } from '../core/errors.js';
-import { onLines } from '../core/lines.js';
-import { FAREWELL, type Hello } from '../core/meeting.js';
-import type { Options } from '../core/settings.js';
-import { parseJson, recordOf } from '../core/values.js';
+import { problemOf, problems, problemText, type Problem } from '../replies/errors/index.js';
+import { onLines } from '../util/lines.js';
+import { FAREWELL, type Hello } from './handshake.js';
+import type { Options } from '../config/settings.js';
+import { parseJson, recordOf } from '../util/values.js';
 import { connect } from './connect.js';
 
 interface Line {

@@ -1,11 +1,11 @@
 /** The calls that start a run, wait for it and end it. */
 import os from 'node:os';
-import type { Caller } from '../core/caller.js';
-import { confinedCaller, confinementOf, strictConfinement, type Confinement } from '../core/confinement.js';
-import { fail, problems } from '../core/errors.js';
-import { INTERRUPT_GRACE_S, SNIPPET_TIMEOUT_S, WAIT_S } from '../core/settings.js';
-import { within } from '../core/time.js';
-import { count, some } from '../core/words.js';
+import type { Caller } from '../config/caller.js';
+import { confinedCaller, confinementOf, strictConfinement, type Confinement } from '../config/confinement.js';
+import { fail, problems } from '../replies/errors/index.js';
+import { INTERRUPT_GRACE_S, SNIPPET_TIMEOUT_S, WAIT_S } from '../config/settings.js';
+import { within } from '../util/time.js';
+import { count, some } from '../util/format.js';
 import { languageNamed, LANGUAGES, toolOf } from '../envs/languages.js';
 import { keeperFor } from '../envs/prepare.js';
 import { DEFAULT_ENV, resolveEnv } from '../envs/resolve.js';

@@ -1,12 +1,12 @@
 /** Runs a snippet in a language of the table: its compiler if it has one, and then its program. */
 import fs from 'node:fs';
 import path from 'node:path';
-import { variablesInside } from '../core/confinement.js';
-import { problems } from '../core/errors.js';
-import { discard, makePrivateFolder, realPath } from '../core/files.js';
-import { packageFile } from '../core/installation.js';
-import type { Variables } from '../core/platform.js';
-import { eitherOf } from '../core/time.js';
+import { variablesInside } from '../config/confinement.js';
+import { problems } from '../replies/errors/index.js';
+import { discard, makePrivateFolder, realPath } from '../util/files.js';
+import { packageFile } from '../config/installation.js';
+import type { Variables } from '../config/platform.js';
+import { eitherOf } from '../util/time.js';
 import type { Language } from '../envs/languages.js';
 import type { Interpreter } from '../envs/prepare.js';
 import { readablesOf } from '../envs/trust.js';
@@ -27,8 +27,8 @@ export async function runCompiled(
   const { cell, ledger, header, caller, signal, begin } = snippet;
   const { sandbox, run } = header;
   const [{ runKept }, { checkSandboxStarted }] = await Promise.all([
-    import('../kernel/local/command.js'),
-    import('../kernel/local/sandbox/index.js'),
+    import('../kernel/provisioners/local/command.js'),
+    import('../sandbox/index.js'),
   ]);
   const build = realPath(makePrivateFolder(path.join(ledger.paths.cell(cell.number), 'build')));
   const places = {

@@ -1,6 +1,6 @@
 /** What the end of a snippet's process means. */
 import os from 'node:os';
-import { problems } from '../core/errors.js';
+import { problems } from '../replies/errors/index.js';
 import type { Exit } from '../kernel/types.js';
 import { howItEnded } from '../sessions/death.js';
 import type { Ending } from './run.js';

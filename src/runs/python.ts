@@ -1,6 +1,6 @@
 /** Runs a Python snippet in a kernel of its own. */
-import { fail, problems } from '../core/errors.js';
-import { deferred, within } from '../core/time.js';
+import { fail, problems } from '../replies/errors/index.js';
+import { deferred, within } from '../util/time.js';
 import { startKernel } from '../kernel/start.js';
 import type { Failure, Kernel, KernelEvent } from '../kernel/types.js';
 import { tidy } from '../sessions/execution.js';

@@ -1,9 +1,9 @@
 /** A server keeps a kernel when its supervisor dies, so a run's is noted until it has been ended. */
 import fs from 'node:fs';
 import path from 'node:path';
-import type { Caller } from '../core/caller.js';
-import { discard, makePrivateFolder, namesIn, readJson } from '../core/files.js';
-import { isAlive } from '../core/process.js';
+import type { Caller } from '../config/caller.js';
+import { discard, makePrivateFolder, namesIn, readJson } from '../util/files.js';
+import { isAlive } from '../util/process.js';
 import { adoptKernel } from '../kernel/start.js';
 import type { Kernel } from '../kernel/types.js';
 import { runsFolder } from '../store/layout.js';

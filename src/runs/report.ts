@@ -1,11 +1,11 @@
 /** Builds the reply about a run. Its snippets share the caller's limits. */
 import fs from 'node:fs';
 import path from 'node:path';
-import type { Caller } from '../core/caller.js';
-import { hints, type Problem } from '../core/errors.js';
-import { makePrivateFolder } from '../core/files.js';
+import type { Caller } from '../config/caller.js';
+import { hints, type Problem } from '../replies/errors/index.js';
+import { makePrivateFolder } from '../util/files.js';
 import { sizeOf } from '../outputs/fit.js';
-import type { Picture } from '../outputs/images.js';
+import type { Picture } from '../render/images.js';
 import { compose, roomForPictures, sourceOf, withinReply, type Body, type Source } from '../sessions/body.js';
 import type { Cell } from '../sessions/cell.js';
 import { statusOf, withBestHint } from '../sessions/notices.js';

@@ -1,11 +1,10 @@
 /** Snippets that each get a fresh process. It has a journal as a session does, and outlives its call. */
 import path from 'node:path';
 import PQueue from 'p-queue';
-import type { Caller } from '../core/caller.js';
-import { isInside } from '../core/beneath.js';
-import { problemOf, problems } from '../core/errors.js';
-import { makePrivateFolder, realPath, statOf } from '../core/files.js';
-import { log } from '../core/log.js';
+import type { Caller } from '../config/caller.js';
+import { problemOf, problems } from '../replies/errors/index.js';
+import { isInside, makePrivateFolder, realPath, statOf } from '../util/files.js';
+import { log } from '../util/log.js';
 import type { Cell } from '../sessions/cell.js';
 import type { Ledger } from '../sessions/ledger.js';
 import { walk } from '../sessions/watcher.js';

@@ -2,9 +2,9 @@
 import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
-import type { Caller } from '../core/caller.js';
-import { makePrivateFolder, namesIn, realPath, statOf } from '../core/files.js';
-import { log } from '../core/log.js';
+import type { Caller } from '../config/caller.js';
+import { makePrivateFolder, namesIn, realPath, statOf } from '../util/files.js';
+import { log } from '../util/log.js';
 import { Ledger } from '../sessions/ledger.js';
 import { replay } from '../sessions/recovery.js';
 import { isOpenTo } from '../sessions/registry.js';

@@ -1,7 +1,7 @@
 /** Fits cells' output and error into a share of a reply. */
 import path from 'node:path';
-import type { Problem } from '../core/errors.js';
-import type { Limits } from '../core/settings.js';
+import type { Problem } from '../replies/errors/index.js';
+import type { Limits } from '../config/settings.js';
 import { fit, sizeOf } from '../outputs/fit.js';
 import { clip } from '../outputs/text.js';
 import type { Entry } from '../outputs/types.js';

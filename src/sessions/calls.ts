@@ -1,9 +1,9 @@
 /** The calls that run code and wait for it. Every front door comes through here. */
 import { isDeepStrictEqual } from 'node:util';
-import type { Caller } from '../core/caller.js';
-import { fail, hints, problems } from '../core/errors.js';
-import { WAIT_S } from '../core/settings.js';
-import { count, duration, quoted } from '../core/words.js';
+import type { Caller } from '../config/caller.js';
+import { fail, hints, problems } from '../replies/errors/index.js';
+import { WAIT_S } from '../config/settings.js';
+import { count, duration, quoted } from '../util/format.js';
 import { DEFAULT_ENV, languageOf, resolveEnv } from '../envs/resolve.js';
 import type { CellSpec } from '../store/records.js';
 import { bindingWarnings, createSession, type Binding } from './binding.js';

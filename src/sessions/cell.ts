@@ -1,4 +1,4 @@
-import { deferred } from '../core/time.js';
+import { deferred } from '../util/time.js';
 import type { OutputEvent } from '../outputs/types.js';
 import type { Span } from '../store/journal.js';
 import type { CellSpec, Outcome, Prompt } from '../store/records.js';

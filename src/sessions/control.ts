@@ -1,9 +1,9 @@
 /** The calls that never wait in a session's queue. */
-import type { Caller } from '../core/caller.js';
-import { fail, hints, problems } from '../core/errors.js';
-import { WAIT_S } from '../core/settings.js';
-import { within } from '../core/time.js';
-import { quoted, some } from '../core/words.js';
+import type { Caller } from '../config/caller.js';
+import { fail, hints, problems } from '../replies/errors/index.js';
+import { WAIT_S } from '../config/settings.js';
+import { within } from '../util/time.js';
+import { quoted, some } from '../util/format.js';
 import type { Call } from './calls.js';
 import type { Cell } from './cell.js';
 import { noteDeed, statusOf, takeNotices } from './notices.js';

@@ -1,6 +1,6 @@
 /** Puts a kernel's end into words. */
-import { problems, type Problem } from '../core/errors.js';
-import { duration, size, some } from '../core/words.js';
+import { problems, type Problem } from '../replies/errors/index.js';
+import { duration, size, some } from '../util/format.js';
 import type { Exit } from '../kernel/types.js';
 import type { StopReason } from '../store/records.js';
 import type { Ledger } from './ledger.js';

@@ -1,10 +1,10 @@
 /** The calls that build and extend envs. The work outlasts a call, and the same call joins it again. */
-import { isRestricted, type Caller } from '../core/caller.js';
-import { fail, problems } from '../core/errors.js';
-import { WAIT_S } from '../core/settings.js';
-import { within } from '../core/time.js';
-import { listOf, stringOf } from '../core/values.js';
-import { some } from '../core/words.js';
+import { isRestricted, type Caller } from '../config/caller.js';
+import { fail, problems } from '../replies/errors/index.js';
+import { WAIT_S } from '../config/settings.js';
+import { within } from '../util/time.js';
+import { listOf, stringOf } from '../util/values.js';
+import { some } from '../util/format.js';
 import { checkEnvName, createEnv } from '../envs/create.js';
 import { checkInstallable, installPackages, type Change } from '../envs/install.js';
 import { checkPackages, type Report } from '../envs/installers.js';

@@ -1,6 +1,6 @@
 /** One cell's time in a kernel: its time-out, its interrupts, and what its end means. */
-import { problems, type Problem } from '../core/errors.js';
-import { INTERRUPT_GRACE_S } from '../core/settings.js';
+import { problems, type Problem } from '../replies/errors/index.js';
+import { INTERRUPT_GRACE_S } from '../config/settings.js';
 import type { Failure, Kernel } from '../kernel/types.js';
 import { plain } from '../outputs/screen.js';
 import { clip } from '../outputs/text.js';

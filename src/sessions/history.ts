@@ -1,7 +1,7 @@
 /** Reads a session's past: its cells in brief, or one cell's full output by page or search. */
 import fs from 'node:fs';
-import { fail, problems } from '../core/errors.js';
-import { isFile } from '../core/files.js';
+import { fail, problems } from '../replies/errors/index.js';
+import { isFile } from '../util/files.js';
 import { boundary, clip } from '../outputs/text.js';
 import type { Call } from './calls.js';
 import type { Cell } from './cell.js';

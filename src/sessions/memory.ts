@@ -1,7 +1,7 @@
 /** Watches a kernel's memory: for a warning in replies, and against its limit if it has one. */
 import os from 'node:os';
-import { flagOf, type Care } from '../core/settings.js';
-import { size } from '../core/words.js';
+import { flagOf, type Care } from '../config/settings.js';
+import { size } from '../util/format.js';
 import type { Kernel } from '../kernel/types.js';
 import type { Execution } from './execution.js';
 

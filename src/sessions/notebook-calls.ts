@@ -1,15 +1,15 @@
 /** Saving a session as a notebook, and running one in a session. */
 import fs from 'node:fs';
 import path from 'node:path';
-import { holdFolder, isInside } from '../core/beneath.js';
-import { isRestricted, type Caller } from '../core/caller.js';
-import { fail, problems } from '../core/errors.js';
-import { isFile, realPath } from '../core/files.js';
-import { resolvePath } from '../core/platform.js';
-import { count, quoted } from '../core/words.js';
-import { stampOf, writeWhole } from '../store/notebook/file.js';
-import { readNotebook } from '../store/notebook/read.js';
-import { scriptOf, usesMagics } from '../store/notebook/script.js';
+import { holdFolder } from '../sandbox/paths.js';
+import { isRestricted, type Caller } from '../config/caller.js';
+import { fail, problems } from '../replies/errors/index.js';
+import { isFile, isInside, realPath } from '../util/files.js';
+import { resolvePath } from '../config/platform.js';
+import { count, quoted } from '../util/format.js';
+import { stampOf, writeWhole } from '../notebooks/file.js';
+import { readNotebook } from '../notebooks/read.js';
+import { scriptOf, usesMagics } from '../notebooks/script.js';
 import type { Header } from '../store/records.js';
 import { admit, follow, interruptOnCancel, languageFor, specOf, type Call } from './calls.js';
 import { notebookParts, recordOfCell } from './notebook.js';

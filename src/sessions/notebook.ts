@@ -5,11 +5,11 @@
  */
 import path from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { messageOf } from '../core/errors.js';
-import { bytesOf, makePrivateFolder } from '../core/files.js';
+import { messageOf } from '../replies/errors/index.js';
+import { bytesOf, makePrivateFolder } from '../util/files.js';
 import { notebookFile } from '../store/layout.js';
-import { closingOf, OPENING, partsOf, titleOf, type CellRecord } from '../store/notebook/cells.js';
-import { replaceEnd, stampOf, writeWhole } from '../store/notebook/file.js';
+import { closingOf, OPENING, partsOf, titleOf, type CellRecord } from '../notebooks/cells.js';
+import { replaceEnd, stampOf, writeWhole } from '../notebooks/file.js';
 import type { Cell } from './cell.js';
 import type { Ledger } from './ledger.js';
 

@@ -1,7 +1,7 @@
 /** What a reply must say beside its own cell. */
-import { isRestricted, type Caller } from '../core/caller.js';
-import { hints, type Problem } from '../core/errors.js';
-import { count, some } from '../core/words.js';
+import { isRestricted, type Caller } from '../config/caller.js';
+import { hints, type Problem } from '../replies/errors/index.js';
+import { count, some } from '../util/format.js';
 import { missingModuleHint } from '../envs/missing.js';
 import type { Header } from '../store/records.js';
 import type { Cell } from './cell.js';

@@ -1,9 +1,9 @@
 /** Attaches a reply's images, within its limits. */
 import fs from 'node:fs/promises';
-import { messageOf } from '../core/errors.js';
-import { statOf } from '../core/files.js';
-import type { Limits } from '../core/settings.js';
-import { fitImage, type Picture } from '../outputs/images.js';
+import { messageOf } from '../replies/errors/index.js';
+import { statOf } from '../util/files.js';
+import type { Limits } from '../config/settings.js';
+import { fitImage, type Picture } from '../render/images.js';
 import type { Output } from './results.js';
 
 export interface Wanted {

@@ -1,5 +1,5 @@
 /** Streams cells' output to a waiting call, a few times a second. */
-import type { Caller } from '../core/caller.js';
+import type { Caller } from '../config/caller.js';
 import { fit } from '../outputs/fit.js';
 import type { OutputEvent } from '../outputs/types.js';
 import { OutputView } from '../outputs/view.js';

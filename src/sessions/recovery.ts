@@ -1,8 +1,8 @@
 /** Brings back the sessions of earlier supervisors, with whatever kernels they still have. */
-import { isFile, namesIn } from '../core/files.js';
-import { log } from '../core/log.js';
-import { isAlive } from '../core/process.js';
-import { count } from '../core/words.js';
+import { isFile, namesIn } from '../util/files.js';
+import { log } from '../util/log.js';
+import { isAlive } from '../util/process.js';
+import { count } from '../util/format.js';
 import { readJournal } from '../store/journal.js';
 import { kernelsFolder, sessionPaths, sessionsFolder, type SessionPaths } from '../store/layout.js';
 import { JOURNAL_FORMAT } from '../store/records.js';
@@ -55,6 +55,6 @@ export async function recover(registry: Registry): Promise<void> {
 
   const strays = namesIn(kernelsFolder(home)).filter((id) => !claimed.has(id));
   if (strays.length === 0) return;
-  const { endStray } = await import('../kernel/local/adopt.js');
+  const { endStray } = await import('../kernel/provisioners/local/adopt.js');
   for (const id of strays) void endStray(home, id);
 }

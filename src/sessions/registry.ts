@@ -1,13 +1,12 @@
 /** Every session of this process, looked up by workspace and name. */
 import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
-import { isInside } from '../core/beneath.js';
-import type { Caller } from '../core/caller.js';
-import { mayUse } from '../core/confinement.js';
-import { fail, messageOf, problems, type Problem } from '../core/errors.js';
-import { discard } from '../core/files.js';
-import { log } from '../core/log.js';
-import { quoted } from '../core/words.js';
+import type { Caller } from '../config/caller.js';
+import { mayUse } from '../config/confinement.js';
+import { fail, messageOf, problems, type Problem } from '../replies/errors/index.js';
+import { discard, isInside } from '../util/files.js';
+import { log } from '../util/log.js';
+import { quoted } from '../util/format.js';
 import { mayUseRemotes } from '../envs/remotes.js';
 import { endSpares } from '../kernel/start.js';
 import { JOURNAL_FORMAT, type Header } from '../store/records.js';

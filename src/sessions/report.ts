@@ -1,5 +1,5 @@
 /** Builds the reply about a cell, within the caller's limits. */
-import type { Caller } from '../core/caller.js';
+import type { Caller } from '../config/caller.js';
 import { plain } from '../outputs/screen.js';
 import { clip } from '../outputs/text.js';
 import { compose, roomForPictures, sourceOf, withinReply } from './body.js';

@@ -1,6 +1,6 @@
 /** What callers get back. Field names are the ones on the wire. */
-import type { Problem } from '../core/errors.js';
-import type { Picture } from '../outputs/images.js';
+import type { Problem } from '../replies/errors/index.js';
+import type { Picture } from '../render/images.js';
 import type { EndStatus, WrittenFile } from '../store/records.js';
 
 export type CellStatus = EndStatus | 'running' | 'queued' | 'input_required';

@@ -1,7 +1,7 @@
 /** Keeps the live kernels within their limit, by hibernating the least recently used. */
-import type { Caller } from '../core/caller.js';
-import { fail, problems } from '../core/errors.js';
-import { count } from '../core/words.js';
+import type { Caller } from '../config/caller.js';
+import { fail, problems } from '../replies/errors/index.js';
+import { count } from '../util/format.js';
 import { hibernate, mayHibernate } from './hibernation.js';
 import type { Session } from './session.js';
 

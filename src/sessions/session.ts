@@ -1,10 +1,10 @@
 /** A name, an env and a history. It runs its cells in order, and outlives its kernels. */
 import PQueue from 'p-queue';
-import type { Caller } from '../core/caller.js';
-import { fail, problems, type Problem } from '../core/errors.js';
-import { log } from '../core/log.js';
-import { careOf } from '../core/settings.js';
-import { within } from '../core/time.js';
+import type { Caller } from '../config/caller.js';
+import { fail, problems, type Problem } from '../replies/errors/index.js';
+import { log } from '../util/log.js';
+import { careOf } from '../config/settings.js';
+import { within } from '../util/time.js';
 import type { Exit, Kernel, KernelEvent } from '../kernel/types.js';
 import type { CellSpec, Header, StopReason } from '../store/records.js';
 import type { Cell } from './cell.js';

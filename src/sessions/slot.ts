@@ -1,6 +1,6 @@
 /** The place for a session's kernel: starts it, replaces it and ends it, one at a time. */
-import type { Caller } from '../core/caller.js';
-import { problemOf, type Problem } from '../core/errors.js';
+import type { Caller } from '../config/caller.js';
+import { problemOf, type Problem } from '../replies/errors/index.js';
 import { adoptKernel, startKernel } from '../kernel/start.js';
 import type { Adopted, Kernel, KernelEvent } from '../kernel/types.js';
 import type { Header, KernelRecord, StopReason } from '../store/records.js';

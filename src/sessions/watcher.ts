@@ -6,7 +6,7 @@
  */
 import fs from 'node:fs';
 import path from 'node:path';
-import { isInside } from '../core/beneath.js';
+import { isInside } from '../util/files.js';
 import { sessionFolders } from '../store/layout.js';
 
 const MOST_FOLDERS = 200;

@@ -1,7 +1,6 @@
 /** The files that a cell wrote in its session's folder. */
 import path from 'node:path';
-import { isInside } from '../core/beneath.js';
-import { realPath, statOf } from '../core/files.js';
+import { isInside, realPath, statOf } from '../util/files.js';
 import type { Outcome } from '../store/records.js';
 import { FolderWatcher, isIgnored, walk } from './watcher.js';
 

@@ -3,12 +3,12 @@ import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
-import type { Caller } from '../core/caller.js';
-import { messageOf } from '../core/errors.js';
-import { bytesOf, isFile, makePrivateFolder } from '../core/files.js';
-import { log } from '../core/log.js';
-import type { Options } from '../core/settings.js';
-import { isRecord, parseJson } from '../core/values.js';
+import type { Caller } from '../config/caller.js';
+import { messageOf } from '../replies/errors/index.js';
+import { bytesOf, isFile, makePrivateFolder } from '../util/files.js';
+import { log } from '../util/log.js';
+import type { Options } from '../config/settings.js';
+import { isRecord, parseJson } from '../util/values.js';
 
 export type Door = 'stdio' | 'cli' | 'mcp-http' | 'rest' | 'page';
 

@@ -1,8 +1,8 @@
 /** The files of a cell's displays: images, pages, and forms too large for the journal. */
 import fs from 'node:fs';
 import path from 'node:path';
-import { messageOf } from '../core/errors.js';
-import { bytesOf, discard, makePrivateFolder, statOf } from '../core/files.js';
+import { messageOf } from '../replies/errors/index.js';
+import { bytesOf, discard, makePrivateFolder, statOf } from '../util/files.js';
 import { choose, textOf, type Attachment } from '../outputs/display.js';
 import { clip } from '../outputs/text.js';
 import type { Bundle, Display, Form } from '../outputs/types.js';

@@ -5,7 +5,7 @@
  * output than the journal should hold gets snapshots of its views there instead.
  */
 import path from 'node:path';
-import { bytesOf } from '../core/files.js';
+import { bytesOf } from '../util/files.js';
 import { fit } from '../outputs/fit.js';
 import { plain } from '../outputs/screen.js';
 import { clip, endLine, splitUnfinished, withoutStyling } from '../outputs/text.js';

@@ -4,9 +4,9 @@
  */
 import fs from 'node:fs';
 import path from 'node:path';
-import { messageOf } from '../core/errors.js';
-import { makePrivateFolder } from '../core/files.js';
-import { isRecord, parseJson } from '../core/values.js';
+import { messageOf } from '../replies/errors/index.js';
+import { makePrivateFolder } from '../util/files.js';
+import { isRecord, parseJson } from '../util/values.js';
 import type { JournalRecord } from './records.js';
 
 /** Where a record is in the file. */

@@ -1,6 +1,6 @@
 /** Where things are in the home directory. */
 import path from 'node:path';
-import { namesIn } from '../core/files.js';
+import { namesIn } from '../util/files.js';
 import type { Header } from './records.js';
 
 export function sessionsFolder(home: string): string {

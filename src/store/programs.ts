@@ -2,8 +2,8 @@
 import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
-import { makePrivateFolder, namesIn, readJson, replaceFile } from '../core/files.js';
-import { recordOf, stringOf } from '../core/values.js';
+import { makePrivateFolder, namesIn, readJson, replaceFile } from '../util/files.js';
+import { recordOf, stringOf } from '../util/values.js';
 
 const FORMAT = 1;
 

@@ -1,7 +1,7 @@
 /** Clears the bulk data of ended sessions. Notebooks are kept elsewhere, and never touched. */
 import fs from 'node:fs';
 import path from 'node:path';
-import { discard, isFile, namesIn } from '../core/files.js';
+import { discard, isFile, namesIn } from '../util/files.js';
 import { readJournal } from './journal.js';
 import { sessionPaths, sessionsFolder, type SessionPaths } from './layout.js';
 

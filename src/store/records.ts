@@ -1,7 +1,7 @@
 /** The journal's format: one JSON object a line, the header first. See docs/persistence.md. */
-import type { Confinement } from '../core/confinement.js';
-import type { Problem } from '../core/errors.js';
-import type { Care } from '../core/settings.js';
+import type { Confinement } from '../config/confinement.js';
+import type { Problem } from '../replies/errors/index.js';
+import type { Care } from '../config/settings.js';
 import type { OutputEvent } from '../outputs/types.js';
 import type { ViewState } from '../outputs/view.js';
 

@@ -1,8 +1,8 @@
 /** A cell's full output as a text file. Past the limit it keeps the head and the tail. */
 import fs from 'node:fs';
 import path from 'node:path';
-import { messageOf } from '../core/errors.js';
-import { discard, makePrivateFolder, writeAt } from '../core/files.js';
+import { messageOf } from '../replies/errors/index.js';
+import { discard, makePrivateFolder, writeAt } from '../util/files.js';
 
 const MOST_TAIL_BYTES = 2_000_000;
 const NOTE_BYTES = 120;

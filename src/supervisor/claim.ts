@@ -10,9 +10,9 @@ import { once } from 'node:events';
 import fs from 'node:fs';
 import net from 'node:net';
 import path from 'node:path';
-import { discard, isDirectory, makePrivateFolder, namesIn } from '../core/files.js';
-import { claimFile, claimsFolder, currentClaim, dial } from '../core/meeting.js';
-import { socketFolder } from '../core/sockets.js';
+import { discard, isDirectory, makePrivateFolder, namesIn } from '../util/files.js';
+import { claimFile, claimsFolder, currentClaim, dial } from '../relay/handshake.js';
+import { socketFolder } from '../store/sockets.js';
 
 export interface Seat {
   server: net.Server;

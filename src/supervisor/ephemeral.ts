@@ -1,6 +1,6 @@
 /** The supervisor inside the spawned process: one client, and kernels that end with it. */
-import type { Caller } from '../core/caller.js';
-import { serveMcp } from '../mcp/server.js';
+import type { Caller } from '../config/caller.js';
+import { serveMcp } from '../frontends/mcp/server.js';
 import { Runs } from '../runs/runs.js';
 import { Registry } from '../sessions/registry.js';
 import { becomeServer } from './process.js';

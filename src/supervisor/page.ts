@@ -1,12 +1,12 @@
 /** The supervisor's side of the page: it is loaded and served only once someone wants it. */
-import type { Caller } from '../core/caller.js';
-import { discard, statOf } from '../core/files.js';
-import { log } from '../core/log.js';
-import { readOptions } from '../core/options.js';
-import { thisMachine } from '../core/platform.js';
-import type { Host } from '../mcp/admin.js';
+import type { Caller } from '../config/caller.js';
+import { discard, statOf } from '../util/files.js';
+import { log } from '../util/log.js';
+import { readOptions } from '../config/options.js';
+import { thisMachine } from '../config/platform.js';
+import type { Host } from '../frontends/mcp/admin.js';
 import { pageFile } from '../store/layout.js';
-import type { Viewer } from '../viewer/server.js';
+import type { Viewer } from '../frontends/page/server.js';
 
 /** A page that was in use this recently may still be open, and is served again by a new supervisor. */
 const REOPEN_MS = 86_400_000;
@@ -43,7 +43,7 @@ export class Page {
   }
 
   private async start(): Promise<Viewer> {
-    this.starting ??= import('../viewer/server.js').then(({ serveViewer }) =>
+    this.starting ??= import('../frontends/page/server.js').then(({ serveViewer }) =>
       serveViewer(this.host, (workspace) => this.callerIn(workspace)),
     );
     try {

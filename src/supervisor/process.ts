@@ -1,6 +1,6 @@
 /** What any process that owns kernels sets up first. */
 import { format } from 'node:util';
-import { log, startLog } from '../core/log.js';
+import { log, startLog } from '../util/log.js';
 
 export function becomeServer(home: string): void {
   startLog(home);

@@ -1,6 +1,6 @@
 /** Starts the shared supervisor. One that finds another ends here, before anything heavy loads. */
 import type net from 'node:net';
-import { deferred } from '../core/time.js';
+import { deferred } from '../util/time.js';
 import { claim } from './claim.js';
 import type { Supervisor } from './supervisor.js';
 

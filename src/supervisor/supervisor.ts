@@ -1,11 +1,11 @@
 /** The shared supervisor: its clients, and when it leaves. */
 import fs from 'node:fs';
 import type net from 'node:net';
-import type { Caller } from '../core/caller.js';
-import { problemOf } from '../core/errors.js';
-import { isNewer, SELF } from '../core/installation.js';
-import { firstLine } from '../core/lines.js';
-import { log } from '../core/log.js';
+import type { Caller } from '../config/caller.js';
+import { problemOf } from '../replies/errors/index.js';
+import { isNewer, SELF } from '../config/installation.js';
+import { firstLine } from '../util/lines.js';
+import { log } from '../util/log.js';
 import {
   claimsFolder,
   currentClaim,
@@ -13,14 +13,14 @@ import {
   newestFile,
   type Greeting,
   type Hello,
-} from '../core/meeting.js';
-import { readOptions } from '../core/options.js';
-import { thisMachine } from '../core/platform.js';
-import { NUMBERS } from '../core/settings.js';
-import { within } from '../core/time.js';
+} from '../relay/handshake.js';
+import { readOptions } from '../config/options.js';
+import { thisMachine } from '../config/platform.js';
+import { NUMBERS } from '../config/settings.js';
+import { within } from '../util/time.js';
 import { endSpares } from '../kernel/start.js';
-import type { ServeSettings } from '../mcp/admin.js';
-import { serveMcp } from '../mcp/server.js';
+import type { ServeSettings } from '../frontends/mcp/admin.js';
+import { serveMcp } from '../frontends/mcp/server.js';
 import { Runs } from '../runs/runs.js';
 import { recover } from '../sessions/recovery.js';
 import { Registry } from '../sessions/registry.js';
@@ -102,7 +102,7 @@ export class Supervisor {
     this.runs.meet(caller);
     const host = { registry: this.registry, runs: this.runs };
     const serve = async (settings: ServeSettings): Promise<string> => {
-      const listener = await (await import('../http/server.js')).serveHttp(host, caller, settings);
+      const listener = await (await import('./http.js')).serveHttp(host, caller, settings);
       if (socket.destroyed) listener.close();
       socket.on('close', () => listener.close());
       return listener.url;

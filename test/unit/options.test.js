@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
-import { readOptions } from '../../src/core/options.ts';
+import { readOptions } from '../../src/config/options.ts';
 
 function read(config, flags = {}, variables = {}) {
   const home = fs.mkdtempSync(path.join(os.tmpdir(), 'kmx-'));

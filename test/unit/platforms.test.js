@@ -1,17 +1,17 @@
 import { execFileSync } from 'node:child_process';
 import path from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { browserCommand } from '../../src/cli/open.ts';
+import { browserCommand } from '../../src/frontends/cli/open.ts';
 import { programIn, root } from '../../scripts/cache.js';
-import { dataDirectory, isNoWorkspace, resolvePath } from '../../src/core/platform.ts';
+import { dataDirectory, isNoWorkspace, resolvePath } from '../../src/config/platform.ts';
 import { baseVariables, interpretersIn, usualPlaces } from '../../src/envs/layout.ts';
-import { parseResident } from '../../src/kernel/local/memory.ts';
+import { parseResident } from '../../src/kernel/provisioners/local/memory.ts';
 import { scriptRun } from '../../src/envs/activate.ts';
 import { kernelspecRoots } from '../../src/envs/kernelspecs.ts';
 import { condaRoots, poetryFolder } from '../../src/envs/places.ts';
-import { markedIn } from '../../src/kernel/local/orphans.ts';
+import { markedIn } from '../../src/kernel/provisioners/local/orphans.ts';
 import { howItEnded } from '../../src/sessions/death.ts';
-import { clientConfigs } from '../../src/cli/install/clients.ts';
+import { clientConfigs } from '../../src/frontends/cli/install/clients.ts';
 import { newAddress } from '../../src/supervisor/claim.ts';
 
 const mac = { platform: 'darwin', userHome: '/Users/a', variables: {} };

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
-import { seatbeltOptions } from '../../src/kernel/local/sandbox/seatbelt.ts';
-import { viewOf } from '../../src/kernel/local/sandbox/view.ts';
+import { seatbeltOptions } from '../../src/sandbox/seatbelt.ts';
+import { viewOf } from '../../src/sandbox/view.ts';
 
 const same = (path) => ({ path, source: path });
 const view = viewOf(

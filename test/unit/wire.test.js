@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { decode, encode } from '../../src/kernel/local/wire.ts';
+import { decode, encode } from '../../src/kernel/transports/wire.ts';
 
 const frames = encode('key', {
   header: { msg_type: 'execute_result' },

@@ -1,9 +1,9 @@
 /** The calls that run programs, find saved ones, and find the functions that they may call. */
 import { isDeepStrictEqual } from 'node:util';
-import { confinedCaller, strictConfinement } from '../../core/confinement.js';
-import { fail, messageOf, problemOf, problems } from '../../core/errors.js';
-import { log } from '../../core/log.js';
-import { KEY_KEEP_S } from '../../core/settings.js';
+import { confinedCaller, strictConfinement } from '../../config/confinement.js';
+import { fail, messageOf, problemOf, problems } from '../../replies/errors/index.js';
+import { log } from '../../util/log.js';
+import { KEY_KEEP_S } from '../../config/settings.js';
 import { DEFAULT_ENV, MANAGED, resolveEnv } from '../../envs/resolve.js';
 import { requireSandbox } from '../../envs/tools.js';
 import { interruptOnCancel, specOf } from '../../sessions/calls.js';

@@ -1,10 +1,10 @@
 /** Serves a running program's calls, and takes its result (see kernels/kernelmux_kernel/program.py). */
 import PQueue from 'p-queue';
-import type { Caller } from '../../core/caller.js';
-import { fail, problemOf, problems } from '../../core/errors.js';
-import { within } from '../../core/time.js';
-import { listOf, parseJson, recordOf, stringOf } from '../../core/values.js';
-import { size } from '../../core/words.js';
+import type { Caller } from '../../config/caller.js';
+import { fail, problemOf, problems } from '../../replies/errors/index.js';
+import { within } from '../../util/time.js';
+import { listOf, parseJson, recordOf, stringOf } from '../../util/values.js';
+import { size } from '../../util/format.js';
 import type { Kernel } from '../../kernel/types.js';
 import { runPython } from '../python.js';
 import type { Ending, Snippet } from '../run.js';

@@ -1,9 +1,9 @@
 /** The MCP servers that `config.json` lets programs call. No message here quotes a value. */
-import type { Caller } from '../../core/caller.js';
-import { fail, problems } from '../../core/errors.js';
-import { configFile, readConfigFile, spelledAs } from '../../core/options.js';
-import { resolvePath, variable } from '../../core/platform.js';
-import { isRecord, recordOf } from '../../core/values.js';
+import type { Caller } from '../../config/caller.js';
+import { fail, problems } from '../../replies/errors/index.js';
+import { configFile, readConfigFile, spelledAs } from '../../config/options.js';
+import { resolvePath, variable } from '../../config/platform.js';
+import { isRecord, recordOf } from '../../util/values.js';
 import { findProgram } from '../../envs/tools.js';
 import type { Address } from './mcp-client.js';
 

@@ -1,8 +1,8 @@
 /** One call's or program's connections to other MCP servers. They open on first use. */
 import { createRequire } from 'node:module';
-import type { Caller } from '../../core/caller.js';
-import { fail, KernelmuxError, messageOf, problems } from '../../core/errors.js';
-import { packageFile, SELF } from '../../core/installation.js';
+import type { Caller } from '../../config/caller.js';
+import { fail, KernelmuxError, messageOf, problems } from '../../replies/errors/index.js';
+import { packageFile, SELF } from '../../config/installation.js';
 import type * as McpClient from './mcp-client.js';
 import { allows, readServer, serverNames, type Server } from './servers.js';
 

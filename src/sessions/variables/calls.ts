@@ -1,8 +1,8 @@
 /** The calls that save a session's variables and go back to them. They take their turn among its cells. */
-import { fail, hints, problemOf, problems } from '../../core/errors.js';
-import { MAX_NAME_CHARS, WAIT_S } from '../../core/settings.js';
-import { deferred, within } from '../../core/time.js';
-import { count, quoted, size, some } from '../../core/words.js';
+import { fail, hints, problemOf, problems } from '../../replies/errors/index.js';
+import { MAX_NAME_CHARS, WAIT_S } from '../../config/settings.js';
+import { deferred, within } from '../../util/time.js';
+import { count, quoted, size, some } from '../../util/format.js';
 import type { Kernel } from '../../kernel/types.js';
 import type { Checkpoint, Loading, Missing } from '../../store/records.js';
 import type { Call } from '../calls.js';

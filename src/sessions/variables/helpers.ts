@@ -1,7 +1,7 @@
 /** What the kernel's helpers answer (see kernels/kernelmux_kernel). A cell can tamper with them, so it is checked. */
 import * as z from 'zod';
-import { within } from '../../core/time.js';
-import { recordOf, stringOf } from '../../core/values.js';
+import { within } from '../../util/time.js';
+import { recordOf, stringOf } from '../../util/values.js';
 import type { Kernel } from '../../kernel/types.js';
 import { plain } from '../../outputs/screen.js';
 import { mainVariables } from './words.js';

@@ -1,7 +1,7 @@
 /** Describes a session's variables, without a cell and without waiting for one. */
-import { fail, problems } from '../../core/errors.js';
-import { WAIT_S } from '../../core/settings.js';
-import { within } from '../../core/time.js';
+import { fail, problems } from '../../replies/errors/index.js';
+import { WAIT_S } from '../../config/settings.js';
+import { within } from '../../util/time.js';
 import { clip } from '../../outputs/text.js';
 import type { Call } from '../calls.js';
 import { takeNotices } from '../notices.js';

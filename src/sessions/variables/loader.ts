@@ -1,5 +1,5 @@
 /** Puts a checkpoint into a session's kernel: on request, and by itself after a kernel was lost. */
-import type { Caller } from '../../core/caller.js';
+import type { Caller } from '../../config/caller.js';
 import type { Kernel } from '../../kernel/types.js';
 import type { Loading } from '../../store/records.js';
 import type { Ledger } from '../ledger.js';

@@ -1,8 +1,8 @@
 /** Takes a session's checkpoints: when it has been idle for a moment, and when asked. */
 import { randomBytes } from 'node:crypto';
-import { realPath } from '../../core/files.js';
-import { within } from '../../core/time.js';
-import { recordOf } from '../../core/values.js';
+import { realPath } from '../../util/files.js';
+import { within } from '../../util/time.js';
+import { recordOf } from '../../util/values.js';
 import type { Kernel } from '../../kernel/types.js';
 import type { Checkpoint } from '../../store/records.js';
 import type { Ledger } from '../ledger.js';

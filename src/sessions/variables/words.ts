@@ -1,5 +1,5 @@
 /** Checkpoints and variables, as messages tell of them. */
-import { count, quoted, some } from '../../core/words.js';
+import { count, quoted, some } from '../../util/format.js';
 import type { Missing } from '../../store/records.js';
 import { EMPTY, FORKED, type Timeline } from './timeline.js';
 

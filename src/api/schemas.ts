@@ -1,0 +1,156 @@
+/** Parameters and result fields that several tools share. */
+import * as z from 'zod';
+import { MAX_NAME_CHARS, WAIT_S } from '../config/settings.js';
+
+export const sessionParameter = z.string().describe("The session's name, as given to execute.");
+
+export const sessionOrRunParameter = z.string().describe("The session's name, or a run's id.");
+
+export const newSessionParameter = z
+  .string()
+  .describe(
+    `Session name: 1 to ${MAX_NAME_CHARS} letters, digits, spaces, ".", "_" or "-", e.g. "sales". Created on first use.`,
+  );
+
+export const waitParameter = z
+  .number()
+  .min(0)
+  .max(WAIT_S.max)
+  .optional()
+  .describe(
+    `Seconds this call waits, 0 to ${WAIT_S.max}; default ${WAIT_S.initial}. The work goes on afterwards. Most clients give up at 60.`,
+  );
+
+const problem = z.object({
+  code: z.string().describe('A stable code, such as exception, timeout, kernel_died or unknown_session.'),
+  message: z.string().describe('What happened, and what became of the work.'),
+  hint: z.string().describe('The next step.'),
+  name: z.string().optional().describe("The exception's type."),
+  traceback: z.string().optional().describe('Where the cell was.'),
+});
+
+export const failureFields = {
+  ok: z.boolean().optional().describe('False when the call could not be carried out.'),
+  error: problem.optional().describe('Why the call or the cell failed.'),
+};
+
+const status = z.enum([
+  'ok',
+  'running',
+  'queued',
+  'input_required',
+  'error',
+  'timeout',
+  'interrupted',
+  'skipped',
+  'died',
+]);
+const session = z.string().describe("The session's name.");
+export const warning = z
+  .string()
+  .optional()
+  .describe('News from the server, such as a replaced kernel or an unread cell.');
+export const hint = z.string().optional().describe('The next step, when there is one.');
+
+export const cellFields = {
+  session,
+  env: z.string().describe("The session's env."),
+  cell: z.int().describe("The cell's number."),
+  status: status.describe('running, queued and input_required mean that the cell has not ended; call wait.'),
+  duration_ms: z.number().describe('How long the cell has run.'),
+  outputs: z
+    .array(
+      z.object({
+        type: z
+          .enum(['stdout', 'stderr', 'result', 'display'])
+          .describe("result is the last expression's value."),
+        text: z.string().describe('The output as text.'),
+        mime: z
+          .string()
+          .optional()
+          .describe('The type of the file, or else of the text; absent for plain text.'),
+        path: z.string().optional().describe('Where an image or page was saved.'),
+        cell: z.int().optional().describe('Set when the output came from an earlier cell.'),
+      }),
+    )
+    .describe('The output, in order.'),
+  error: failureFields.error,
+  warning,
+  hint,
+  prompt: z.string().optional().describe('What the cell asks, with input_required.'),
+  secret: z.boolean().optional().describe('True when the prompt asks for a password.'),
+  truncated: z
+    .object({
+      omitted_chars: z.int().describe('Characters left out of this reply.'),
+      path: z.string().describe('A text file with the full output.'),
+    })
+    .optional()
+    .describe('Set when the middle of the output was left out.'),
+  files: z
+    .array(z.object({ path: z.string().describe("The file's path."), bytes: z.int().describe('Its size.') }))
+    .optional()
+    .describe("Files written in the session's folder while the cell ran."),
+  more_files: z.int().optional().describe('How many more files were written, at least.'),
+  source: z
+    .object({
+      path: z.string().describe("The notebook's path."),
+      code_cell: z.int().describe('Its place among the code cells, from 1.'),
+    })
+    .optional()
+    .describe('Where the cell came from, with run_notebook.'),
+};
+
+export const controlFields = {
+  ok: z.boolean().describe('Whether the call was carried out.'),
+  session,
+  message: z.string().describe('What was done.'),
+  cell: z.int().optional().describe('The cell that was running.'),
+  status: status.optional().describe("That cell's status now."),
+  notebook: z.string().optional().describe('After a shutdown, the notebook that stays.'),
+  dropped: z.array(z.int()).optional().describe('Unfinished cells that were given up.'),
+  warning,
+  hint,
+};
+
+export const runFields = {
+  run: z.string().describe('The id that wait, interrupt, read_history and the file tools take as session.'),
+  status: z
+    .enum([...status.options, 'partial'])
+    .describe('running: call wait. partial: some snippets failed and some did not.'),
+  sandboxed: z.boolean().describe('Whether the sandbox confined it.'),
+  results: z
+    .array(
+      z.object({
+        ...z.object(cellFields).pick({
+          duration_ms: true,
+          outputs: true,
+          error: true,
+          truncated: true,
+          files: true,
+          more_files: true,
+        }).shape,
+        cell: z.int().describe("The snippet's number, from 1."),
+        status: status.describe('How it ended, or that it has not.'),
+        exit_code: z.int().optional().describe('As a shell would give it; absent if it was stopped.'),
+        executable: z.string().optional().describe('The interpreter or compiler.'),
+      }),
+    )
+    .describe('One for each snippet, in order.'),
+  result: z
+    .union([
+      z.looseObject({}),
+      z.array(z.unknown()).meta({ items: undefined }),
+      z.string(),
+      z.number(),
+      z.boolean(),
+      z.null(),
+    ])
+    .optional()
+    .describe('What a program assigned to result.'),
+  result_path: z.string().optional().describe('The file that has a result too large for a reply.'),
+  program: z.string().optional().describe('The id that a program was saved under.'),
+  calls: z.int().optional().describe('How many calls a program made.'),
+  error: failureFields.error,
+  warning,
+  hint,
+};

@@ -1,0 +1,96 @@
+/** The commands that list sessions and act on one, in any workspace. */
+import path from 'node:path';
+import { fail, problems } from '../../replies/errors/index.js';
+import { variable } from '../../config/platform.js';
+import { variableOf } from '../../config/settings.js';
+import { count, size } from '../../util/format.js';
+import type { Saved } from '../../sessions/notebook-calls.js';
+import { sessionName } from '../../sessions/requests.js';
+import type { ControlResult, Overview } from '../../sessions/results.js';
+import { ask } from './ask.js';
+import { Client } from './client.js';
+import { table, type Command, type Context } from './command.js';
+
+async function overview(context: Context): Promise<Overview> {
+  const client = await Client.open(context);
+  return client.request<Overview>('kernelmux/overview').finally(() => client.close());
+}
+
+/** A connection to the workspace that has the session. A new one would be made in this workspace. */
+export async function reach(context: Context, given: string, mayCreate = false): Promise<Client> {
+  if (context.flags.workspace ?? variable(context.machine, variableOf('workspace')))
+    return Client.open(context);
+  const name = sessionName(given);
+  const { sessions } = await overview(context);
+  const places = sessions.filter((session) => session.name === name).map((session) => session.workspace);
+  if (places.length === 0 && !mayCreate)
+    fail(
+      problems.unknownSession(
+        name,
+        sessions.map((session) => session.name),
+        'any workspace',
+      ),
+    );
+  if (places.length < 2) return Client.open(context, places[0]);
+
+  const choices = places.map((place, index) => `  ${index + 1}. ${place}\n`).join('');
+  const answer = process.stdin.isTTY
+    ? await ask(`"${name}" is in several workspaces:\n${choices}Which one? `)
+    : undefined;
+  return Client.open(context, places[Number(answer) - 1] ?? fail(problems.ambiguousSession(name, places)));
+}
+
+export const ls: Command = {
+  usage: '',
+  help: 'List the sessions of every workspace',
+  run: async (context) => {
+    const { sessions } = await overview(context);
+    const rows = sessions.map(({ name, status, env, exec_count: cells, memory_bytes: memory, workspace }) => [
+      name,
+      status,
+      env,
+      String(cells),
+      memory ? size(memory) : '-',
+      workspace,
+    ]);
+    return {
+      text: rows.length
+        ? table([['SESSION', 'STATUS', 'ENV', 'CELLS', 'MEMORY', 'WORKSPACE'], ...rows])
+        : 'No sessions.',
+      data: { sessions },
+    };
+  },
+};
+
+export function control(tool: string, help: string): Command {
+  return {
+    usage: 'SESSION',
+    help,
+    run: async (context) => {
+      const [session = ''] = context.args;
+      const result = await (await reach(context, session)).tool<ControlResult>(tool, { session });
+      return {
+        text: [result.message, result.warning].filter(Boolean).join(' '),
+        data: result,
+        exitCode: result.status === 'running' ? 1 : 0,
+      };
+    },
+  };
+}
+
+export const exportSession: Command = {
+  usage: 'SESSION [FILE]',
+  help: 'Write a session as .ipynb or .py (default: SESSION.ipynb)',
+  run: async (context) => {
+    const [session = '', file = `${sessionName(session)}.ipynb`] = context.args;
+    const saved = await (
+      await reach(context, session)
+    ).tool<Saved>('save_notebook', { session, path: path.resolve(file) });
+    return {
+      text: [`Saved ${count(saved.cells, 'cell')} to ${saved.path}`, saved.warning]
+        .filter(Boolean)
+        .join('\n'),
+      data: saved,
+    };
+  },
+};

@@ -1,0 +1,132 @@
+/** Takes files from a multipart form, straight to disk. */
+import fs from 'node:fs';
+import { finished, pipeline } from 'node:stream/promises';
+import { Busboy } from '@fastify/busboy';
+import * as z from 'zod';
+import { fail, KernelmuxError, messageOf, problems } from '../../replies/errors/index.js';
+import { deferred } from '../../util/time.js';
+import { folderOf } from '../../files/calls.js';
+import { withDrafts } from '../../files/drafts.js';
+import { sessionIdOf } from '../../files/links.js';
+import { describeFile } from './files.js';
+import { defineRoute, parsed, type RestCall } from './route.js';
+import { fileReply, userQuery } from './schemas.js';
+import { openSession } from './sessions.js';
+
+const FILE_FIELD = /^files?(\[\])?$/;
+const MOST_PARTS = 1000;
+const MOST_FIELD_BYTES = 1000;
+
+const uploadFields = z.object({
+  entity_id: z.string().max(250).optional(),
+  session_id: z.string().max(250).optional(),
+  user_id: z.string().max(200).optional(),
+});
+const uploadForm = uploadFields
+  .extend({ file: z.file().optional(), files: z.array(z.file()).min(1).optional() })
+  .meta({ anyOf: [{ required: ['file'] }, { required: ['files'] }] });
+
+interface Form {
+  fields: Map<string, string>;
+  files: { name: string; draft: string }[];
+}
+
+/** Resolves only once the whole form has come. */
+async function readForm({ http, caller }: RestCall, newDraft: () => string): Promise<Form> {
+  const { incoming } = http.env;
+  const { maxUploadBytes } = caller.options;
+  const type = http.req.header('content-type') ?? '';
+  if (!/^multipart\/form-data\s*;/i.test(type)) fail(problems.wrongMediaType('multipart/form-data'));
+  const tooLarge = new KernelmuxError(
+    problems.tooLarge('The upload', 'maxUploadBytes', maxUploadBytes, 'Send less at once.'),
+  );
+  const withHeadings = maxUploadBytes + MOST_PARTS * MOST_FIELD_BYTES;
+  if (Number(http.req.header('content-length')) > withHeadings) throw tooLarge;
+
+  const form: Form = { fields: new Map(), files: [] };
+  const done = deferred();
+  const refuse = (error: unknown): void =>
+    done.reject(new KernelmuxError(problems.badBody(`the form cannot be read (${messageOf(error)})`)));
+  const writers: fs.WriteStream[] = [];
+  const writes: Promise<void>[] = [];
+  let [received, kept] = [0, 0];
+  try {
+    const parser = new Busboy({
+      headers: { 'content-type': type },
+      preservePath: true,
+      limits: { parts: MOST_PARTS, fieldSize: MOST_FIELD_BYTES },
+    });
+    parser.on('field', (name, value, _, cut) => {
+      if (FILE_FIELD.test(name)) refuse(`${name} is not a file`);
+      else if (cut) refuse(`${name} is too long`);
+      else form.fields.set(name, value);
+    });
+    parser.on('file', (field, stream, name) => {
+      stream.on('error', refuse);
+      if (!FILE_FIELD.test(field)) return void stream.resume();
+      if (!name) return void refuse('a file has no name');
+      const draft = newDraft();
+      const writer = fs.createWriteStream('', { fd: fs.openSync(draft, 'wx') });
+      writers.push(writer);
+      form.files.push({ name, draft });
+      writes.push(
+        pipeline(stream, writer).catch((error: unknown) =>
+          error instanceof Error && 'syscall' in error ? done.reject(error) : refuse(error),
+        ),
+      );
+      stream.on('data', (chunk: Buffer) => (kept += chunk.length) > maxUploadBytes && done.reject(tooLarge));
+    });
+    parser.on('partsLimit', () => refuse(`it has over ${MOST_PARTS} parts`)).on('error', refuse);
+    parser.on('finish', () => void Promise.all(writes).then(() => done.resolve()));
+    incoming
+      .on('data', (chunk: Buffer) => (received += chunk.length) > withHeadings && done.reject(tooLarge))
+      .pipe(parser);
+    finished(incoming).catch(refuse);
+  } catch (error) {
+    refuse(error);
+  }
+  await done.promise.finally(() => {
+    incoming.unpipe();
+    for (const writer of writers) writer.destroy();
+  });
+  return form.files.length > 0
+    ? form
+    : fail(problems.badBody('the form has no file named "file" or "files"'));
+}
+
+export const upload = defineRoute({
+  method: 'POST',
+  path: '/upload',
+  name: 'upload',
+  summary: "Put files in a session's folder. With no entity_id or session_id, a new session is made.",
+  query: userQuery,
+  form: uploadForm,
+  reply: {
+    schema: z.object({
+      message: z.literal('success'),
+      session_id: z.string(),
+      storage_session_id: z.string(),
+      files: z.array(fileReply),
+    }),
+  },
+  run: (call) =>
+    withDrafts(call.caller.options.home, async (newDraft) => {
+      const { fields, files } = await readForm(call, newDraft);
+      const given = parsed(uploadFields, Object.fromEntries(fields));
+      call.asUser(given.user_id);
+      const { header, ledger } = openSession(call, given.session_id, given.entity_id);
+      ledger.lastActive = Date.now();
+      const folder = await folderOf(call.caller, header);
+      const named = files.map(({ name, draft }) => ({
+        name: folder.nameOf(name),
+        draft,
+        stats: fs.statSync(draft),
+      }));
+      for (const { name, draft } of named) await folder.put(name, draft);
+      const id = sessionIdOf(header);
+      const described = named.map(({ name, stats }) =>
+        describeFile({ name, bytes: stats.size, modified: stats.mtime.toISOString() }),
+      );
+      return { message: 'success', session_id: id, storage_session_id: id, files: described };
+    }),
+});

@@ -1,0 +1,207 @@
+/**
+ * Kernels started ahead of need. Each recently used env has a shelf with a plain spare and, if it
+ * has modules to preload, one with those imported. On Linux each kind is forked from a template.
+ */
+import { createHash } from 'node:crypto';
+import path from 'node:path';
+import { statOf } from '../util/files.js';
+import { variable } from '../config/platform.js';
+import type { ReadyEnv } from '../envs/prepare.js';
+import type { Kernel, KernelListener, StartRequest } from './types.js';
+import type { LocalKernel } from './provisioners/local/kernel.js';
+import { isCurrent, suitsPreloading, type Imports } from './provisioners/local/preloading.js';
+import { startLocalKernel } from './provisioners/local/start.js';
+import { Template } from './provisioners/local/fork-server.js';
+
+/** The session that took the last spare gets its first result before the next one is started. */
+const REFILL_MS = 60;
+
+/** The first may fail only because ipykernel is still to be fetched. */
+const MOST_FAILED_TEMPLATES = 2;
+
+interface Spare {
+  /** What else about it was fixed when it started. */
+  setting: string;
+  kernel: Promise<LocalKernel | undefined>;
+  abort: AbortController;
+  dead?: true;
+}
+
+/** Least recently used first. */
+const shelves = new Map<string, Shelf>();
+const closing = new Set<Promise<unknown>>();
+
+export function takeKernel(
+  request: StartRequest,
+  env: ReadyEnv,
+  listener: KernelListener,
+): Promise<Kernel | undefined> {
+  const { options, machine } = request.caller;
+  // A sandbox is built around one session's folders, so it can be neither shared nor made ahead.
+  if (options.spares === 0 || env.keeper) return startLocalKernel(request, env, listener);
+
+  // A shim picks its interpreter by the folder, and a relative PYTHONPATH starts from there.
+  const relative = variable({ ...machine, variables: env.variables }, 'PYTHONPATH')
+    ?.split(path.delimiter)
+    .some((entry) => !path.isAbsolute(entry));
+  const { header } = request;
+  const cwd =
+    relative || (header.env.kind === 'interpreter' && !header.run?.scratch) ? header.cwd : options.home;
+  const key = createHash('sha256')
+    .update(JSON.stringify([env.python, env.variables, env.preload, cwd, options.fork]))
+    .digest('hex');
+  const shelf = shelves.get(key) ?? new Shelf(env, cwd, () => clear(key));
+  shelves.delete(key);
+  shelves.set(key, shelf);
+  for (const oldest of [...shelves.keys()].slice(0, -options.spares)) clear(oldest);
+  return shelf.take(request, listener);
+}
+
+export async function endSpares(): Promise<void> {
+  for (const key of [...shelves.keys()]) clear(key);
+  await Promise.all(closing);
+}
+
+function clear(key: string): void {
+  shelves.get(key)?.close();
+  shelves.delete(key);
+}
+
+function track(work: Promise<unknown> | undefined): void {
+  if (!work) return;
+  closing.add(work);
+  void work.finally(() => closing.delete(work));
+}
+
+class Shelf {
+  private readonly plain: Supply;
+  private readonly preloaded: Supply | undefined;
+  private expiry: NodeJS.Timeout | undefined;
+  private refilling: NodeJS.Timeout | undefined;
+  private closed = false;
+
+  constructor(
+    private readonly env: ReadyEnv,
+    templateCwd: string,
+    private readonly expire: () => void,
+  ) {
+    this.plain = new Supply(env, [], templateCwd);
+    this.preloaded = env.preload.length > 0 ? new Supply(env, env.preload, templateCwd) : undefined;
+  }
+
+  async take(request: StartRequest, listener: KernelListener): Promise<Kernel | undefined> {
+    const { firstCode, header } = request;
+    const imports = this.preloaded?.currentImports();
+    const suits =
+      imports && firstCode !== undefined && suitsPreloading(firstCode, header.cwd, this.env.preload, imports);
+    let kernel: Kernel | undefined;
+    try {
+      return (kernel = await ((suits ? this.preloaded : undefined) ?? this.plain).take(request, listener));
+    } finally {
+      clearTimeout(this.expiry);
+      if (this.closed) this.close();
+      else this.expiry = setTimeout(this.expire, request.caller.options.spareIdleS * 1000).unref();
+      // A run's folder is its own, so a spare for it would suit nobody.
+      if (kernel && !this.closed && !header.run) {
+        clearTimeout(this.refilling);
+        this.refilling = setTimeout(() => this.refill(request), REFILL_MS).unref();
+      }
+    }
+  }
+
+  close(): void {
+    this.closed = true;
+    clearTimeout(this.expiry);
+    clearTimeout(this.refilling);
+    this.plain.close();
+    this.preloaded?.close();
+  }
+
+  private refill(request: StartRequest): void {
+    this.plain.refill(request);
+    this.preloaded?.refill(request);
+  }
+}
+
+/** One kind of kernel: where it comes from, and the one that is waiting. */
+class Supply {
+  private template: Template | undefined;
+  private spare: Spare | undefined;
+  private imports: Imports | undefined;
+  private failedTemplates = 0;
+
+  constructor(
+    private readonly env: ReadyEnv,
+    private readonly preload: string[],
+    private readonly templateCwd: string,
+  ) {}
+
+  /** Undefined until it has made a kernel, and again once the env has changed. */
+  currentImports(): Imports | undefined {
+    if (this.imports && !isCurrent(this.imports)) this.close();
+    return this.imports;
+  }
+
+  async take(request: StartRequest, listener: KernelListener): Promise<Kernel | undefined> {
+    this.currentImports();
+    const spare = !request.header.run && this.spare?.setting === settingOf(request) ? this.spare : undefined;
+    if (spare) {
+      this.spare = undefined;
+      request.signal.addEventListener('abort', () => spare.abort.abort());
+      const kernel = await spare.kernel;
+      if (kernel && !spare.dead && kernel.imports && isCurrent(kernel.imports))
+        return kernel.handOver(listener);
+      track(kernel?.stop());
+    }
+    return this.start(request, listener);
+  }
+
+  refill(request: StartRequest): void {
+    const setting = settingOf(request);
+    if (this.spare?.setting === setting && !this.spare.dead) return;
+    this.dropSpare();
+    const abort = new AbortController();
+    const listener: KernelListener = (event) => {
+      if (event.type === 'exit') spare.dead = true;
+    };
+    const started = this.start({ ...request, signal: abort.signal, report: () => undefined }, listener);
+    const spare: Spare = {
+      setting,
+      abort,
+      kernel: started.then((kernel) => kernel?.warmUp()).catch(() => undefined),
+    };
+    this.spare = spare;
+  }
+
+  close(): void {
+    this.dropSpare();
+    track(this.template?.close());
+    this.template = this.imports = undefined;
+  }
+
+  private dropSpare(): void {
+    this.spare?.abort.abort();
+    track(this.spare?.kernel.then((kernel) => kernel?.stop()));
+    this.spare = undefined;
+  }
+
+  private async start(request: StartRequest, listener: KernelListener): Promise<LocalKernel | undefined> {
+    const { home, fork, startTimeoutS: timeoutS } = request.caller.options;
+    const { env, preload, template: last } = this;
+    const spent = !last || last.ended || (last.imports !== undefined && !isCurrent(last.imports));
+    if (fork && process.platform === 'linux' && spent && this.failedTemplates < MOST_FAILED_TEMPLATES) {
+      track(last?.close());
+      this.template = new Template(home, env, { cwd: this.templateCwd, preload, timeoutS });
+      void this.template.ready.then((ready) => (this.failedTemplates = ready ? 0 : this.failedTemplates + 1));
+    }
+    const kernel = await startLocalKernel(request, env, listener, { preload, template: this.template });
+    this.imports = kernel?.imports ?? this.imports;
+    return kernel;
+  }
+}
+
+/** A folder that was deleted and made again is another folder. */
+function settingOf({ header: { cwd, idleS } }: StartRequest): string {
+  const stats = statOf(cwd);
+  return JSON.stringify([cwd, stats?.ino, stats?.birthtimeMs, idleS]);
+}

@@ -1,0 +1,47 @@
+/** Kernels that an earlier supervisor started. */
+import path from 'node:path';
+import { bytesOf, discard, readJson, statOf } from '../../../util/files.js';
+import { isAlive } from '../../../util/process.js';
+import { isRecord } from '../../../util/values.js';
+import type { KernelRecord } from '../../../store/records.js';
+import type { Adopted, KernelListener } from '../../types.js';
+import { endedKeeper, reachKeeper } from './shim.js';
+import { ADDRESS_FILE, LocalKernel } from './kernel.js';
+import { kernelFolder, LAUNCHER_FILE, type Address } from './launch.js';
+
+function addressIn(folder: string): Address | undefined {
+  const address = readJson(path.join(folder, ADDRESS_FILE));
+  return isRecord(address) ? (address as unknown as Address) : undefined;
+}
+
+/** A kernel that has ended is adopted too, for its last output and the cause. Undefined if no trace is left. */
+export async function adoptLocalKernel(
+  home: string,
+  { id, language = 'python', version }: KernelRecord,
+  listener: KernelListener,
+): Promise<Adopted | undefined> {
+  const folder = kernelFolder(home, id);
+  const address = addressIn(folder);
+  if (!address) return undefined;
+  const live = await reachKeeper(address.keeper, address.key);
+  const kernel = new LocalKernel(address, folder, live ?? endedKeeper(folder), listener);
+  Object.assign(kernel.info, { language, version });
+  return { kernel, resume: (position, request) => kernel.resume(position, request, live !== undefined) };
+}
+
+/** Ends a kernel that no session has, as when a supervisor died in the middle of a reset. */
+export async function endStray(home: string, id: string): Promise<void> {
+  const folder = kernelFolder(home, id);
+  const address = addressIn(folder);
+  if (address) {
+    const keeper = await reachKeeper(address.keeper, address.key);
+    keeper?.send('stop');
+    await keeper?.ended;
+    keeper?.close();
+  } else {
+    // It was never released, so it ends with its launcher, which may be an ephemeral server.
+    const launcher = Number(bytesOf(path.join(folder, LAUNCHER_FILE)).toString());
+    if (launcher ? isAlive(launcher) : Date.now() - (statOf(folder)?.mtimeMs ?? 0) < 60_000) return;
+  }
+  discard(folder);
+}

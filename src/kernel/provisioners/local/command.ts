@@ -1,0 +1,74 @@
+/** Runs a program under a keeper, so that it ends with its descendants, and with this process. */
+import path from 'node:path';
+import type { Caller } from '../../../config/caller.js';
+import { discard } from '../../../util/files.js';
+import { deferred, within } from '../../../util/time.js';
+import { stringOf } from '../../../util/values.js';
+import type { Interpreter } from '../../../envs/prepare.js';
+import type { RawOutput } from '../../../outputs/types.js';
+import type { Exit } from '../../types.js';
+import { exitOf } from './shim.js';
+import { MARKER, newKernelFolder, printedIn, STDERR_FILE } from './launch.js';
+import { endOrphans } from './orphans.js';
+import { abandon, onFacts, spawnLauncher } from './process.js';
+import { confine, type Cage, type Command } from '../../../sandbox/index.js';
+
+export interface CommandRequest extends Command {
+  caller: Caller;
+  keeper: Interpreter;
+  cage?: Cage;
+  /** Ends it. */
+  signal: AbortSignal;
+  onOutput: (output: RawOutput) => void;
+}
+
+const STOP_MS = 10_000;
+
+export async function runKept({
+  caller,
+  keeper,
+  cage,
+  signal,
+  onOutput,
+  ...given
+}: CommandRequest): Promise<Exit> {
+  const { id, folder } = newKernelFolder(caller.options.home);
+  const own = { [MARKER]: id };
+  const command = { ...given, variables: { ...given.variables, ...own, PWD: given.cwd } };
+  try {
+    const child = cage
+      ? confine(caller, cage, command, folder)
+      : { command: command.argv, variables: command.variables, cwd: command.cwd };
+    const launcher = spawnLauncher(keeper, {
+      cwd: folder,
+      log: path.join(folder, STDERR_FILE),
+      variables: own,
+    });
+    const ended = deferred<Exit | undefined>();
+    let pid: number | undefined;
+    onFacts(launcher, (facts) => {
+      if (typeof facts.pid === 'number') pid = facts.pid;
+      if (facts.text)
+        onOutput({
+          kind: 'stream',
+          name: facts.stream === 'stderr' ? 'stderr' : 'stdout',
+          text: stringOf(facts.text),
+        });
+      if (facts.exit) ended.resolve(exitOf(facts.exit));
+    });
+    launcher.output.on('close', () => ended.resolve(undefined));
+    launcher.input.write(
+      `${JSON.stringify({ id, folder, key: '', sockets: null, idle_s: 0, relay: true, ...child })}\n`,
+    );
+
+    // The keeper reads its spec before it starts to wait for this pipe to close.
+    await within(2 ** 31 - 1, ended.promise, signal);
+    launcher.input.end();
+    const exit = await within(STOP_MS, ended.promise);
+    await abandon(launcher, exit !== undefined);
+    if (!exit && pid !== undefined) await endOrphans(id, pid);
+    return exit ?? { printed: printedIn(folder) };
+  } finally {
+    discard(folder);
+  }
+}

@@ -1,0 +1,82 @@
+/** A process that kernels are forked from (see kernels/kernelmux_kernel/template.py). Linux only. */
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import net from 'node:net';
+import os from 'node:os';
+import path from 'node:path';
+import { socketFolder } from '../../../store/sockets.js';
+import { within } from '../../../util/time.js';
+import { overlaysFolder } from '../../../envs/overlay.js';
+import type { ReadyEnv } from '../../../envs/prepare.js';
+import { abandon, converse, spawnLauncher, type Launcher, type Place } from './process.js';
+import type { Imports } from './preloading.js';
+
+const FORK_MS = 20_000;
+
+export class Template {
+  /** What it has imported, once it is ready. */
+  imports: Imports | undefined;
+  /** False if it cannot be used. A kernel is then spawned, which also gives the better error. */
+  readonly ready: Promise<boolean>;
+  private readonly launcher: Launcher;
+  private over = false;
+
+  constructor(
+    private readonly home: string,
+    env: ReadyEnv,
+    { cwd, preload, timeoutS }: { cwd: string; preload: string[]; timeoutS: number },
+  ) {
+    this.launcher = spawnLauncher(env, { cwd, log: os.devNull }, '--template');
+    void this.launcher.ended.then(() => (this.over = true));
+    const spec = {
+      id: '',
+      folder: '',
+      key: '',
+      sockets: null,
+      idle_s: 0,
+      overlays: overlaysFolder(home),
+      preload,
+    };
+    const facts: Record<string, unknown> = {};
+    this.ready = within(
+      timeoutS * 1000,
+      converse(this.launcher, spec, facts, () => facts.template),
+    ).then((how) => {
+      if (how === 'ready') this.imports = facts as unknown as Imports;
+      else void this.close();
+      return how === 'ready';
+    });
+  }
+
+  get ended(): boolean {
+    return this.over;
+  }
+
+  /** Undefined if the template has gone. */
+  async fork({ cwd, log }: Place): Promise<Launcher | undefined> {
+    const address = path.join(socketFolder(this.home), `${randomBytes(6).toString('hex')}-f`);
+    const server = net.createServer({ allowHalfOpen: true }).listen(address);
+    try {
+      const connection = once(server, 'connection').then(([socket]) => socket as net.Socket);
+      this.launcher.input.write(`${JSON.stringify({ address, cwd, log })}\n`);
+      const socket = await within(
+        FORK_MS,
+        Promise.race([connection, this.launcher.ended.then(() => undefined)]),
+      );
+      if (!socket) return undefined;
+      // The keeper holds the connection until it ends.
+      const ended = new Promise<string>((resolve) => {
+        for (const event of ['end', 'error']) socket.on(event, () => resolve('ended while starting'));
+      });
+      return { input: socket, output: socket, ended, kill: () => void socket.destroy() };
+    } finally {
+      server.close();
+    }
+  }
+
+  /** Its forks live on. */
+  close(): Promise<void> {
+    this.over = true;
+    return abandon(this.launcher, false);
+  }
+}

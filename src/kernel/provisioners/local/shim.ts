@@ -1,0 +1,63 @@
+/** The line to a kernel's keeper (see kernels/kernelmux_kernel/keeper). */
+import net from 'node:net';
+import path from 'node:path';
+import { readJson } from '../../../util/files.js';
+import { onLines } from '../../../util/lines.js';
+import { deferred, within } from '../../../util/time.js';
+import { parseJson, recordOf } from '../../../util/values.js';
+import type { Exit } from '../../types.js';
+
+const GREETING_MS = 10_000;
+
+export function exitOf(record: unknown): Exit {
+  const { code, signal, peak_bytes, reason } = recordOf(record);
+  return {
+    code: typeof code === 'number' ? code : undefined,
+    signal: typeof signal === 'string' ? signal : undefined,
+    peakBytes: typeof peak_bytes === 'number' ? peak_bytes : undefined,
+    reason: typeof reason === 'string' ? reason : undefined,
+  };
+}
+
+export interface Keeper {
+  /** How the kernel ended; undefined if the keeper went without saying. */
+  ended: Promise<Exit | undefined>;
+  send(command: 'interrupt' | 'stop' | 'release'): void;
+  close(): void;
+}
+
+/** Undefined if nothing that knows the key listens there, so a reused pid or port is no kernel. */
+export async function reachKeeper(address: string | number, key: string): Promise<Keeper | undefined> {
+  const socket =
+    typeof address === 'number' ? net.connect(address, '127.0.0.1').setNoDelay() : net.connect(address);
+  const greeted = deferred<boolean>();
+  const ended = deferred<Exit | undefined>();
+  onLines(socket, (line) => {
+    if (line === 'ok') greeted.resolve(true);
+    else ended.resolve(exitOf(parseJson(line)));
+  });
+  socket.on('error', () => undefined);
+  socket.on('close', () => {
+    greeted.resolve(false);
+    ended.resolve(undefined);
+  });
+  socket.write(`${key}\n`);
+  if (!(await within(GREETING_MS, greeted.promise))) {
+    socket.destroy();
+    return undefined;
+  }
+  return {
+    ended: ended.promise,
+    send: (command) => void socket.write(`${command}\n`),
+    close: () => void socket.destroy(),
+  };
+}
+
+/** Stands in for a keeper that has gone, with what it recorded. */
+export function endedKeeper(folder: string): Keeper {
+  return {
+    ended: Promise.resolve(exitOf(readJson(path.join(folder, 'exit.json')))),
+    send: () => undefined,
+    close: () => undefined,
+  };
+}

@@ -1,0 +1,266 @@
+/** A kernel on a Jupyter server: reconnects for as long as it takes, and finds out when it has gone. */
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Caller } from '../../../config/caller.js';
+import { problemOf, problems, type Problem } from '../../../replies/errors/index.js';
+import { deferred, within } from '../../../util/time.js';
+import { stringOf } from '../../../util/values.js';
+import { readRemote, tokenOf } from '../../../envs/remotes.js';
+import type { RemoteHandle, StopReason } from '../../../store/records.js';
+import { KernelClient } from '../../client.js';
+import { isMirrored, spanOf, type Message } from '../../messages.js';
+import type { ExecuteRequest, Kernel, KernelInfo, KernelListener } from '../../types.js';
+import { preambleOf, bootstrap } from '../../python.js';
+import type { JupyterServer } from './server.js';
+import { remoteSettings } from '../../transports/websocket.js';
+
+/** The server is asked about the kernel this often while it is busy or out of reach. */
+const CHECK_MS = { first: 1000, most: 30_000 };
+/** How long a new cell waits for a connection. */
+const CONNECT_MS = 5000;
+const JOIN_MS = 2000;
+const STOP_MS = 30_000;
+
+export class RemoteKernel implements Kernel {
+  position = 0;
+  private client: KernelClient | undefined;
+  private socket: { readyState: number; CONNECTING: number } | undefined;
+  private problem: Problem | undefined;
+  private timer: NodeJS.Timeout | undefined;
+  private readonly gone = deferred<false>();
+  private ended = false;
+  private inherited: string | undefined;
+  /** A gap in its output is about to be filled. */
+  private resending: 'asked' | 'answered' | false = false;
+
+  constructor(
+    readonly info: KernelInfo & { remote: RemoteHandle },
+    private readonly server: JupyterServer,
+    private readonly listener: KernelListener,
+  ) {}
+
+  get trouble(): string | undefined {
+    return this.problem && `${this.problem.message} Still trying; the kernel may be unharmed.`;
+  }
+
+  /** False if it ends before it answers. */
+  async start(): Promise<boolean> {
+    const client = this.connect();
+    this.watch();
+    const ready = async (): Promise<boolean> => {
+      // A person's kernel may be in the middle of a long cell, and stays as they have it.
+      if (this.info.remote.joined) {
+        await client.connected();
+        Object.assign(this.info, await within(JOIN_MS, client.handshake('shell')));
+        return true;
+      }
+      Object.assign(this.info, await client.handshake('shell'));
+      this.info.remote.tuned =
+        this.info.language === 'python' && (await client.runSilently(bootstrap())).status === 'ok';
+      return true;
+    };
+    return Promise.race([ready(), this.gone.promise]);
+  }
+
+  /** It connects when a client brings the token. */
+  resume(position: number, request: string | undefined): Promise<void> {
+    this.position = position;
+    this.inherited = request;
+    return Promise.resolve();
+  }
+
+  meet(caller: Caller): void {
+    if (this.ended || (this.client && !this.problem)) return;
+    try {
+      const remote = readRemote(caller, this.server.name);
+      // A token goes only to the server that it is configured for.
+      if (remote.url !== this.server.url)
+        return void (this.problem = problems.remoteDown(
+          remote.name,
+          this.server.url,
+          'config.json names another URL now',
+        ));
+      this.server.token = tokenOf(remote, caller);
+    } catch (error) {
+      this.problem ??= problemOf(error);
+      return;
+    }
+    if (!this.client) {
+      const client = this.connect();
+      if (this.inherited !== undefined) client.expect(this.inherited);
+    }
+    void this.check();
+  }
+
+  execute(request: ExecuteRequest): void {
+    const send = (client: KernelClient): void => {
+      if (!this.hasHelpers) for (const code of preambleOf(request)) void client.runSilently(code);
+      client.execute(request);
+      this.watch();
+    };
+    if (this.client?.isConnected) return void send(this.client);
+    void this.whenConnected().then((client) => {
+      if (this.ended) return;
+      if (client) send(client);
+      else
+        this.listener({
+          type: 'refused',
+          request: request.id,
+          problem:
+            this.problem ??
+            problems.remoteDown(this.server.name, this.server.url, 'its WebSocket does not connect'),
+        });
+    });
+  }
+
+  answer(value: string): void {
+    this.client?.answer(value);
+  }
+
+  interrupt(): void {
+    this.server
+      .request('POST', ['kernels', this.info.id, 'interrupt'], {})
+      .catch((error: unknown) => (this.problem = problemOf(error)));
+  }
+
+  /** A person's kernel is only left, unless a reset is asked for. */
+  async stop(why: StopReason): Promise<void> {
+    if (this.ended) return;
+    const { id, remote } = this.info;
+    this.client?.dispose();
+    this.ended = true;
+    let how: string | undefined;
+    try {
+      if (!remote.joined) await this.server.request('DELETE', ['kernels', id], undefined, STOP_MS);
+      else if (why === 'reset') await this.server.request('POST', ['kernels', id, 'restart'], {}, STOP_MS);
+    } catch (error) {
+      how = `The remote kernel ${id} could not be ended, and may still be running. ${problemOf(error).message}`;
+    }
+    this.end({ leftRunning: how });
+  }
+
+  release(): void {
+    // The server holds it, whatever becomes of this process.
+  }
+
+  hasBegun(): boolean {
+    return true; // There is no telling, and a cell that may have run must not be called skipped.
+  }
+
+  get hasHelpers(): boolean {
+    return this.info.remote.tuned === true;
+  }
+
+  async ask(helper: string, argument: unknown, inTurn?: boolean): Promise<unknown> {
+    if (!this.hasHelpers) return null;
+    const client = this.client?.isConnected ? this.client : await this.whenConnected();
+    return client?.ask(helper, argument, inTurn);
+  }
+
+  memoryBytes(): Promise<undefined> {
+    return Promise.resolve(undefined);
+  }
+
+  private connect(): KernelClient {
+    const settings = remoteSettings(
+      this.server,
+      (message) => this.inspect(message),
+      (socket) => (this.socket = socket),
+    );
+    const client = new KernelClient(this.info.id, settings, this.listener, {
+      clientId: this.info.remote.client,
+    });
+    let broken = this.info.remote.session !== undefined; // It was adopted.
+    client.onConnection((up) => {
+      if (!up) {
+        broken = true;
+        client.forgetRequests();
+        return void this.watch();
+      }
+      this.problem = undefined;
+      if (broken) void this.recover(client);
+    });
+    return (this.client = client);
+  }
+
+  /** Output, a request or its reply may have been lost with the last connection. */
+  private async recover(client: KernelClient): Promise<void> {
+    if (this.info.remote.tuned) {
+      this.resending = 'asked';
+      await this.ask('resend', this.position);
+      this.resending &&= 'answered';
+    } else if (client.busy) {
+      this.listener({ type: 'missed', perhaps: true });
+    }
+    client.settle();
+  }
+
+  private async whenConnected(): Promise<KernelClient | undefined> {
+    await this.check();
+    const { client } = this;
+    if (!client || this.problem) return undefined;
+    return within(
+      CONNECT_MS,
+      client.connected().then(() => client),
+    );
+  }
+
+  private inspect(message: Message): boolean {
+    const { channel, header, content, metadata } = message;
+    const state = header.msg_type === 'status' ? content.execution_state : undefined;
+    const restarted =
+      header.msg_type === 'kernel_info_reply' &&
+      (this.info.remote.session ??= stringOf(header.session)) !== header.session;
+    if (state === 'restarting' || state === 'dead') this.lose('died on the remote server');
+    else if (restarted || (channel === 'iopub' && header.msg_type === 'shutdown_reply'))
+      this.lose('was restarted or shut down on the remote server');
+    const span = spanOf(message);
+    if (this.ended || !span) return !this.ended && !(this.info.remote.tuned && isMirrored(message));
+    const [after, last] = span;
+    const gap = after > this.position;
+    if (last <= this.position || (gap && this.resending && metadata.resent === undefined)) return false;
+    if (gap && this.info.remote.tuned) this.listener({ type: 'missed' });
+    if (metadata.resent !== undefined || this.resending === 'answered') this.resending = false;
+    this.position = last;
+    return true;
+  }
+
+  private watch(ms = CHECK_MS.first): void {
+    if (this.ended || (this.timer && ms > CHECK_MS.first)) return;
+    clearTimeout(this.timer);
+    this.timer = setTimeout(() => {
+      this.timer = undefined;
+      void this.check().then(() => {
+        if (!this.client?.isConnected || this.client.busy) this.watch(Math.min(ms * 1.5, CHECK_MS.most));
+      });
+    }, ms).unref();
+  }
+
+  private async check(): Promise<void> {
+    try {
+      const model = await this.server.request('GET', ['kernels', this.info.id]);
+      this.problem = undefined;
+      if (model === undefined) this.lose('was shut down on the remote server');
+      else if (!this.ended && this.socket?.readyState !== this.socket?.CONNECTING)
+        this.client?.reconnectIfDown();
+    } catch (error) {
+      this.problem = problemOf(error);
+    }
+  }
+
+  private lose(how: string): void {
+    if (this.ended) return;
+    this.ended = true;
+    // The server would keep an empty kernel in its place.
+    const cleared = this.info.remote.joined
+      ? sleep(0)
+      : this.server.request('DELETE', ['kernels', this.info.id]).catch(() => undefined);
+    void within(100, cleared).then(() => this.end({ how }));
+  }
+
+  private end(exit: { how?: string; leftRunning?: string }): void {
+    clearTimeout(this.timer);
+    this.client?.dispose();
+    this.gone.resolve(false);
+    this.listener({ type: 'exit', exit });
+  }
+}

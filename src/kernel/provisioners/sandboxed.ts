@@ -1,0 +1,91 @@
+/**
+ * A kernel in the sandbox. It can write its tape and the like, but cannot replace those files, and
+ * sees nothing else of its folder. So the supervisor can read them as it reads any kernel's.
+ */
+import fs from 'node:fs';
+import path from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Caller } from '../../config/caller.js';
+import { bytesOf, isDirectory, makePrivateFolder, realPath } from '../../util/files.js';
+import { packageFile } from '../../config/installation.js';
+import { overlaysFolder } from '../../envs/overlay.js';
+import type { ReadyEnv } from '../../envs/prepare.js';
+import { sessionPaths } from '../../store/layout.js';
+import type { Header } from '../../store/records.js';
+import { confine, type Cage, type Command } from '../../sandbox/index.js';
+
+export const PORTS = { shell: 1, stdin: 2, control: 3, iopub: 4, hb: 5 };
+const SHARED_FILES = ['tape-0', 'tape-1', 'activity', 'crash', 'stdout', 'stderr'];
+
+/** Where the kernel binds, given where the supervisor connects. */
+export function innerSockets(sockets: string): string {
+  return path.join(`${sockets}-d`, 's');
+}
+
+/** A session gets its checkpoints, and a fork's first kernel those that it begins with. A run gets its folder. */
+export function cageOf(
+  home: string,
+  { id, cwd, forkOf, sandbox, run }: Header,
+  env: ReadyEnv,
+): Cage | undefined {
+  if (!sandbox) return undefined;
+  const checkpointsOf = (session: string): string => sessionPaths(realPath(home), session).checkpoints;
+  const borrowed = forkOf && !isDirectory(checkpointsOf(id)) ? [checkpointsOf(forkOf.id)] : [];
+  const overlays = makePrivateFolder(overlaysFolder(realPath(home)));
+  const ours = [packageFile('kernels'), overlays, ...borrowed].map((each) => ({
+    path: each,
+    source: realPath(each),
+  }));
+  const own = run ? (run.scratch ? [cwd] : []) : [makePrivateFolder(checkpointsOf(id))];
+  return { sandbox, writable: own, readable: [...(env.readables ?? []), ...ours] };
+}
+
+export function confineKernel(
+  caller: Caller,
+  cage: Cage,
+  command: Command,
+  folder: string,
+  sockets: string,
+  connectionFile?: string,
+): object {
+  const files = connectionFile === undefined ? SHARED_FILES.map((name) => path.join(folder, name)) : [];
+  for (const file of files) fs.writeFileSync(file, '', { mode: 0o600 });
+  const readable = [
+    ...cage.readable,
+    ...(connectionFile === undefined ? [] : [{ path: connectionFile, source: connectionFile }]),
+  ];
+  return confine(
+    caller,
+    { ...cage, writable: [...cage.writable, ...files], readable },
+    command,
+    folder,
+    makePrivateFolder(path.dirname(innerSockets(sockets))),
+  );
+}
+
+/**
+ * Gives the kernel's sockets second names outside the sandbox, once they are there. A hard link
+ * follows no symbolic one, so the kernel cannot point the supervisor at another socket.
+ */
+export async function linkSockets(sockets: string, isOver: () => boolean): Promise<boolean> {
+  for (const port of [PORTS.shell, PORTS.stdin, PORTS.control, PORTS.iopub]) {
+    const [inner, outer] = [innerSockets(sockets), sockets].map((prefix) => `${prefix}-${port}`) as [
+      string,
+      string,
+    ];
+    while (!fs.lstatSync(inner, { throwIfNoEntry: false })?.isSocket()) {
+      if (isOver()) return false;
+      await sleep(5);
+    }
+    fs.linkSync(inner, outer);
+    if (!fs.lstatSync(outer).isSocket()) return false;
+  }
+  return true;
+}
+
+/** On Linux the keeper's child is bubblewrap, and the kernel is below its init. */
+export function kernelPid(keepersChild: number): number {
+  const child = (pid: number): number =>
+    Number.parseInt(bytesOf(`/proc/${pid}/task/${pid}/children`).toString()) || pid;
+  return child(child(keepersChild));
+}

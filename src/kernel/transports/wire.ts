@@ -1,0 +1,30 @@
+/** The Jupyter wire format: signed JSON frames. */
+import { createHmac, timingSafeEqual } from 'node:crypto';
+import { parseJson } from '../../util/values.js';
+import { complete, type Channel, type Message } from '../messages.js';
+
+const DELIMITER = Buffer.from('<IDS|MSG>');
+
+function sign(key: string, parts: Buffer[]): Buffer {
+  const hmac = createHmac('sha256', key);
+  for (const part of parts) hmac.update(part);
+  return Buffer.from(hmac.digest('hex'));
+}
+
+export function encode(key: string, message: Message): Buffer[] {
+  const parts = [message.header, message.parent_header, message.metadata, message.content].map((part) =>
+    Buffer.from(JSON.stringify(part)),
+  );
+  return [DELIMITER, sign(key, parts), ...parts];
+}
+
+/** Undefined for frames that are not a message signed with this key. */
+export function decode(key: string, channel: Channel, frames: Buffer[]): Message | undefined {
+  const start = frames.findIndex((frame) => frame.equals(DELIMITER));
+  const [signature, ...parts] = frames.slice(start + 1, start + 6);
+  if (start < 0 || !signature || parts.length < 4) return undefined;
+  const expected = sign(key, parts);
+  if (signature.length !== expected.length || !timingSafeEqual(signature, expected)) return undefined;
+  const [header, parent_header, metadata, content] = parts.map((part) => parseJson(part.toString()));
+  return complete(channel, { header, parent_header, metadata, content });
+}

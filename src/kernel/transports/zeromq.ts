@@ -1,0 +1,108 @@
+/** A kernel's ZeroMQ sockets. */
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
+import { Dealer, Subscriber, version } from 'zeromq';
+import { log } from '../../util/log.js';
+import type { Channel, Message } from '../messages.js';
+import { decode, encode } from './wire.js';
+
+export const ZEROMQ_VERSION: string = version;
+
+export interface Endpoint {
+  id: string;
+  key: string;
+  /** The prefix of the sockets' paths, or null for TCP on loopback. */
+  sockets: string | null;
+  ports: Record<Channel, number>;
+  /** Not started by our launcher, so it has no tape and none of our helpers. */
+  foreign?: boolean;
+}
+
+/** Our kernel waits when this many messages are unread, where others would drop them and so get no limit. */
+const IOPUB_BACKLOG = 16;
+/** After this many bytes, other sessions and calls get a turn. */
+const TURN_BYTES = 32_000;
+
+/** While another session is in use, a flood is read with pauses, which also slows its kernel. */
+const CONTENDED_MS = 250;
+const YIELD_MS = 15;
+
+let lastSent: { by?: Channels; at: number } = { at: -Infinity };
+
+export class Channels {
+  private readonly dealers: Record<Exclude<Channel, 'iopub'>, Dealer>;
+  private readonly iopub: Subscriber;
+  private received = 0;
+
+  constructor(
+    private readonly endpoint: Endpoint,
+    private readonly onMessage: (message: Message) => void,
+  ) {
+    // Shell and stdin must share a routing id, and a stable one lets a new supervisor take over.
+    const dealer = (): Dealer =>
+      new Dealer({ routingId: endpoint.id, linger: 0, sendHighWaterMark: 0, sendTimeout: 0 });
+    this.dealers = { shell: dealer(), control: dealer(), stdin: dealer() };
+    this.iopub = new Subscriber({ linger: 0, receiveHighWaterMark: endpoint.foreign ? 0 : IOPUB_BACKLOG });
+    this.iopub.subscribe();
+    for (const channel of ['iopub', 'shell', 'control', 'stdin'] as const) {
+      const socket = channel === 'iopub' ? this.iopub : this.dealers[channel];
+      socket.connect(this.address(channel));
+      this.read(channel, socket).catch((error: unknown) => {
+        if (!socket.closed) log(`The ${channel} channel failed`, error);
+      });
+    }
+  }
+
+  send(message: Message): void {
+    if (message.channel === 'iopub' || this.iopub.closed) return;
+    lastSent = { by: this, at: performance.now() };
+    this.dealers[message.channel].send(encode(this.endpoint.key, message)).catch((error: unknown) => {
+      log('A kernel message could not be sent', error);
+    });
+  }
+
+  /** A new connection makes the kernel poll its shell socket. */
+  nudge(): void {
+    const socket = new Dealer({ linger: 0 });
+    socket.connect(this.address('shell'));
+    setTimeout(() => {
+      socket.close();
+    }, 100);
+  }
+
+  /** Resolves when messages have stopped coming. */
+  async drain(): Promise<void> {
+    let before;
+    do {
+      before = this.received;
+      await sleep(10);
+    } while (before !== this.received);
+  }
+
+  close(): void {
+    for (const socket of [this.iopub, ...Object.values(this.dealers)]) socket.close();
+  }
+
+  private isContended(): boolean {
+    return lastSent.by !== this && performance.now() - lastSent.at < CONTENDED_MS;
+  }
+
+  private address(channel: Channel): string {
+    const { sockets, ports } = this.endpoint;
+    return sockets === null ? `tcp://127.0.0.1:${ports[channel]}` : `ipc://${sockets}-${ports[channel]}`;
+  }
+
+  private async read(channel: Channel, socket: Dealer | Subscriber): Promise<void> {
+    let bytes = 0;
+    for await (const frames of socket) {
+      this.received += 1;
+      const message = decode(this.endpoint.key, channel, frames);
+      if (message) this.onMessage(message);
+      else log(`Dropped a ${channel} message with a bad signature`);
+      bytes += frames.reduce((sum, frame) => sum + frame.length, 0);
+      if (bytes > TURN_BYTES) {
+        bytes = 0;
+        await (this.isContended() ? sleep(YIELD_MS) : nextTurn());
+      }
+    }
+  }
+}

@@ -1,0 +1,135 @@
+/** A session's cells in nbformat 4.5. */
+import path from 'node:path';
+import { isRecord } from '../util/values.js';
+import { omission } from '../outputs/text.js';
+import type { Display, Entry } from '../outputs/types.js';
+import { readForm } from '../store/blobs.js';
+import type { CellOutput } from '../store/cell-output.js';
+import type { CellSpec, Header, KernelRecord, Outcome } from '../store/records.js';
+
+export interface CellRecord {
+  number: number;
+  spec: CellSpec;
+  outcome?: Outcome;
+  ran: boolean;
+  prompted: boolean;
+  /** A restore took its changes back. */
+  undone: boolean;
+  /** What happened to the kernel after it, such as a reset. */
+  marks: string[];
+}
+
+export const OPENING = '{"nbformat":4,"nbformat_minor":5,"cells":[\n';
+
+/** Whether running it again unattended would hang, kill the kernel, or do what was never done or was undone. */
+export function isUnsafeToRerun({ outcome, prompted, ran, undone }: CellRecord): boolean {
+  return prompted || undone || !ran || (outcome?.status !== 'ok' && outcome?.status !== 'error');
+}
+
+/** A JSON string is a valid Python string too, so the data stays data. */
+export function inputsCode(inputs: object): string {
+  return `inputs = __import__("json").loads(${JSON.stringify(JSON.stringify(inputs))})`;
+}
+
+function markdown(id: string, source: string): object {
+  return { cell_type: 'markdown', id, metadata: {}, source };
+}
+
+export function titleOf({ name, env, cwd, at, forkOf }: Header): string {
+  const text = (words: string): string => words.replace(/[!-/:-@[-`{-~]/g, '\\$&').replace(/\s/g, ' ');
+  const started = new Date(at).toISOString().slice(0, 16).replace('T', ' ');
+  return JSON.stringify(
+    markdown(
+      'title',
+      `# ${text(name)}\n\nA kernelmux session in env ${text(env.name)}, started ${started} UTC in ${text(cwd)}${forkOf === undefined ? '' : `, with the variables of session ${text(forkOf.name)}`}`,
+    ),
+  );
+}
+
+export function closingOf({ id, name, env }: Header, kernel: KernelRecord | undefined): string {
+  const language = kernel?.language ?? env.language ?? 'python';
+  const spec =
+    kernel?.remote?.kernelspec ?? (env.kernelspec === undefined ? 'python3' : path.basename(env.kernelspec));
+  const metadata = {
+    kernelspec: { name: spec, display_name: spec === 'python3' ? 'Python 3' : spec, language },
+    language_info: { name: language, version: kernel?.version },
+    kernelmux: { format: 1, id, name },
+  };
+  return `],"metadata":${JSON.stringify(metadata)}}\n`;
+}
+
+/** The notebook cells for one of the session's, each on a line that starts with its comma. An output is a part. */
+export function* partsOf(cell: CellRecord, output: CellOutput): Generator<string> {
+  const { number, spec, outcome } = cell;
+  const opening = (id: string, source: string, metadata: object, count: number | null): string =>
+    `,${JSON.stringify({ cell_type: 'code', id, metadata, execution_count: count, source }).slice(0, -1)},"outputs":[`;
+  if (spec.inputs && cell.ran) {
+    const tags = cell.undone ? ['skip-execution'] : undefined;
+    yield `${opening(`inputs-${number}`, inputsCode(spec.inputs), { tags }, null)}]}\n`;
+  }
+
+  // nbclient knows these tags, so the notebook reruns from top to bottom.
+  const tags = isUnsafeToRerun(cell)
+    ? ['skip-execution']
+    : outcome?.status === 'error'
+      ? ['raises-exception']
+      : undefined;
+  const kernelmux = {
+    cell: number,
+    status: outcome?.status ?? (cell.ran ? 'running' : 'queued'),
+    duration_ms: outcome?.durationMs,
+  };
+  yield opening(`cell-${number}`, spec.code, { tags, kernelmux }, cell.ran ? number : null);
+  const entries = output.entries();
+  if (outcome?.error && outcome.error.code !== 'exception') {
+    const { code: name, message: value, traceback } = outcome.error;
+    entries.push({
+      kind: 'error',
+      name,
+      value,
+      traceback: outcome.status === 'died' && traceback ? `${traceback}\n${value}` : value,
+    });
+  }
+  for (const [index, entry] of entries.entries())
+    yield (index > 0 ? ',' : '') + JSON.stringify(outputOf(entry, number, output));
+  yield ']}\n';
+  for (const [index, mark] of cell.marks.entries())
+    yield `,${JSON.stringify(markdown(`mark-${number}-${index}`, `---\n\n**${mark}**`))}\n`;
+}
+
+function outputOf(entry: Entry, number: number, output: CellOutput): object {
+  switch (entry.kind) {
+    case 'stream':
+      return { output_type: 'stream', name: entry.name, text: entry.text };
+    case 'gap':
+      output.syncTranscript();
+      return {
+        output_type: 'stream',
+        name: 'stdout',
+        text: `\n${omission(entry.chars, output.transcriptFile)}`,
+      };
+    case 'error':
+      return {
+        output_type: 'error',
+        ename: entry.name,
+        evalue: entry.value,
+        traceback: entry.traceback.split('\n'),
+      };
+    case 'display': {
+      const { display } = entry;
+      const shown = {
+        data: bundleOf(display, output.folder),
+        metadata: isRecord(display.metadata) ? display.metadata : {},
+      };
+      return display.result
+        ? { output_type: 'execute_result', execution_count: number, ...shown }
+        : { output_type: 'display_data', ...shown };
+    }
+  }
+}
+
+function bundleOf({ forms, text, clipped }: Display, folder: string): object {
+  const wanted = Object.entries(forms).filter(([mime]) => !(clipped && mime === 'text/plain'));
+  const values = wanted.map(([mime, form]) => [mime, readForm(folder, form)] as const);
+  return { 'text/plain': text, ...Object.fromEntries(values.filter(([, value]) => value !== undefined)) };
+}

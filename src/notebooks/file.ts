@@ -1,0 +1,64 @@
+/** Writing files that people may open, edit or own. */
+import { randomBytes } from 'node:crypto';
+import fs from 'node:fs';
+import path from 'node:path';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { discard, writeAt } from '../util/files.js';
+
+const TURN_MS = 2;
+
+/** Changes whenever anyone writes the file. Undefined if nothing is there. */
+export function stampOf(file: string): string | undefined {
+  const stats = fs.lstatSync(file, { bigint: true, throwIfNoEntry: false });
+  return stats && `${stats.size}:${stats.mtimeNs}`;
+}
+
+/**
+ * Writes beside the file and renames, so that a failure leaves the old one whole. Calls get their
+ * turns meanwhile. `target` is asked last of all, and may throw to give up.
+ */
+export async function writeWhole(
+  folder: string,
+  parts: Iterable<string>,
+  target: () => string,
+): Promise<void> {
+  const draft = path.join(folder, `.kernelmux-${process.pid}-${randomBytes(4).toString('hex')}.tmp`);
+  const descriptor = fs.openSync(draft, 'wx');
+  try {
+    try {
+      let [offset, turn] = [0, performance.now()];
+      for (const part of parts) {
+        const bytes = Buffer.from(part);
+        writeAt(descriptor, bytes, offset);
+        offset += bytes.length;
+        if (performance.now() - turn < TURN_MS) continue;
+        await nextTurn();
+        turn = performance.now();
+      }
+    } finally {
+      fs.closeSync(descriptor);
+    }
+    fs.renameSync(draft, target());
+  } finally {
+    discard(draft);
+  }
+}
+
+/** Replaces a file's end. If the disk is full, the old end is put back. */
+export function replaceEnd(file: string, offset: number, end: Buffer): void {
+  const descriptor = fs.openSync(file, 'r+');
+  const old = Buffer.alloc(fs.fstatSync(descriptor).size - offset);
+  const put = (bytes: Buffer): void => {
+    writeAt(descriptor, bytes, offset);
+    fs.ftruncateSync(descriptor, offset + bytes.length);
+  };
+  try {
+    fs.readSync(descriptor, old, 0, old.length, offset);
+    put(end);
+  } catch (error) {
+    put(old);
+    throw error;
+  } finally {
+    fs.closeSync(descriptor);
+  }
+}

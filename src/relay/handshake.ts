@@ -1,0 +1,63 @@
+/**
+ * How a client finds the supervisor and greets it. Every version must keep to this: relays and
+ * supervisors of different versions meet here.
+ */
+import net from 'node:net';
+import path from 'node:path';
+import type { Problem } from '../replies/errors/index.js';
+import { namesIn, readJson } from '../util/files.js';
+import type { Installation } from '../config/installation.js';
+import type { Variables } from '../config/platform.js';
+import { deferred } from '../util/time.js';
+import { recordOf } from '../util/values.js';
+
+/** The first line of a connection. Options travel as given, for the supervisor's version to read. */
+export interface Hello {
+  from: Installation;
+  kind: 'model' | 'person';
+  flags: Record<string, unknown>;
+  cwd: string;
+  variables: Variables;
+}
+
+/** The answer to a hello. `yielding` means that the supervisor is leaving for a newer one. */
+export type Greeting =
+  { welcome: { pid: number; version: string } } | { yielding: true } | { refused: Problem };
+
+/** The supervisor's last line when it is stopped on purpose, and should not be replaced. */
+export const FAREWELL = '{"kernelmux":"stopped"}';
+
+/** The claim of one supervisor. The highest number is the current one. */
+export interface Claim {
+  number: number;
+  address?: string;
+  pid?: number;
+}
+
+export function claimsFolder(home: string): string {
+  return path.join(home, 'supervisor');
+}
+
+export function claimFile(folder: string): string {
+  return path.join(folder, 'claim.json');
+}
+
+/** Names the newest installation that has used this home. */
+export function newestFile(home: string): string {
+  return path.join(claimsFolder(home), 'newest.json');
+}
+
+export function currentClaim(home: string): Claim {
+  const numbers = namesIn(claimsFolder(home)).map(Number).filter(Number.isInteger);
+  const number = Math.max(0, ...numbers);
+  return { ...recordOf(readJson(claimFile(path.join(claimsFolder(home), String(number))))), number };
+}
+
+/** Undefined if nobody listens. */
+export function dial(address: string | undefined): Promise<net.Socket | undefined> {
+  if (address === undefined) return Promise.resolve(undefined);
+  const outcome = deferred<net.Socket | undefined>();
+  const socket = net.connect(address, () => outcome.resolve(socket));
+  socket.on('error', () => outcome.resolve(undefined));
+  return outcome.promise;
+}

@@ -1,0 +1,87 @@
+/** How a cell can end, and the next step for one that has not. */
+import { flagOf, INTERRUPT_GRACE_S } from '../../config/settings.js';
+import { count, size } from '../../util/format.js';
+import { problem, type Problem } from './problem.js';
+
+const RAN_ON = '; that stopped only the step that it was in, and it ran on to its end';
+const KEPT = 'Variables are kept.';
+
+export const cells = {
+  exception: (name: string, value: string, traceback: string, hint?: string): Problem => ({
+    ...problem(
+      'exception',
+      value ? `${name}: ${value}` : name,
+      hint ?? `Fix the code and execute again. ${KEPT}`,
+    ),
+    name,
+    traceback,
+  }),
+  timeout: (seconds: number, ranOn: boolean, capped: boolean) =>
+    problem(
+      'timeout',
+      `The cell was interrupted at ${capped ? `the sandbox's cap of ${seconds} s (--sandbox-timeout-s)` : `its timeout_s of ${seconds}`}${ranOn ? RAN_ON : ''}. ${KEPT}`,
+      ranOn
+        ? 'Check what it did before running any of it again.'
+        : capped
+          ? 'Split the work into shorter cells.'
+          : 'Execute it again with a larger timeout_s.',
+    ),
+  interrupted: (ranOn: boolean) =>
+    problem(
+      'interrupted',
+      `The cell was interrupted${ranOn ? RAN_ON : ''}. ${KEPT}`,
+      'Execute the next cell when ready.',
+    ),
+  endedBy: (action: 'reset' | 'shutdown' | 'stop') =>
+    problem(
+      'interrupted',
+      `The cell was stopped by ${action === 'stop' ? 'kernelmux stop' : `a ${action} of the session`}. Its variables are gone.`,
+      'Execute again what you need.',
+    ),
+  overMemory: (bytes: number, limit: number) =>
+    problem(
+      'memory_limit',
+      `The cell was interrupted at ${size(bytes)} of memory; the limit is ${size(limit)} (--${flagOf('maxMemoryBytes')}). ${KEPT}`,
+      'Delete what it left that is not needed, and work in smaller pieces.',
+    ),
+  stale: (cells: string, hasKey: boolean) =>
+    problem(
+      'stale_variables',
+      `The cell did not run: the variables were recovered from a checkpoint, and lack the changes of ${cells}.`,
+      `Execute again what you need of those (read_history has them), then this cell${hasKey ? ' with a new idempotency_key' : ''}. The next cell runs.`,
+    ),
+  outcomeMissed: () =>
+    problem(
+      'outcome_missed',
+      `The kernel is past the cell, but contact was broken, so whether and how it ended was missed. ${KEPT}`,
+      'Look at what it should have made before running it again.',
+    ),
+  skipped: (why: string, hasKey = false) =>
+    problem(
+      'skipped',
+      `The cell did not run, because ${why}.`,
+      `Execute it again if it is still wanted${hasKey ? ', with a new idempotency_key' : ''}.`,
+    ),
+  died: (how: string, lost: string, advice: string, traceback?: string): Problem => ({
+    ...problem('kernel_died', `The kernel ${how}. ${lost}`, advice),
+    traceback,
+  }),
+};
+
+/** The next step for a cell that has not ended. */
+export const hints = {
+  running: 'It goes on. Call wait for more output, or interrupt to stop it.',
+  starting: (step: string) => `The cell starts when its kernel is ready (${step}). Call wait.`,
+  deaf: `It has ignored an interrupt for ${INTERRUPT_GRACE_S} s. Call reset to end it, which loses the changes since the last checkpoint, or wait.`,
+  queued: (ahead: number, before: number, prompting: boolean) =>
+    `It waits behind cell ${ahead}${before > 1 ? ` and ${count(before - 1, 'other')}` : ''}` +
+    (prompting
+      ? ', which needs input. Answer it with wait and input, or call interrupt.'
+      : '. Call wait, or interrupt to stop them all.'),
+  prompt: 'Call wait with input to answer ("\\n" for an empty line), or interrupt.',
+  restored: 'Another bare restore undoes this one; to go further back, pass a cell number as checkpoint.',
+  goesOn: 'Cells wait for it, and a later reply says how it ended.',
+  runGoesOn: (run: string) =>
+    `It goes on. Call wait with session "${run}" for the rest, or interrupt to end it.`,
+  nothingNew: 'Nothing is running and there is no new output. Pass cell to read a result again.',
+};

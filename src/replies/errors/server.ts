@@ -1,0 +1,100 @@
+/** The server, its options and its arguments. */
+import { flagOf, MAX_NAME_CHARS, type Limits } from '../../config/settings.js';
+import { byLikeness, quoted } from '../../util/format.js';
+import { nearest, problem } from './problem.js';
+
+export const server = {
+  internal: (cause: string) =>
+    problem(
+      'internal_error',
+      `kernelmux failed unexpectedly: ${cause}`,
+      'Try once more. If it fails again, call reset, or see the log in the kernelmux home.',
+    ),
+  system: (cause: string) =>
+    problem(
+      'system_error',
+      `The system refused: ${cause}`,
+      'Check the free disk space and the permissions of that path, then try again.',
+    ),
+  badOption: (source: string, fault: string, name = '', known: readonly string[] = []) =>
+    problem('invalid_option', `${source} ${fault}.`, `${nearest(name, known)}See kernelmux --help.`),
+  usage: (message: string) => problem('invalid_option', message, 'See kernelmux --help.'),
+  unknownClient: (name: string, known: readonly string[]) =>
+    problem(
+      'invalid_option',
+      `${quoted(name)} is not a client that kernelmux knows.`,
+      `Clients: ${byLikeness(name, known).join(', ')}.`,
+    ),
+  badClientConfig: (file: string, fault: string) =>
+    problem(
+      'invalid_client_config',
+      `${file} was left as it is: ${fault}.`,
+      'Mend it, or edit the entry by hand.',
+    ),
+  noSupervisor: (cause: string) =>
+    problem(
+      'supervisor_unavailable',
+      `The supervisor could not be started: ${cause}`,
+      'Run kernelmux doctor, or start the server with --ephemeral.',
+    ),
+  silentSupervisor: (pid: number | undefined) =>
+    problem(
+      'supervisor_unavailable',
+      `The supervisor (pid ${pid ?? 'unknown'}) does not answer.`,
+      'Try again. If it stays silent, end that process; the kernels outlive it.',
+    ),
+  supervisorLost: () =>
+    problem(
+      'supervisor_restarted',
+      'The supervisor ended during this call, and a new one takes over. Kernels and their variables outlive it, and a cell that it had received goes on.',
+      'Do not send the code again yet: call wait to see whether it ran. Other calls can be repeated.',
+    ),
+  supervisorStopped: () =>
+    problem(
+      'supervisor_stopped',
+      'kernelmux was stopped during this call, with its kernels. Sessions keep their history.',
+      'The next call starts it again, with no variables.',
+    ),
+  noSandbox: (cause: string, hint: string) =>
+    problem(
+      'sandbox_unavailable',
+      `The sandbox cannot be used here: ${cause}. Nothing ran unconfined.`,
+      hint,
+    ),
+  sandboxRefuses: (what: string, hint: string) =>
+    problem('sandbox_refused', `${what}. Nothing was done.`, hint),
+  outsideFolder: (file: string, root: string) =>
+    problem(
+      'outside_folder',
+      `${quoted(file)} leads out of ${root}. Nothing was done.`,
+      'Use a path inside that folder, and no link that leaves it.',
+    ),
+  unknownTool: (name: string, known: readonly string[]) =>
+    problem(
+      'unknown_tool',
+      `There is no tool ${quoted(name)}.`,
+      `${nearest(name, known)}Tools: ${known.join(', ')}.`,
+    ),
+  unknownParameter: (name: string, known: readonly string[]) =>
+    problem(
+      'invalid_arguments',
+      `There is no parameter ${quoted(name)}. Nothing was done.`,
+      known.length
+        ? `${nearest(name, known)}Parameters: ${known.join(', ')}.`
+        : 'This tool takes no parameters.',
+    ),
+  badArgument: (name: string, fault: string, meaning: string) =>
+    problem('invalid_arguments', `${name} ${fault}. Nothing was done.`, `${name}: ${meaning}`),
+  badSessionName: (name: string) =>
+    problem(
+      'invalid_session_name',
+      `${quoted(name)} cannot be a session's name.`,
+      `Use 1 to ${MAX_NAME_CHARS} letters, digits, spaces, ".", "_" or "-".`,
+    ),
+  overLimit: (fact: string, key: keyof Limits, limit: number, advice: string) =>
+    problem(
+      'limit_exceeded',
+      `${fact}; the limit is ${limit.toLocaleString('en-US')} (--${flagOf(key)}). Nothing ran.`,
+      advice,
+    ),
+};

@@ -1,0 +1,68 @@
+/** Sessions and their notebooks. */
+import { byLikeness, quoted, some } from '../../util/format.js';
+import { nearest, problem } from './problem.js';
+
+export const sessions = {
+  unknownSession: (name: string, known: readonly string[], where = 'this workspace') =>
+    problem(
+      'unknown_session',
+      `There is no session ${quoted(name)} in ${where}.`,
+      known.length
+        ? `Sessions: ${some(byLikeness(name, known).map(quoted))}. execute creates a new one.`
+        : 'There are none yet; execute creates one.',
+    ),
+  ambiguousSession: (name: string, workspaces: readonly string[]) =>
+    problem(
+      'ambiguous_session',
+      `${quoted(name)} is a session in several workspaces: ${some(workspaces)}.`,
+      'Choose one with --workspace.',
+    ),
+  unknownCell: (cell: number, last: number) =>
+    problem(
+      'unknown_cell',
+      `This session has no cell ${cell}.`,
+      last ? `Its cells are 1 to ${last}.` : 'It has no cells yet; call execute.',
+    ),
+  noPrompt: () =>
+    problem(
+      'no_prompt',
+      'No cell is waiting for input, so the input was not sent.',
+      'Call wait without input to see the state of the session.',
+    ),
+  keyReused: (key: string, cell: number) =>
+    problem(
+      'idempotency_conflict',
+      `The idempotency_key ${quoted(key)} belongs to cell ${cell}, which had other code or inputs. Nothing ran.`,
+      `Use a new key, or call wait with cell ${cell} for that result.`,
+    ),
+  badFolder: (folder: string) =>
+    problem(
+      'invalid_cwd',
+      `The folder ${quoted(folder)} does not exist.`,
+      'Create it, or start a session with another cwd. A relative cwd starts from the workspace.',
+    ),
+  noSuchFile: (file: string, name: string, nearby: readonly string[]) =>
+    problem(
+      'file_not_found',
+      `There is no file ${quoted(file)}.`,
+      `${nearest(name, nearby)}A relative path starts from the session's folder.`,
+    ),
+  badNotebook: (file: string, fault: string) =>
+    problem(
+      'invalid_notebook',
+      `${file} cannot be run: ${fault}.`,
+      'Nothing ran. Mend the file, or send its code with execute.',
+    ),
+  otherLanguage: (file: string, its: string, ours: string) =>
+    problem(
+      'invalid_notebook',
+      `${file} is in ${quoted(its)}, and the session runs ${ours}. Nothing ran.`,
+      'Use a session whose env has that language.',
+    ),
+  notOurs: (file: string, edited: boolean) =>
+    problem(
+      'file_exists',
+      `${file} ${edited ? 'was edited after this session saved it' : 'exists, and this session did not write it'}, so it was left as it is.`,
+      'Save under another name.',
+    ),
+};

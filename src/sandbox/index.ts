@@ -1,0 +1,76 @@
+/** Turns a command into the part of a keeper's spec that runs it confined. The keeper stays outside. */
+import path from 'node:path';
+import type { Caller } from '../config/caller.js';
+import { confinedCaller, type Confinement } from '../config/confinement.js';
+import { fail, problems } from '../replies/errors/index.js';
+import { makePrivateFolder, realPath } from '../util/files.js';
+import { packageFile } from '../config/installation.js';
+import type { Variables } from '../config/platform.js';
+import { socketFolder } from '../store/sockets.js';
+import { discover } from '../envs/discover.js';
+import { requireSandbox } from '../envs/tools.js';
+import type { Readable } from '../envs/trust.js';
+import { bubblewrapOptions, linuxSystem, withProcessLimit } from './bubblewrap.js';
+import { macSystem, seatbeltOptions } from './seatbelt.js';
+import { viewOf } from './view.js';
+
+export interface Cage {
+  sandbox: Confinement;
+  /** Beyond the confinement's own root. */
+  writable: string[];
+  readable: Readable[];
+}
+
+export interface Command {
+  argv: string[];
+  variables: Variables;
+  cwd: string;
+}
+
+const OUR_CODE = ['dist', 'kernels', 'node_modules', 'package.json'];
+
+/** Throws if what a process printed shows that the sandbox itself failed. */
+export function checkSandboxStarted(printed: string): void {
+  const [line] = /^(bwrap|sandbox-exec): (?!execvp).*/m.exec(printed) ?? [];
+  if (line !== undefined)
+    fail(
+      problems.noSandbox(
+        line.replace(/\.$/, ''),
+        'On Linux it needs bubblewrap 0.10 or a patched 0.8, and user namespaces. Ask the user to check both.',
+      ),
+    );
+}
+
+/** `folder` is the keeper's own, and `sockets` where the command may listen. */
+export function confine(
+  asker: Caller,
+  { sandbox, writable, readable }: Cage,
+  { argv, variables, cwd }: Command,
+  folder: string,
+  sockets?: string,
+): object {
+  const caller = confinedCaller(asker);
+  const program = requireSandbox(caller);
+  const { home, envsDir } = caller.options;
+  const mac = caller.machine.platform === 'darwin';
+  // macOS has no private /tmp to give.
+  const temporary = mac ? makePrivateFolder(path.join(folder, 'tmp')) : undefined;
+  const mounts = viewOf({
+    writable: [sandbox.root, ...writable, temporary, sockets].filter((each) => each !== undefined),
+    readable: [...(mac ? macSystem() : linuxSystem(sandbox.network, folder)), ...readable],
+    guarded: [
+      envsDir,
+      ...discover(caller).map((place) => place.folder),
+      ...OUR_CODE.map((name) => packageFile(name)),
+    ].map(realPath),
+    exposed: asker.options.sandbox ? [asker.options.workspace] : [],
+    hidden: [realPath(home), socketFolder(home)],
+  });
+  const caps = { memory_bytes: sandbox.memoryBytes, processes: sandbox.processes };
+  if (mac) {
+    const command = [program, ...seatbeltOptions(mounts, sandbox.network, sockets), '--', ...argv];
+    return { command, variables: { HOME: temporary, TMPDIR: temporary, ...variables }, cwd, caps };
+  }
+  const options = bubblewrapOptions(mounts, sandbox, cwd, variables);
+  return { command: [program, '--', ...withProcessLimit(argv, sandbox)], variables: {}, options, caps };
+}

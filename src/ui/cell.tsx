@@ -1,0 +1,88 @@
+import type { JSX, TargetedSubmitEvent } from 'preact';
+import { useMemo } from 'preact/hooks';
+import { duration } from '../util/format.js';
+import type { Entry } from '../outputs/types.js';
+import type { Prompt } from '../store/records.js';
+import type { CellView } from '../frontends/page/shapes.js';
+import type { Actions } from './actions.js';
+import { Shown } from './display.js';
+import { highlighted } from './markup.js';
+import { Status } from './sessions.js';
+
+interface Props {
+  cell: CellView;
+  language: string | undefined;
+  actions: Actions;
+}
+
+const NOTABLE_MS = 500;
+
+function Output({ entry, cell, actions }: { entry: Entry; cell: number; actions: Actions }): JSX.Element {
+  switch (entry.kind) {
+    case 'stream':
+      return <pre class={entry.name}>{entry.text}</pre>;
+    case 'error':
+      return <pre class="traceback">{entry.traceback || `${entry.name}: ${entry.value}`}</pre>;
+    case 'display':
+      return <Shown display={entry.display} folder={`sessions/${actions.session}/cells/${cell}`} />;
+    case 'gap':
+      return (
+        <p class="more">
+          <button onClick={() => actions.download({ cell })}>
+            {entry.chars.toLocaleString('en-US')} characters are left out here. Download all
+          </button>
+        </p>
+      );
+  }
+}
+
+function Asking({ prompt, cell, actions }: { prompt: Prompt; cell: number; actions: Actions }): JSX.Element {
+  const answer = (event: TargetedSubmitEvent<HTMLFormElement>): void => {
+    event.preventDefault();
+    const input = `${event.currentTarget.querySelector('input')?.value ?? ''}\n`;
+    event.currentTarget.reset();
+    void actions.run('wait', { cell, input, wait_s: 0 });
+  };
+  return (
+    <form class="prompt" onSubmit={answer}>
+      <label>
+        {prompt.text || 'Input'} <input type={prompt.password ? 'password' : 'text'} autocomplete="off" />
+      </label>
+      <button class="primary">Answer</button>
+    </form>
+  );
+}
+
+/** The same object is a cell that has not changed, and is not drawn again. */
+export function Cell({ cell, language, actions }: Props): JSX.Element {
+  const { number, code, status, durationMs = 0, entries, error, prompt, marks } = cell;
+  const html = useMemo(() => highlighted(code, language), [code, language]);
+  return useMemo(
+    () => (
+      <>
+        <article id={`cell-${number}`} class={`cell ${status}`} aria-label={`Cell ${number}`}>
+          <span class="number">{number}</span>
+          <div class="code">
+            <pre dangerouslySetInnerHTML={{ __html: html }} />
+            <small>
+              {durationMs >= NOTABLE_MS && duration(durationMs)} {status !== 'ok' && <Status is={status} />}
+            </small>
+          </div>
+          <div class="outputs">
+            {entries.map((entry, index) => (
+              <Output key={index} entry={entry} cell={number} actions={actions} />
+            ))}
+            {error && (
+              <pre class="ending">
+                {[status === 'died' && error.traceback, error.message].filter(Boolean).join('\n')}
+              </pre>
+            )}
+            {prompt && <Asking prompt={prompt} cell={number} actions={actions} />}
+          </div>
+        </article>
+        {marks.length > 0 && <p class="mark">{marks.join(' ')}</p>}
+      </>
+    ),
+    [cell, html],
+  );
+}

@@ -1,0 +1,107 @@
+/** A display, in the richest of its forms. No script of a kernel's ever runs in the page. */
+import type { JSX } from 'preact';
+import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { recordOf, stringOf } from '../util/values.js';
+import { PLOTLY } from '../render/plotly.js';
+import type { Display, Form } from '../outputs/types.js';
+import { Modal } from './actions.js';
+import { request } from './api.js';
+import { fromHtml, fromLatex, fromMarkdown } from './markup.js';
+
+const IMAGES = ['image/svg+xml', 'image/png', 'image/jpeg', 'image/gif', 'image/webp'];
+const BEST_FIRST = [PLOTLY, 'text/html', 'text/markdown', 'text/latex', ...IMAGES];
+const PLOT_PX = 450;
+const HTML_STYLE = `:host { display: block; font-size: 13px }
+table { border-collapse: collapse; border: 0; font-variant-numeric: tabular-nums }
+th, td { border: 0; border-bottom: 1px solid var(--line); padding: 4px 12px; text-align: right }
+thead th { border-bottom-color: var(--faint) }
+tbody tr:hover { background: var(--raised) }
+a { color: var(--accent) } img { max-width: 100% }`;
+
+/** An image is a `data:` URL, so even an SVG that is opened by itself has no origin. */
+async function contentOf(mime: string, form: Form, folder: string): Promise<unknown> {
+  const isImage = IMAGES.includes(mime);
+  if ('value' in form) return isImage ? undefined : form.value;
+  const response = await request(`${folder}/${encodeURIComponent(form.file)}`);
+  if (!isImage) return form.as === 'json' ? response.json() : response.text();
+  const reader = new FileReader();
+  reader.readAsDataURL(new Blob([await response.blob()], { type: mime }));
+  return new Promise((resolve) => (reader.onloadend = () => resolve(reader.result)));
+}
+
+function Picture({ source, label }: { source: string; label: string }): JSX.Element {
+  const [isOpen, setOpen] = useState(false);
+  return (
+    <>
+      <button class="picture" title="Show at full size" onClick={() => setOpen(true)}>
+        <img src={source} alt={label} />
+      </button>
+      {isOpen && (
+        <Modal label="The image at full size" onClose={() => setOpen(false)}>
+          <button class="picture whole" title="Close">
+            <img src={source} alt={label} />
+          </button>
+        </Modal>
+      )}
+    </>
+  );
+}
+
+function Markup({ mime, text }: { mime: string; text: string }): JSX.Element {
+  const host = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => {
+    const { current } = host;
+    if (mime !== 'text/html')
+      return current?.replaceChildren((mime === 'text/latex' ? fromLatex : fromMarkdown)(text));
+    const style = Object.assign(document.createElement('style'), { textContent: HTML_STYLE });
+    (current?.shadowRoot ?? current?.attachShadow({ mode: 'open' }))?.replaceChildren(style, fromHtml(text));
+  }, [mime, text]);
+  return (
+    <div class="markup">
+      <div key={mime} ref={host} />
+      {/<(script|iframe)\b/i.test(text) && <small>Scripts and frames in this output are left out.</small>}
+    </div>
+  );
+}
+
+function Plot({ figure }: { figure: unknown }): JSX.Element {
+  const frame = useRef<HTMLIFrameElement>(null);
+  const send = (): void => frame.current?.contentWindow?.postMessage(figure, '*');
+  useEffect(send, [figure]);
+  const height = Math.min(Number(recordOf(recordOf(figure).layout).height) || PLOT_PX, 4000);
+  return (
+    <iframe
+      ref={frame}
+      class="plot"
+      title="Plotly figure"
+      src="/plot.html"
+      sandbox="allow-scripts allow-downloads"
+      loading="lazy"
+      height={height}
+      onLoad={send}
+    />
+  );
+}
+
+export function Shown({ display, folder }: { display: Display; folder: string }): JSX.Element {
+  const best = BEST_FIRST.find((each) => each in display.forms);
+  const form = best === undefined ? undefined : display.forms[best];
+  const [loaded, setLoaded] = useState<{ mime: string; content: unknown }>();
+  useEffect(() => {
+    let current = true;
+    const show = (content: unknown): void =>
+      void (current && setLoaded(best && content !== undefined ? { mime: best, content } : undefined));
+    if (best && form) contentOf(best, form, folder).then(show, () => show(undefined));
+    else show(undefined);
+    return () => void (current = false);
+  }, [best, form && ('file' in form ? form.file : JSON.stringify(form.value))]);
+
+  if (!loaded) return <pre>{display.text}</pre>;
+  const { mime, content } = loaded;
+  if (mime === PLOTLY) return <Plot figure={content} />;
+  return IMAGES.includes(mime) ? (
+    <Picture source={stringOf(content)} label={display.text} />
+  ) : (
+    <Markup mime={mime} text={stringOf(content)} />
+  );
+}
