@@ -3,6 +3,7 @@ import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import { cache, programIn, root, run } from './cache.js';
+import { buildRelease, releaseFolder, RELEASES } from './releases.js';
 
 const uv = programIn('tools', 'uv');
 
@@ -121,6 +122,10 @@ const jobs = {
     npm('inspector', '@modelcontextprotocol/inspector@2');
     npm('conformance', '@modelcontextprotocol/conformance@0.2.0-alpha.12');
     npm('librechat', '@librechat/agents@4.1.1');
+    for (const release of RELEASES)
+      once(path.relative(cache, releaseFolder(release)), [release.commit], (folder) =>
+        buildRelease(release, folder),
+      );
   },
   bench() {
     conda('bubblewrap', ['bubblewrap']);

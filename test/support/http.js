@@ -6,9 +6,10 @@ import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/
 import { afterAll, beforeAll } from 'vitest';
 import { World } from './world.js';
 
-export async function serve(world, args = []) {
+/** `program` is another build to serve with. */
+export async function serve(world, args = [], program = undefined) {
   const owner = async (name) => {
-    const { token, id } = JSON.parse((await world.cli(['token', 'add', name, '--json'])).stdout);
+    const { token, id } = JSON.parse((await world.cli(['token', 'add', name, '--json'], { program })).stdout);
     const headers = { authorization: `Bearer ${token}` };
     const request = (path, init = {}) =>
       fetch(served.url + path, { ...init, headers: { ...headers, ...init.headers } });
@@ -50,7 +51,7 @@ export async function serve(world, args = []) {
     command,
     args: all,
     ...options
-  } = world.command({ args: ['serve', '--port', '0', '--json', ...args] });
+  } = world.command({ args: ['serve', '--port', '0', '--json', ...args], program });
   served.process = spawn(command, all, { ...options, stdio: ['ignore', 'pipe', 'inherit'] });
   world.cleanups.push(() => served.process.kill());
   const [line] = await once(readline.createInterface(served.process.stdout), 'line');

@@ -118,8 +118,8 @@ export class World {
     });
   }
 
-  cli(args, options) {
-    return this.run(process.execPath, [main, ...args], options);
+  cli(args, { program = [process.execPath, main], ...options } = {}) {
+    return this.run(program[0], [...program.slice(1), ...args], options);
   }
 
   async connect(options, transport = new StdioClientTransport(this.command(options))) {
