@@ -5,6 +5,7 @@ import type { Caller } from '../config/caller.js';
 import { fail, problems } from '../replies/errors/index.js';
 import { discard, statOf } from '../util/files.js';
 import { resolvePath } from '../config/platform.js';
+import type { CommandRunner } from './command.js';
 import { pythonVersionIn } from './contents.js';
 import { discover } from './discover.js';
 import { envAt } from './identify.js';
@@ -25,6 +26,7 @@ export function checkEnvName(name: string): void {
 }
 
 export async function createEnv(
+  commands: CommandRunner,
   caller: Caller,
   name: string,
   packages: string[],
@@ -39,11 +41,12 @@ export async function createEnv(
   checkFree();
   fs.mkdirSync(envsDir, { recursive: true });
   const installer = new Installer(
+    commands,
     caller,
     !caller.options.sandbox && statOf(workspace) ? workspace : envsDir,
     report,
   );
-  const base = python === undefined ? undefined : await baseFor(caller, python, installer);
+  const base = python === undefined ? undefined : await baseFor(commands, caller, python, installer);
   const draft = newDraft(envsDir, '.kernelmux');
   try {
     report('creating the env');
@@ -59,7 +62,12 @@ export async function createEnv(
 }
 
 /** An interpreter of the version asked for. Where there is none, uv can fetch one. */
-async function baseFor(caller: Caller, wanted: string, installer: Installer): Promise<string> {
+async function baseFor(
+  commands: CommandRunner,
+  caller: Caller,
+  wanted: string,
+  installer: Installer,
+): Promise<string> {
   const { machine, options } = caller;
   if (/[/\\]/.test(wanted)) {
     const python = envAt(machine, wanted, resolvePath(machine, options.workspace, wanted))?.python;
@@ -78,7 +86,7 @@ async function baseFor(caller: Caller, wanted: string, installer: Installer): Pr
       source === 'pyenv' && isWanted(pythonVersionIn(folder)) && interpretersIn(machine, folder).find(statOf);
     if (python) return python;
   }
-  for await (const python of findPythons(caller, [`python${version.split('.', 2).join('.')}`])) {
+  for await (const python of findPythons(commands, caller, [`python${version.split('.', 2).join('.')}`])) {
     if (isWanted((await installer.attempt(python, '-V')).output.split(' ')[1])) return python;
   }
   return installer.uv ? version : fail(problems.noSuchPython(wanted, [...found]));

@@ -6,7 +6,7 @@ import { SELF } from '../config/installation.js';
 import { flagOf, NUMBERS } from '../config/settings.js';
 import { keysOf } from '../util/values.js';
 import { count, size } from '../util/format.js';
-import { runCommand, type CommandResult } from './command.js';
+import type { CommandResult, CommandRunner } from './command.js';
 import { LANGUAGES, toolOf } from './languages.js';
 import { howToGetPython, neutralVariables } from './layout.js';
 import { listEnvs } from './list.js';
@@ -44,123 +44,135 @@ const OTHER_LANGUAGES = {
   typescript: 'install Deno; deno jupyter --install',
 };
 
-/** A program's answer holds for a while, so that a frequent health check starts few processes. */
-const answers = new Map<string, { at: number; result: Promise<CommandResult> }>();
-const ANSWER_HOLDS_MS = 60_000;
+export interface SessionUsage {
+  status: string;
+  /** Set if it has a kernel whose memory is known. */
+  memory_bytes?: number;
+}
 
-async function abilityOf(
-  { machine }: Caller,
-  name: string,
-  program: string | undefined,
-  args: string[],
-  missing: string,
-): Promise<Ability> {
-  if (program === undefined) return { name, missing };
-  const key = JSON.stringify([program, statOf(program)?.mtimeMs, args]);
-  let known = answers.get(key);
-  if (!known || Date.now() - known.at > ANSWER_HOLDS_MS) {
-    known = {
-      at: Date.now(),
-      result: runCommand([program, ...args], {
-        variables: neutralVariables(machine),
-        cwd: os.tmpdir(),
-        timeoutMs: 15_000,
-      }),
-    };
-    answers.set(key, known);
+/** What a program printed is kept this long, so that a frequent health check starts few processes. */
+const CACHE_MS = 60_000;
+
+export class HealthChecker {
+  private readonly cache = new Map<string, { at: number; result: Promise<CommandResult> }>();
+
+  constructor(private readonly commands: CommandRunner) {}
+
+  async toolchainVersion(caller: Caller, lang: string): Promise<string | undefined> {
+    const language = LANGUAGES[lang];
+    return (
+      language &&
+      (await this.abilityOf(caller, lang, toolOf(caller, language), language.versionArguments, '')).version
+    );
   }
-  const { ok, output } = await known.result;
-  return ok ? { name, version: /\d+\.\d+[\w.]*/.exec(output)?.[0], where: program } : { name, missing };
-}
 
-export async function toolchainVersion(caller: Caller, lang: string): Promise<string | undefined> {
-  const language = LANGUAGES[lang];
-  return (
-    language &&
-    (await abilityOf(caller, lang, toolOf(caller, language), language.versionArguments, '')).version
-  );
-}
+  async health(caller: Caller, sessions: SessionUsage[]): Promise<Health> {
+    const { options, machine } = caller;
+    const probe = (
+      name: string,
+      program: string | undefined,
+      args: string[],
+      missing: string,
+    ): Promise<Ability> => this.abilityOf(caller, name, program, args, missing);
+    const python = await firstPython(this.commands, caller);
+    const [ownPython, ...installers] = await Promise.all([
+      probe('python', python, ['-V'], howToGetPython(machine)),
+      probe(
+        'uv',
+        findProgram(caller, 'uv'),
+        ['--version'],
+        'optional, and faster than pip; see docs.astral.sh/uv',
+      ),
+      probe(
+        'pip',
+        python,
+        ['-I', '-c', 'import ensurepip; print(ensurepip.version())'],
+        'comes with Python; on Debian, apt install python3-venv',
+      ),
+      probe(
+        'conda',
+        findConda(caller),
+        ['--version'],
+        'only for conda envs; install Miniforge or micromamba',
+      ),
+      probe('pixi', findProgram(caller, 'pixi'), ['--version'], 'only for pixi projects; see pixi.sh'),
+    ]);
 
-/** `sessions` has each session's memory, where it has a kernel whose memory is known. */
-export async function health(
-  caller: Caller,
-  sessions: { status: string; memory_bytes?: number }[],
-): Promise<Health> {
-  const { options, machine } = caller;
-  const probe = (
+    const toolchains = await Promise.all(
+      Object.entries(LANGUAGES).map(([name, language]) =>
+        probe(name, toolOf(caller, language), language.versionArguments, language.howToGet),
+      ),
+    );
+    const box = findSandbox(caller);
+    const trial =
+      machine.platform === 'linux'
+        ? [
+            '--unshare-all',
+            '--unshare-user',
+            '--ro-bind',
+            '/',
+            '/',
+            'program' in box ? box.program : '',
+            '--version',
+          ]
+        : ['-p', '(version 1)(allow default)', '/usr/bin/true'];
+    const sandbox =
+      'program' in box
+        ? await probe('sandbox', box.program, trial, 'it is installed, but this system does not let it run')
+        : { name: 'sandbox', missing: `${box.missing}. ${box.hint}` };
+
+    const others = new Map<string, Ability>(
+      Object.entries(OTHER_LANGUAGES).map(([name, missing]) => [name, { name, missing }]),
+    );
+    for (const { language, name, version, broken } of listEnvs(caller).reverse()) {
+      if (language && language !== 'python' && !broken)
+        others.set(language, { name: language, version, where: `env ${name}` });
+    }
+    return {
+      version: SELF.version,
+      node: process.versions.node,
+      platform: `${process.platform} ${process.arch}`,
+      home: options.home,
+      workspace: options.workspace,
+      sessions: sessions.length,
+      kernels: sessions.filter(({ status }) => status !== 'stopped' && status !== 'hibernated').length,
+      memory: {
+        total_bytes: os.totalmem(),
+        free_bytes: os.freemem(),
+        kernels_bytes: sessions.reduce((sum, each) => sum + (each.memory_bytes ?? 0), 0),
+      },
+      limits: Object.fromEntries(keysOf(NUMBERS).map((key) => [flagOf(key), options[key]])),
+      languages: [ownPython, ...others.values()],
+      installers,
+      toolchains,
+      sandbox,
+    };
+  }
+
+  private async abilityOf(
+    { machine }: Caller,
     name: string,
     program: string | undefined,
     args: string[],
     missing: string,
-  ): Promise<Ability> => abilityOf(caller, name, program, args, missing);
-  const python = await firstPython(caller);
-  const [ownPython, ...installers] = await Promise.all([
-    probe('python', python, ['-V'], howToGetPython(machine)),
-    probe(
-      'uv',
-      findProgram(caller, 'uv'),
-      ['--version'],
-      'optional, and faster than pip; see docs.astral.sh/uv',
-    ),
-    probe(
-      'pip',
-      python,
-      ['-I', '-c', 'import ensurepip; print(ensurepip.version())'],
-      'comes with Python; on Debian, apt install python3-venv',
-    ),
-    probe('conda', findConda(caller), ['--version'], 'only for conda envs; install Miniforge or micromamba'),
-    probe('pixi', findProgram(caller, 'pixi'), ['--version'], 'only for pixi projects; see pixi.sh'),
-  ]);
-
-  const toolchains = await Promise.all(
-    Object.entries(LANGUAGES).map(([name, language]) =>
-      probe(name, toolOf(caller, language), language.versionArguments, language.howToGet),
-    ),
-  );
-  const box = findSandbox(caller);
-  const trial =
-    machine.platform === 'linux'
-      ? [
-          '--unshare-all',
-          '--unshare-user',
-          '--ro-bind',
-          '/',
-          '/',
-          'program' in box ? box.program : '',
-          '--version',
-        ]
-      : ['-p', '(version 1)(allow default)', '/usr/bin/true'];
-  const sandbox =
-    'program' in box
-      ? await probe('sandbox', box.program, trial, 'it is installed, but this system does not let it run')
-      : { name: 'sandbox', missing: `${box.missing}. ${box.hint}` };
-
-  const others = new Map<string, Ability>(
-    Object.entries(OTHER_LANGUAGES).map(([name, missing]) => [name, { name, missing }]),
-  );
-  for (const { language, name, version, broken } of listEnvs(caller).reverse()) {
-    if (language && language !== 'python' && !broken)
-      others.set(language, { name: language, version, where: `env ${name}` });
+  ): Promise<Ability> {
+    if (program === undefined) return { name, missing };
+    const key = JSON.stringify([program, statOf(program)?.mtimeMs, args]);
+    let known = this.cache.get(key);
+    if (!known || Date.now() - known.at > CACHE_MS) {
+      known = {
+        at: Date.now(),
+        result: this.commands.run([program, ...args], {
+          variables: neutralVariables(machine),
+          cwd: os.tmpdir(),
+          timeoutMs: 15_000,
+        }),
+      };
+      this.cache.set(key, known);
+    }
+    const { ok, output } = await known.result;
+    return ok ? { name, version: /\d+\.\d+[\w.]*/.exec(output)?.[0], where: program } : { name, missing };
   }
-  return {
-    version: SELF.version,
-    node: process.versions.node,
-    platform: `${process.platform} ${process.arch}`,
-    home: options.home,
-    workspace: options.workspace,
-    sessions: sessions.length,
-    kernels: sessions.filter(({ status }) => status !== 'stopped' && status !== 'hibernated').length,
-    memory: {
-      total_bytes: os.totalmem(),
-      free_bytes: os.freemem(),
-      kernels_bytes: sessions.reduce((sum, each) => sum + (each.memory_bytes ?? 0), 0),
-    },
-    limits: Object.fromEntries(keysOf(NUMBERS).map((key) => [flagOf(key), options[key]])),
-    languages: [ownPython, ...others.values()],
-    installers,
-    toolchains,
-    sandbox,
-  };
 }
 
 export function healthText({

@@ -5,10 +5,11 @@ import { fail, KernelmuxError, problems } from '../replies/errors/index.js';
 import { isDirectory, isFile } from '../util/files.js';
 import type { EnvRecord } from '../store/records.js';
 import { activate } from './activate.js';
+import type { CommandRunner } from './command.js';
 import { modulesOf, packagesIn, type Installed } from './contents.js';
 import { Installer, type Report } from './installers.js';
 import { interpretersIn, prefixOf } from './layout.js';
-import { managedPython } from './managed.js';
+import type { ManagedEnv } from './managed.js';
 import { findConda, findProgram } from './tools.js';
 
 export interface Change {
@@ -60,16 +61,18 @@ export function checkInstallable(env: EnvRecord): void {
 }
 
 export async function installPackages(
+  commands: CommandRunner,
+  managed: ManagedEnv,
   caller: Caller,
   env: EnvRecord,
   packages: string[],
   report: Report,
 ): Promise<Change> {
   const { machine, options } = caller;
-  const program = env.python ?? env.program ?? (await managedPython(caller, report));
+  const program = env.python ?? env.program ?? (await managed.python(caller, report));
   const prefix = env.prefix ?? prefixOf(machine, program);
   const cwd = !options.sandbox && isDirectory(options.workspace) ? options.workspace : prefix;
-  const installer = new Installer(caller, cwd, report, await activate(machine, env, program));
+  const installer = new Installer(commands, caller, cwd, report, await activate(machine, env, program));
   const before = packagesIn(prefix);
   report(`installing ${packages.join(', ')}`);
   const how =

@@ -4,7 +4,7 @@ import type { Caller } from '../config/caller.js';
 import { fail, problems } from '../replies/errors/index.js';
 import { packageFile } from '../config/installation.js';
 import type { Variables } from '../config/platform.js';
-import { runCommand, type CommandResult } from './command.js';
+import type { CommandResult, CommandRunner } from './command.js';
 import { howToGetPython, interpretersIn, neutralVariables } from './layout.js';
 import { findProgram, findPythons, firstPython } from './tools.js';
 
@@ -25,6 +25,7 @@ export class Installer {
   readonly uv: string | undefined;
 
   constructor(
+    private readonly commands: CommandRunner,
     private readonly caller: Caller,
     private readonly cwd: string,
     private readonly report: Report,
@@ -44,7 +45,7 @@ export class Installer {
       PIP_DISABLE_PIP_VERSION_CHECK: '1',
       MPLBACKEND: 'agg',
     };
-    return runCommand(command, {
+    return this.commands.run(command, {
       variables: { ...this.variables, ...fixed },
       cwd: this.cwd,
       timeoutMs: STEP_TIMEOUT_MS,
@@ -82,10 +83,10 @@ export class Installer {
   async venv(folder: string, packages: string[], base?: string): Promise<string> {
     const [python = ''] = interpretersIn(this.caller.machine, folder);
     if (this.uv) {
-      base ??= await firstPython(this.caller);
+      base ??= await firstPython(this.commands, this.caller);
       await this.run(this.uv, 'venv', '--no-project', ...(base ? ['--python', base] : []), folder);
     } else {
-      await this.plainVenv(folder, base === undefined ? findPythons(this.caller) : [base]);
+      await this.plainVenv(folder, base === undefined ? findPythons(this.commands, this.caller) : [base]);
     }
     await this.pip(python, ['pip', ...packages]);
     return python;

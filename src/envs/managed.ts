@@ -8,6 +8,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import type { Caller } from '../config/caller.js';
 import { discard, isFile, makePrivateFolder } from '../util/files.js';
+import type { CommandRunner } from './command.js';
 import { Installer, type Report } from './installers.js';
 import { Jobs, newDraft } from './jobs.js';
 import { interpretersIn } from './layout.js';
@@ -16,8 +17,6 @@ import { inside } from './places.js';
 const PACKAGES = ['ipykernel', 'numpy', 'pandas', 'matplotlib'];
 export const MANAGED_PRELOAD = ['numpy', 'pandas', 'matplotlib.pyplot'];
 const READY = '.ready';
-
-const builds = new Jobs<string>();
 
 function rootOf(caller: Caller): string {
   return path.join(caller.options.home, 'envs');
@@ -34,18 +33,26 @@ export function readyManagedPython(caller: Caller): string | undefined {
     .find(isFile);
 }
 
-export async function managedPython(caller: Caller, report: Report): Promise<string> {
-  const tell: Report = (step) => report(`building the managed env, once: ${step}`);
-  return (
-    readyManagedPython(caller) ?? builds.finish(rootOf(caller), tell, (progress) => build(caller, progress))
-  );
+export class ManagedEnv {
+  private readonly builds = new Jobs<string>();
+
+  constructor(private readonly commands: CommandRunner) {}
+
+  /** Its interpreter. The first call builds the env, and calls made meanwhile join that build. */
+  async python(caller: Caller, report: Report): Promise<string> {
+    const reportBuild: Report = (step) => report(`building the managed env, once: ${step}`);
+    return (
+      readyManagedPython(caller) ??
+      this.builds.finish(rootOf(caller), reportBuild, (progress) => build(this.commands, caller, progress))
+    );
+  }
 }
 
-async function build(caller: Caller, report: Report): Promise<string> {
+async function build(commands: CommandRunner, caller: Caller, report: Report): Promise<string> {
   const root = makePrivateFolder(rootOf(caller));
   const folder = newDraft(root, 'managed', isReady);
   try {
-    const installer = new Installer(caller, root, report);
+    const installer = new Installer(commands, caller, root, report);
     report(`installing ${PACKAGES.join(', ')}`);
     const python = await installer.venv(folder, PACKAGES);
     report('checking that the packages load');

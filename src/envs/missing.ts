@@ -26,15 +26,17 @@ const PACKAGES = new Map(
   }),
 );
 
+/** Undefined unless the exception says that a module is missing. */
 export function missingModuleHint(
-  message: string,
+  exception: { name: string; value: string },
   env: EnvRecord,
   hasEnvTools: boolean,
   sealed = false,
 ): string | undefined {
+  if (exception.name !== 'ModuleNotFoundError' && exception.name !== 'ImportError') return undefined;
   // pandas words it its own way for an optional dependency.
   const module = /No module named '(\w+)'|(?:optional dependency '|`Import )(\w+)/
-    .exec(message)
+    .exec(exception.value)
     ?.slice(1)
     .find(Boolean);
   if (module === undefined) return undefined;

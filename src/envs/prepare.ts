@@ -6,10 +6,11 @@ import { fail, problems } from '../replies/errors/index.js';
 import { variable, variableName, type Variables } from '../config/platform.js';
 import type { EnvRecord } from '../store/records.js';
 import { activate } from './activate.js';
+import type { CommandRunner } from './command.js';
 import type { Report } from './installers.js';
 import { readKernelspec } from './kernelspecs.js';
 import { baseVariables, howToGetPython, neutralVariables, prefixOf } from './layout.js';
-import { MANAGED_PRELOAD, managedPython, readyManagedPython } from './managed.js';
+import { MANAGED_PRELOAD, readyManagedPython, type ManagedEnv } from './managed.js';
 import { firstPython } from './tools.js';
 import { isExposed, readablesOf, type Readable } from './trust.js';
 
@@ -34,10 +35,10 @@ export interface Interpreter {
 }
 
 /** A Python to watch over a process of any kind. Nothing that the user's variables name is loaded into it. */
-export async function keeperFor(caller: Caller): Promise<Interpreter> {
+export async function shimInterpreter(commands: CommandRunner, caller: Caller): Promise<Interpreter> {
   const python =
     readyManagedPython(caller) ??
-    (await firstPython(caller)) ??
+    (await firstPython(commands, caller)) ??
     fail(problems.noPython(howToGetPython(caller.machine), 'all local code needs one to watch over it'));
   const plain = Object.entries(neutralVariables(caller.machine)).filter(
     ([name]) => !/^(PYTHON|LD_PRELOAD|DYLD_INSERT)/i.test(name),
@@ -46,6 +47,8 @@ export async function keeperFor(caller: Caller): Promise<Interpreter> {
 }
 
 export async function prepareEnv(
+  commands: CommandRunner,
+  managed: ManagedEnv,
   env: EnvRecord,
   asker: Caller,
   report: Report,
@@ -53,7 +56,7 @@ export async function prepareEnv(
 ): Promise<ReadyEnv> {
   const { name } = env;
   const caller = sandbox?.root === undefined ? asker : confinedCaller(asker);
-  const program = env.program ?? env.python ?? (await managedPython(caller, report));
+  const program = env.program ?? env.python ?? (await managed.python(caller, report));
   const machine = sandbox
     ? { ...caller.machine, variables: variablesInside(sandbox, caller.machine.variables) }
     : caller.machine;
@@ -85,7 +88,7 @@ export async function prepareEnv(
     variables,
     command,
     preload: (command ?? sandbox) ? [] : preloadOf(env, caller),
-    keeper: (command ?? sandbox) ? await keeperFor(caller) : undefined,
+    keeper: (command ?? sandbox) ? await shimInterpreter(commands, caller) : undefined,
     readables: sandbox && [...readablesOf(caller, program, prefix), ...own],
   };
 }

@@ -5,7 +5,7 @@ import type { Caller } from '../config/caller.js';
 import { fail, problems } from '../replies/errors/index.js';
 import { isDirectory, isFile, namesIn } from '../util/files.js';
 import { variable } from '../config/platform.js';
-import { runCommand } from './command.js';
+import type { CommandRunner } from './command.js';
 import { neutralVariables, usualPlaces } from './layout.js';
 import { condaRoots } from './places.js';
 import { isExposed } from './trust.js';
@@ -35,20 +35,27 @@ function isAppleStub({ machine }: Caller, python: string): boolean {
 }
 
 /** Interpreters that work and are recent enough, best first. */
-export async function* findPythons(caller: Caller, preferred: string[] = []): AsyncGenerator<string> {
+export async function* findPythons(
+  commands: CommandRunner,
+  caller: Caller,
+  preferred: string[] = [],
+): AsyncGenerator<string> {
   for (const python of [...candidates(caller, preferred), ...candidates(caller, ['python3', 'python'])]) {
     if (isAppleStub(caller, python)) continue;
-    const { ok } = await runCommand([python, '-I', '-c', 'import sys; sys.exit(sys.version_info < (3, 9))'], {
-      variables: neutralVariables(caller.machine),
-      cwd: os.tmpdir(),
-      timeoutMs: 20_000,
-    });
+    const { ok } = await commands.run(
+      [python, '-I', '-c', 'import sys; sys.exit(sys.version_info < (3, 9))'],
+      {
+        variables: neutralVariables(caller.machine),
+        cwd: os.tmpdir(),
+        timeoutMs: 20_000,
+      },
+    );
     if (ok) yield python;
   }
 }
 
-export async function firstPython(caller: Caller): Promise<string | undefined> {
-  for await (const python of findPythons(caller)) return python;
+export async function firstPython(commands: CommandRunner, caller: Caller): Promise<string | undefined> {
+  for await (const python of findPythons(commands, caller)) return python;
   return undefined;
 }
 

@@ -17,6 +17,9 @@ import { log } from '../util/log.js';
 import { deferred, within, type Deferred } from '../util/time.js';
 import { recordOf, stringOf } from '../util/values.js';
 import { failureOf, outputOf, payloadsOf, type Message } from './messages.js';
+import { replyFromV1, requestToV1 } from './protocol-v1.js';
+import { failed, parseReply, PROTOCOL_VERSION } from './protocol.js';
+import type { Method, Params, RequestFailure, RequestOptions, Result } from './protocol.js';
 import type { ExecuteRequest, KernelInfo, KernelListener } from './types.js';
 
 type Content = Record<string, unknown>;
@@ -50,7 +53,7 @@ export interface ClientOptions {
 export class KernelClient {
   private readonly connection: KernelConnection;
   private readonly heard = { reply: deferred<Content>(), iopub: deferred<true>() };
-  private readonly replies = new Map<string, Deferred<Content>>();
+  private readonly replies = new Map<string, Deferred<Content | undefined>>();
   private pending: Pending | undefined;
   private prompt: Message | undefined;
   /** When the kernel is through with `id`, it is through with `behind` too. */
@@ -143,13 +146,14 @@ export class KernelClient {
     this.send('shell', 'execute_request', executeContent(code, false), id, { kernelmux });
   }
 
-  runSilently(code: string): Promise<Content> {
+  runSilently(code: string): Promise<Content | undefined> {
     return this.request('shell', 'execute_request', executeContent(code, true));
   }
 
-  request(channel: 'shell' | 'control', type: string, content: Content): Promise<Content> {
-    if (this.connection.isDisposed) return Promise.resolve({});
-    const [id, reply] = [randomUUID(), deferred<Content>()];
+  /** The reply's content. Undefined if the kernel ends or the connection drops first. */
+  request(channel: 'shell' | 'control', type: string, content: Content): Promise<Content | undefined> {
+    if (this.connection.isDisposed) return Promise.resolve(undefined);
+    const [id, reply] = [randomUUID(), deferred<Content | undefined>()];
     this.replies.set(id, reply);
     this.send(channel, type, content, id);
     if (channel === 'control' || !this.options.nudge) return reply.promise;
@@ -157,15 +161,23 @@ export class KernelClient {
     return reply.promise.finally(() => clearInterval(timer));
   }
 
-  /** Only our own kernel answers. */
-  async ask(helper: string, argument: unknown, inTurn = false): Promise<unknown> {
-    return (await this.request(inTurn ? 'shell' : 'control', 'kernelmux_request', { helper, argument }))
-      .answer;
+  /** Calls a method of an instrumented kernel that speaks this `version` of the protocol. */
+  async call<M extends Method>(
+    version: number,
+    method: M,
+    params: Params<M>,
+    { inTurn }: RequestOptions = {},
+  ): Promise<Result<M> | RequestFailure> {
+    if (version > PROTOCOL_VERSION) return failed('unsupported');
+    const content = version === 1 ? requestToV1(method, params) : { method, params };
+    const reply = await this.request(inTurn ? 'shell' : 'control', 'kernelmux_request', content);
+    if (!reply) return failed('unreachable');
+    return parseReply(method, version === 1 ? replyFromV1(method, reply) : reply);
   }
 
   /** Gives up on the replies that have not come. */
   forgetRequests(): void {
-    for (const reply of this.replies.values()) reply.resolve({});
+    for (const reply of this.replies.values()) reply.resolve(undefined);
     this.replies.clear();
   }
 

@@ -1,5 +1,5 @@
 /**
- * Kernels started ahead of need. Each recently used env has a shelf with a plain spare and, if it
+ * Kernels started ahead of need. Each recently used env has a plain spare and, if it
  * has modules to preload, one with those imported. On Linux each kind is forked from a template.
  */
 import { createHash } from 'node:crypto';
@@ -10,7 +10,7 @@ import type { ReadyEnv } from '../envs/prepare.js';
 import type { Kernel, KernelListener, StartRequest } from './types.js';
 import type { LocalKernel } from './provisioners/local/kernel.js';
 import { isCurrent, suitsPreloading, type Imports } from './provisioners/local/preloading.js';
-import { startLocalKernel } from './provisioners/local/start.js';
+import { startLocalKernel, type LocalContext } from './provisioners/local/start.js';
 import { Template } from './provisioners/local/fork-server.js';
 
 /** The session that took the last spare gets its first result before the next one is started. */
@@ -27,66 +27,80 @@ interface Spare {
   dead?: true;
 }
 
-/** Least recently used first. */
-const shelves = new Map<string, Shelf>();
-const closing = new Set<Promise<unknown>>();
-
-export function takeKernel(
-  request: StartRequest,
-  env: ReadyEnv,
-  listener: KernelListener,
-): Promise<Kernel | undefined> {
-  const { options, machine } = request.caller;
-  // A sandbox is built around one session's folders, so it can be neither shared nor made ahead.
-  if (options.spares === 0 || env.keeper) return startLocalKernel(request, env, listener);
-
-  // A shim picks its interpreter by the folder, and a relative PYTHONPATH starts from there.
-  const relative = variable({ ...machine, variables: env.variables }, 'PYTHONPATH')
-    ?.split(path.delimiter)
-    .some((entry) => !path.isAbsolute(entry));
-  const { header } = request;
-  const cwd =
-    relative || (header.env.kind === 'interpreter' && !header.run?.scratch) ? header.cwd : options.home;
-  const key = createHash('sha256')
-    .update(JSON.stringify([env.python, env.variables, env.preload, cwd, options.fork]))
-    .digest('hex');
-  const shelf = shelves.get(key) ?? new Shelf(env, cwd, () => clear(key));
-  shelves.delete(key);
-  shelves.set(key, shelf);
-  for (const oldest of [...shelves.keys()].slice(0, -options.spares)) clear(oldest);
-  return shelf.take(request, listener);
+/** What the pool gives to its parts. */
+interface PoolContext extends LocalContext {
+  /** Has `KernelPool.clear` wait for a process that is being ended. */
+  trackClosing(work: Promise<unknown> | undefined): void;
 }
 
-export async function endSpares(): Promise<void> {
-  for (const key of [...shelves.keys()]) clear(key);
-  await Promise.all(closing);
+export class KernelPool {
+  /** Least recently used first. */
+  private readonly pools = new Map<string, EnvPool>();
+  private readonly closing = new Set<Promise<unknown>>();
+  private readonly context: PoolContext;
+
+  constructor(context: LocalContext) {
+    this.context = { ...context, trackClosing: (work) => this.trackClosing(work) };
+  }
+
+  /** A spare if one suits the request, and otherwise a new kernel. */
+  take(request: StartRequest, env: ReadyEnv, listener: KernelListener): Promise<Kernel | undefined> {
+    const { options, machine } = request.caller;
+    // A sandbox is built around one session's folders, so it can be neither shared nor made ahead.
+    if (options.spares === 0 || env.keeper) return startLocalKernel(this.context, request, env, listener);
+
+    // A pyenv shim picks its interpreter by the folder, and a relative PYTHONPATH starts from there.
+    const relative = variable({ ...machine, variables: env.variables }, 'PYTHONPATH')
+      ?.split(path.delimiter)
+      .some((entry) => !path.isAbsolute(entry));
+    const { header } = request;
+    const cwd =
+      relative || (header.env.kind === 'interpreter' && !header.run?.scratch) ? header.cwd : options.home;
+    const key = createHash('sha256')
+      .update(JSON.stringify([env.python, env.variables, env.preload, cwd, options.fork]))
+      .digest('hex');
+    const pool = this.pools.get(key) ?? new EnvPool(this.context, env, cwd, () => this.evict(key));
+    this.pools.delete(key);
+    this.pools.set(key, pool);
+    for (const oldest of [...this.pools.keys()].slice(0, -options.spares)) this.evict(oldest);
+    return pool.take(request, listener);
+  }
+
+  /** Ends every spare and fork server. */
+  async clear(): Promise<void> {
+    for (const key of [...this.pools.keys()]) this.evict(key);
+    await Promise.all(this.closing);
+  }
+
+  private evict(key: string): void {
+    this.pools.get(key)?.close();
+    this.pools.delete(key);
+  }
+
+  private trackClosing(work: Promise<unknown> | undefined): void {
+    if (!work) return;
+    this.closing.add(work);
+    void work.finally(() => this.closing.delete(work));
+  }
 }
 
-function clear(key: string): void {
-  shelves.get(key)?.close();
-  shelves.delete(key);
-}
-
-function track(work: Promise<unknown> | undefined): void {
-  if (!work) return;
-  closing.add(work);
-  void work.finally(() => closing.delete(work));
-}
-
-class Shelf {
-  private readonly plain: Supply;
-  private readonly preloaded: Supply | undefined;
+/** The spares of one env. They are ended when it has not been used for a while. */
+class EnvPool {
+  private readonly plain: SpareSource;
+  private readonly preloaded: SpareSource | undefined;
   private expiry: NodeJS.Timeout | undefined;
   private refilling: NodeJS.Timeout | undefined;
   private closed = false;
 
   constructor(
+    context: PoolContext,
     private readonly env: ReadyEnv,
     templateCwd: string,
     private readonly expire: () => void,
   ) {
-    this.plain = new Supply(env, [], templateCwd);
-    this.preloaded = env.preload.length > 0 ? new Supply(env, env.preload, templateCwd) : undefined;
+    this.plain = new SpareSource(context, env, [], templateCwd);
+    this.preloaded =
+      env.preload.length > 0 ? new SpareSource(context, env, env.preload, templateCwd) : undefined;
   }
 
   async take(request: StartRequest, listener: KernelListener): Promise<Kernel | undefined> {
@@ -124,13 +138,14 @@ class Shelf {
 }
 
 /** One kind of kernel: where it comes from, and the one that is waiting. */
-class Supply {
+class SpareSource {
   private template: Template | undefined;
   private spare: Spare | undefined;
   private imports: Imports | undefined;
   private failedTemplates = 0;
 
   constructor(
+    private readonly context: PoolContext,
     private readonly env: ReadyEnv,
     private readonly preload: string[],
     private readonly templateCwd: string,
@@ -151,7 +166,7 @@ class Supply {
       const kernel = await spare.kernel;
       if (kernel && !spare.dead && kernel.imports && isCurrent(kernel.imports))
         return kernel.handOver(listener);
-      track(kernel?.stop());
+      this.context.trackClosing(kernel?.stop());
     }
     return this.start(request, listener);
   }
@@ -175,13 +190,13 @@ class Supply {
 
   close(): void {
     this.dropSpare();
-    track(this.template?.close());
+    this.context.trackClosing(this.template?.close());
     this.template = this.imports = undefined;
   }
 
   private dropSpare(): void {
     this.spare?.abort.abort();
-    track(this.spare?.kernel.then((kernel) => kernel?.stop()));
+    this.context.trackClosing(this.spare?.kernel.then((kernel) => kernel?.stop()));
     this.spare = undefined;
   }
 
@@ -190,11 +205,14 @@ class Supply {
     const { env, preload, template: last } = this;
     const spent = !last || last.ended || (last.imports !== undefined && !isCurrent(last.imports));
     if (fork && process.platform === 'linux' && spent && this.failedTemplates < MOST_FAILED_TEMPLATES) {
-      track(last?.close());
+      this.context.trackClosing(last?.close());
       this.template = new Template(home, env, { cwd: this.templateCwd, preload, timeoutS });
       void this.template.ready.then((ready) => (this.failedTemplates = ready ? 0 : this.failedTemplates + 1));
     }
-    const kernel = await startLocalKernel(request, env, listener, { preload, template: this.template });
+    const kernel = await startLocalKernel(this.context, request, env, listener, {
+      preload,
+      template: this.template,
+    });
     this.imports = kernel?.imports ?? this.imports;
     return kernel;
   }

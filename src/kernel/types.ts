@@ -1,7 +1,10 @@
 import type { Caller } from '../config/caller.js';
 import type { Problem } from '../replies/errors/index.js';
 import type { RawOutput } from '../outputs/types.js';
-import type { Header, KernelRecord, Prompt, StopReason } from '../store/records.js';
+import type { Header, KernelRecord, Limitation, Prompt, StopReason } from '../store/records.js';
+import type { Method, Params, RequestFailure, RequestOptions, Result } from './protocol.js';
+
+export type { Limitation };
 
 export interface StartRequest {
   header: Header;
@@ -30,20 +33,45 @@ export interface Failure {
   traceback: string;
 }
 
+/** Why the shim ended a kernel. `memory` and `processes` are the sandbox's caps. */
+export const EXIT_REASONS = ['asked', 'idle', 'abandoned', 'signal', 'memory', 'processes'] as const;
+export type ExitReason = (typeof EXIT_REASONS)[number];
+
+/** What a remote server says became of a kernel, or why the supervisor killed it. */
+export type ExitCause =
+  | { kind: 'remoteDied' | 'remoteRestarted' | 'remoteShutDown' }
+  | { kind: 'sandboxTimeout'; capS: number }
+  /** `interrupted` is false if no cell was running to interrupt. */
+  | { kind: 'memoryLimit'; bytes: number; limitBytes: number; interrupted: boolean };
+
+/** Why a remote server cannot be used. `detail` is the server's own text, or the system's error code. */
+export type Outage =
+  | { kind: 'unreachable'; remote: string; url: string; detail: string }
+  | { kind: 'notJupyter' | 'noWebSocket' | 'urlChanged'; remote: string; url: string }
+  | { kind: 'refused' | 'serverError'; remote: string; detail: string }
+  /** No client that has the token has connected yet. */
+  | { kind: 'noToken'; remote: string }
+  /** The fault is on this machine, as in the remote's entry in config.json. */
+  | { kind: 'local'; problem: Problem };
+
+/** A remote kernel that was told to stop, and may not have. */
+export interface LeftRunning {
+  kernelId: string;
+  outage: Outage;
+}
+
+/** How a kernel ended. It is plain JSON, and replies/errors/kernels.ts puts it into words. */
 export interface Exit {
   code?: number;
   signal?: string;
   peakBytes?: number;
-  /** Set when the keeper ended it: `asked`, `idle`, `abandoned`, `signal`, or a sandbox's cap on `memory` or `processes`. */
-  reason?: string;
+  reason?: ExitReason;
   /** The Python stack at a fatal signal, innermost frame first. */
   crash?: string;
   /** The end of what it wrote outside the Jupyter protocol. */
   printed?: string;
-  /** For a remote kernel: what its server says became of it. */
-  how?: string;
-  /** Why a kernel that was told to stop may not have. */
-  leftRunning?: string;
+  how?: ExitCause;
+  leftRunning?: LeftRunning;
 }
 
 export type KernelEvent =
@@ -67,15 +95,15 @@ export interface KernelInfo extends Omit<KernelRecord, 't' | 'at'> {
   startedAt: number;
 }
 
-/** One running kernel, local or remote. Nothing here waits on the kernel's goodwill. */
+/** One running kernel, local or remote. It can be stopped even when it is frozen. */
 export interface Kernel {
   readonly info: KernelInfo;
   /** How far its output has been passed on; an adopting supervisor goes on from there. */
   readonly position: number;
   /** Why it is out of reach for now, if it is. */
-  readonly trouble?: string;
-  /** Offers it what a client knows, such as a token. */
-  meet?(caller: Caller): void;
+  readonly outage?: Outage;
+  /** Lets a remote kernel connect with this caller's token. */
+  authenticate?(caller: Caller): void;
   /** Lets it outlive this process. */
   release(): void;
   /** Whether it may have taken this cell up, asked when the cell's end was not heard. */
@@ -83,13 +111,14 @@ export interface Kernel {
   execute(request: ExecuteRequest): void;
   answer(value: string): void;
   interrupt(): void;
-  /** It is a Python kernel with our helpers in it. */
-  readonly hasHelpers: boolean;
-  /**
-   * Calls a helper: at once, or `inTurn` as a cell is run. Null if it has none of that name, and
-   * undefined if it ends or goes out of reach first.
-   */
-  ask(helper: string, argument: unknown, inTurn?: boolean): Promise<unknown>;
+  /** It is a Python kernel with kernelmux's code in it, so it has the methods of protocol.ts. */
+  readonly instrumented: boolean;
+  /** Calls a method, at once unless `inTurn`. It never rejects, and has no time limit. */
+  request<M extends Method>(
+    method: M,
+    params: Params<M>,
+    options?: RequestOptions,
+  ): Promise<Result<M> | RequestFailure>;
   /** Ends it as a crash would. */
   kill?(): void;
   /** Ends it and its descendants. The listener gets `exit` before this resolves. */

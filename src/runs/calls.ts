@@ -7,7 +7,7 @@ import { INTERRUPT_GRACE_S, SNIPPET_TIMEOUT_S, WAIT_S } from '../config/settings
 import { within } from '../util/time.js';
 import { count, some } from '../util/format.js';
 import { languageNamed, LANGUAGES, toolOf } from '../envs/languages.js';
-import { keeperFor } from '../envs/prepare.js';
+import type { Interpreter } from '../envs/prepare.js';
 import { DEFAULT_ENV, resolveEnv } from '../envs/resolve.js';
 import { requireSandbox } from '../envs/tools.js';
 import { workingFolder } from '../sessions/binding.js';
@@ -128,11 +128,12 @@ export function startIsolated(call: RunCall, request: IsolatedRequest): Run {
   const helper = sandbox ? confinedCaller(caller) : caller;
   if (sandbox) requireSandbox(helper);
 
-  let runner: Runner = runPython;
+  let runner: Runner = (snippet) => runPython(registry.kernels, snippet);
   if (language) {
     const tool = toolOf(helper, language) ?? fail(problems.noToolchain(lang, language.howToGet));
-    let keeper: ReturnType<typeof keeperFor> | undefined;
-    runner = async (snippet) => runCompiled(snippet, language, tool, await (keeper ??= keeperFor(helper)));
+    let shim: Promise<Interpreter> | undefined;
+    runner = async (snippet) =>
+      runCompiled(snippet, language, tool, await (shim ??= registry.envs.shimInterpreter(helper)));
   }
   const timeoutS = Math.min(request.timeout_s ?? SNIPPET_TIMEOUT_S, sandbox?.timeoutS ?? Infinity);
   const specs = codes.map((code) => specOf(caller, { code, timeout_s: timeoutS }, lang));

@@ -22,11 +22,11 @@ export async function runCompiled(
   snippet: Snippet,
   language: Language,
   tool: string,
-  keeper: Interpreter,
+  shim: Interpreter,
 ): Promise<Ending> {
   const { cell, ledger, header, caller, signal, begin } = snippet;
   const { sandbox, run } = header;
-  const [{ runKept }, { checkSandboxStarted }] = await Promise.all([
+  const [{ runUnderShim }, { checkSandboxStarted }] = await Promise.all([
     import('../kernel/provisioners/local/command.js'),
     import('../sandbox/index.js'),
   ]);
@@ -51,13 +51,13 @@ export async function runCompiled(
     onOutput: (output: RawOutput) => void,
   ): Promise<Exit> => {
     let first: string | undefined;
-    const exit = await runKept({
+    const exit = await runUnderShim({
       argv,
       cwd,
-      variables: { ...given, ...variables },
+      envVars: { ...given, ...variables },
       caller,
-      keeper,
-      cage: sandbox && { sandbox, writable: [build, ...writable], readable },
+      shim,
+      sandboxSpec: sandbox && { sandbox, writable: [build, ...writable], readable },
       signal: stop,
       onOutput: (output) => {
         if (output.kind === 'stream') first ??= output.name === 'stderr' ? output.text : '';

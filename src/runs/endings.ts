@@ -2,7 +2,7 @@
 import os from 'node:os';
 import { problems } from '../replies/errors/index.js';
 import type { Exit } from '../kernel/types.js';
-import { howItEnded } from '../sessions/death.js';
+import { describeExit } from '../replies/errors/kernels.js';
 import type { Ending } from './run.js';
 
 /** A signal's is 128 and its number, as in a shell. */
@@ -15,5 +15,6 @@ export function endingOf(exit: Exit): Ending {
   const process = { exitCode: exitCodeOf(exit) };
   if (exit.code === 0) return { status: 'ok', process };
   if (exit.code !== undefined) return { status: 'error', error: problems.exitCode(exit.code), process };
-  return { status: 'died', error: problems.snippetDied(...howItEnded(exit)), process };
+  const { how, advice } = describeExit(exit);
+  return { status: 'died', error: problems.snippetDied(how, advice), process };
 }

@@ -1,7 +1,7 @@
 /** Runs a Python snippet in a kernel of its own. */
 import { fail, problems } from '../replies/errors/index.js';
 import { deferred, within } from '../util/time.js';
-import { startKernel } from '../kernel/start.js';
+import type { KernelFactory } from '../kernel/factory.js';
 import type { Failure, Kernel, KernelEvent } from '../kernel/types.js';
 import { tidy } from '../sessions/execution.js';
 import { endingOf } from './endings.js';
@@ -45,6 +45,7 @@ function endingFor(reported: Failure | undefined): Ending {
 }
 
 export async function runPython(
+  kernels: KernelFactory,
   { cell, ledger, header, caller, signal, begin }: Snippet,
   harness?: Harness,
 ): Promise<Ending> {
@@ -67,7 +68,7 @@ export async function runPython(
   };
   const { code, inputs, replyChars } = cell.spec;
   const report = (step: string): void => cell.tell({ type: 'step', step });
-  kernel = await startKernel({ header, caller, signal, report, firstCode: code }, hear);
+  kernel = await kernels.start({ header, caller, signal, report, firstCode: code }, hear);
   if (!kernel) return signal.reason as Ending;
   const { language, python, remote } = kernel.info;
   const forget = remote?.joined ? undefined : noteRemote(caller.options.home, kernel);
@@ -100,7 +101,9 @@ export async function runPython(
         argv: ['main.py', ...(header.run?.args ?? [])],
       });
     // As at a script's end, threads that are not daemons get to finish.
-    const finished = ended.promise.then(async (reached) => (await kernel.ask('join_threads', null), reached));
+    const finished = ended.promise.then(
+      async (reached) => (await kernel.request('join_threads', {}), reached),
+    );
     let ending = await within(2 ** 31 - 1, finished, signal);
     if (!ending) {
       kernel.interrupt();

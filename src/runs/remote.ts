@@ -4,7 +4,7 @@ import path from 'node:path';
 import type { Caller } from '../config/caller.js';
 import { discard, makePrivateFolder, namesIn, readJson } from '../util/files.js';
 import { isAlive } from '../util/process.js';
-import { adoptKernel } from '../kernel/start.js';
+import type { KernelFactory } from '../kernel/factory.js';
 import type { Kernel } from '../kernel/types.js';
 import { runsFolder } from '../store/layout.js';
 import type { KernelRecord } from '../store/records.js';
@@ -25,15 +25,15 @@ export function noteRemote(home: string, { info }: Kernel): () => void {
   return () => discard(file);
 }
 
-export function endStrayRemotes(caller: Caller): void {
+export function endStrayRemotes(kernels: KernelFactory, caller: Caller): void {
   const { home } = caller.options;
   for (const name of namesIn(folderIn(home)).filter((each) => !isAlive(Number.parseInt(each)))) {
     const file = path.join(folderIn(home), name);
     const end = async (): Promise<void> => {
-      const adopted = await adoptKernel(home, readJson(file) as KernelRecord, (event) => {
+      const adopted = await kernels.adopt(home, readJson(file) as KernelRecord, (event) => {
         if (event.type === 'exit' && !event.exit.leftRunning) discard(file);
       });
-      adopted?.kernel.meet?.(caller);
+      adopted?.kernel.authenticate?.(caller);
       await adopted?.kernel.stop('shutdown');
     };
     end().catch(() => discard(file));

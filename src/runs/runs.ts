@@ -5,6 +5,7 @@ import path from 'node:path';
 import type { Caller } from '../config/caller.js';
 import { makePrivateFolder, namesIn, realPath, statOf } from '../util/files.js';
 import { log } from '../util/log.js';
+import type { KernelFactory } from '../kernel/factory.js';
 import { Ledger } from '../sessions/ledger.js';
 import { replay } from '../sessions/recovery.js';
 import { isOpenTo } from '../sessions/registry.js';
@@ -34,6 +35,7 @@ export class Runs {
   constructor(
     private readonly home: string,
     private readonly ephemeral: boolean,
+    private readonly kernels: KernelFactory,
   ) {
     setInterval(() => this.sweep(), SWEEP_MS).unref();
     setTimeout(() => this.sweep(), 1000).unref();
@@ -45,7 +47,7 @@ export class Runs {
 
   /** Lets a client's tokens end the remote kernels that a dead supervisor left. */
   meet(caller: Caller): void {
-    endStrayRemotes(caller);
+    endStrayRemotes(this.kernels, caller);
   }
 
   create(caller: Caller, { env, sandbox, run, folder, keepS, specs }: RunPlan): Run {

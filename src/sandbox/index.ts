@@ -14,7 +14,7 @@ import { bubblewrapOptions, linuxSystem, withProcessLimit } from './bubblewrap.j
 import { macSystem, seatbeltOptions } from './seatbelt.js';
 import { viewOf } from './view.js';
 
-export interface Cage {
+export interface SandboxSpec {
   sandbox: Confinement;
   /** Beyond the confinement's own root. */
   writable: string[];
@@ -23,7 +23,7 @@ export interface Cage {
 
 export interface Command {
   argv: string[];
-  variables: Variables;
+  envVars: Variables;
   cwd: string;
 }
 
@@ -44,8 +44,8 @@ export function checkSandboxStarted(printed: string): void {
 /** `folder` is the keeper's own, and `sockets` where the command may listen. */
 export function confine(
   asker: Caller,
-  { sandbox, writable, readable }: Cage,
-  { argv, variables, cwd }: Command,
+  { sandbox, writable, readable }: SandboxSpec,
+  { argv, envVars, cwd }: Command,
   folder: string,
   sockets?: string,
 ): object {
@@ -69,8 +69,8 @@ export function confine(
   const caps = { memory_bytes: sandbox.memoryBytes, processes: sandbox.processes };
   if (mac) {
     const command = [program, ...seatbeltOptions(mounts, sandbox.network, sockets), '--', ...argv];
-    return { command, variables: { HOME: temporary, TMPDIR: temporary, ...variables }, cwd, caps };
+    return { command, variables: { HOME: temporary, TMPDIR: temporary, ...envVars }, cwd, caps };
   }
-  const options = bubblewrapOptions(mounts, sandbox, cwd, variables);
+  const options = bubblewrapOptions(mounts, sandbox, cwd, envVars);
   return { command: [program, '--', ...withProcessLimit(argv, sandbox)], variables: {}, options, caps };
 }

@@ -1,50 +1,16 @@
 /** Puts a kernel's end into words. */
 import { problems, type Problem } from '../replies/errors/index.js';
-import { duration, size, some } from '../util/format.js';
+import { describeExit } from '../replies/errors/kernels.js';
+import { duration, some } from '../util/format.js';
 import type { Exit } from '../kernel/types.js';
 import type { StopReason } from '../store/records.js';
 import type { Ledger } from './ledger.js';
 import { EMPTY } from './variables/timeline.js';
 import { cellsInWords, sentences, stateInWords } from './variables/words.js';
 
-const FAULTS = /^SIG(SEGV|BUS|ILL|FPE|ABRT|TRAP)$/;
 const FRAME = /^ {2}File "(.+)", line (\d+) in (.+)$/gm;
 const MACHINERY = /[/\\](IPython|ipykernel|kernelmux_kernel)[/\\]/;
-/** Below this, a kill is more likely someone's doing than the system's. */
-const MUCH_MEMORY_BYTES = 1e9;
 const MOST_FRAMES = 12;
-
-export function howItEnded({
-  signal,
-  code,
-  peakBytes = 0,
-  how,
-  reason,
-}: Exit): [how: string, advice: string] {
-  if (how) return [how, ''];
-  if (reason === 'memory')
-    return [
-      "was ended at the sandbox's cap on memory (--sandbox-memory-bytes)",
-      'Try working on the data in chunks.',
-    ];
-  if (reason === 'processes')
-    return ["was ended at the sandbox's cap on processes (--sandbox-processes)", 'Start fewer at once.'];
-  if (signal === 'SIGKILL' && peakBytes > MUCH_MEMORY_BYTES) {
-    return [
-      `was killed (SIGKILL) after using ${size(peakBytes)}, most likely for lack of memory`,
-      'Try working on the data in chunks.',
-    ];
-  }
-  if (signal && FAULTS.test(signal))
-    return [`crashed (${signal})`, 'The fault is in native code, so the same call is likely to crash again.'];
-  if (signal) return [`was killed (${signal})`, ''];
-  if (code === undefined) return ['was ended from outside, or by a restart of the machine', ''];
-  // Windows reports a crash as an NTSTATUS code.
-  return [
-    code >= 0xc0000000 ? `crashed (status 0x${code.toString(16).toUpperCase()})` : `exited with code ${code}`,
-    '',
-  ];
-}
 
 /** Undefined if a checkpoint brings variables back. */
 function totalLoss({ kernel, timeline }: Ledger): string | undefined {
@@ -64,7 +30,7 @@ export function recordDeath(ledger: Ledger, exit: Exit, running: number | undefi
       ? 'while saving its variables (--no-checkpoints avoids that)'
       : 'between cells';
   const text = sentences(
-    `This is a new kernel: the last one ${howItEnded(exit)[0]} ${when}.`,
+    `This is a new kernel: the last one ${describeExit(exit).how} ${when}.`,
     totalLoss(ledger),
   );
   // A death during a load is told by whoever asked for the load.
@@ -91,7 +57,7 @@ function prospect({ timeline }: Ledger, dying: number | undefined): string {
 }
 
 export function deathOf(exit: Exit, ledger: Ledger): Problem {
-  const [how, advice] = howItEnded(exit);
+  const { how, advice } = describeExit(exit);
   const lost = totalLoss(ledger);
   return problems.died(
     how,

@@ -3,10 +3,9 @@ import { isRestricted, type Caller } from '../config/caller.js';
 import { fail, problems } from '../replies/errors/index.js';
 import { WAIT_S } from '../config/settings.js';
 import { within } from '../util/time.js';
-import { listOf, stringOf } from '../util/values.js';
 import { some } from '../util/format.js';
-import { checkEnvName, createEnv } from '../envs/create.js';
-import { checkInstallable, installPackages, type Change } from '../envs/install.js';
+import { checkEnvName } from '../envs/create.js';
+import { checkInstallable, type Change } from '../envs/install.js';
 import { checkPackages, type Report } from '../envs/installers.js';
 import { Jobs } from '../envs/jobs.js';
 import { groundOf, resolveEnv } from '../envs/resolve.js';
@@ -62,7 +61,7 @@ export function create(
     checkAllowed(call.caller, resolveEnv(python, call.caller).python);
   const lane = `${call.caller.options.envsDir}/${name}`;
   return follow(call, name, lane, ['create', packages.toSorted(), python], request.wait_s, (report) =>
-    createEnv(call.caller, name, packages, python, report),
+    call.registry.envs.create(call.caller, name, packages, python, report),
   );
 }
 
@@ -84,7 +83,7 @@ export function install(
     ['install', packages.toSorted()],
     request.wait_s,
     async (report) => {
-      const change = await installPackages(caller, env, packages, report);
+      const change = await registry.envs.install(caller, env, packages, report);
       const users = registry.all().filter((session) => groundOf(session.header.env) === ground);
       const stale = await Promise.all(
         users.map(async (session) => ((await refresh(session, change.replaced)) ? [session] : [])),
@@ -96,9 +95,16 @@ export function install(
 
 /** Has the kernel see the new packages. True if it had loaded one that was replaced. */
 async function refresh({ slot, ledger }: Session, modules: string[]): Promise<boolean> {
-  const answer = slot.kernel && (await within(ASK_MS, slot.kernel.ask('refresh', modules)));
+  const answer = slot.kernel && (await within(ASK_MS, slot.kernel.request('refresh', { modules })));
   // A kernel too busy to answer may have loaded any of them.
-  const loaded = answer === undefined ? (slot.kernel ? modules : []) : listOf(answer).map(stringOf);
+  const loaded =
+    answer === undefined || ('failure' in answer && answer.failure.kind === 'unreachable')
+      ? slot.kernel
+        ? modules
+        : []
+      : 'loaded' in answer
+        ? answer.loaded
+        : [];
   if (loaded.length === 0) return false;
   ledger.record({
     t: 'notice',

@@ -1,7 +1,7 @@
 /** One cell's time in a kernel: its time-out, its interrupts, and what its end means. */
 import { problems, type Problem } from '../replies/errors/index.js';
 import { INTERRUPT_GRACE_S } from '../config/settings.js';
-import type { Failure, Kernel } from '../kernel/types.js';
+import type { ExitCause, Failure, Kernel } from '../kernel/types.js';
 import { plain } from '../outputs/screen.js';
 import { clip } from '../outputs/text.js';
 import type { Outcome } from '../store/records.js';
@@ -18,8 +18,8 @@ const INTERRUPTS = new Set(['KeyboardInterrupt', 'CancelledError']);
 export class Execution {
   /** Why it was told to stop, if it was. */
   stop: Stop | undefined;
-  /** Set once it has ended the kernel: how, in words. */
-  killed: string | undefined;
+  /** Set once it has ended the kernel: why. */
+  killed: ExitCause | undefined;
   /** Some kernels send a traceback only as output. */
   lastError: Failure | undefined;
   /** An earlier supervisor sent it. */
@@ -57,7 +57,7 @@ export class Execution {
     const { timeoutS, capS } = this;
     if (capS !== undefined)
       this.after(Math.max(0, capS * 1000 - elapsedMs) + (INTERRUPT_GRACE_S - 1) * 1000, () => {
-        this.killed = `was ended, since the cell ignored the sandbox's cap of ${capS} s (--sandbox-timeout-s)`;
+        this.killed = { kind: 'sandboxTimeout', capS };
         this.kernel.kill?.();
       });
     if (timeoutS === Infinity) return;

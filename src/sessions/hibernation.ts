@@ -4,7 +4,7 @@ import type { Session } from './session.js';
 /** As far as is known without asking the kernel. A remote one's disk may go with it. */
 export function mayHibernate({ resting, ledger: { kernel, timeline, header } }: Session): boolean {
   const allowed = kernel?.care?.checkpoints === true && kernel.care.hibernateS > 0 && !header.env.remote;
-  return allowed && resting?.hasHelpers === true && !timeline.at(timeline.now)?.unsaved.length;
+  return allowed && resting?.instrumented === true && !timeline.at(timeline.now)?.unsaved.length;
 }
 
 /** It saves afresh, since a thread may have changed the variables after the last cell. */

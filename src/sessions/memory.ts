@@ -1,8 +1,8 @@
 /** Watches a kernel's memory: for a warning in replies, and against its limit if it has one. */
 import os from 'node:os';
-import { flagOf, type Care } from '../config/settings.js';
+import type { Care } from '../config/settings.js';
 import { size } from '../util/format.js';
-import type { Kernel } from '../kernel/types.js';
+import type { ExitCause, Kernel } from '../kernel/types.js';
 import type { Execution } from './execution.js';
 
 const CHECK_MS = { busy: 100, idle: 1000 };
@@ -18,8 +18,8 @@ function machineBytes(): number {
 }
 
 export class MemoryWatch {
-  /** Set once it has ended the kernel: how, in words. */
-  verdict: string | undefined;
+  /** Set once it has ended the kernel: why. */
+  verdict: ExitCause | undefined;
   private bytes = 0;
   /** Unbounded until it is seen what an adopted kernel holds. */
   private allowed = Infinity;
@@ -85,8 +85,7 @@ export class MemoryWatch {
     } else if (!running && this.cellRan) {
       this.allowed = level; // A cell too quick to be caught left it there.
     } else if (!interrupted || performance.now() - interrupted.at > HEED_MS) {
-      const why = interrupted ? 'an interrupt did not stop the cell' : 'no cell was running to interrupt';
-      this.verdict = `was ended at ${size(bytes)}, past its limit of ${size(limit)} (--${flagOf('maxMemoryBytes')}), since ${why}`;
+      this.verdict = { kind: 'memoryLimit', bytes, limitBytes: limit, interrupted: Boolean(interrupted) };
       this.kernel.kill?.();
       return;
     }

@@ -1,6 +1,7 @@
 /** What a reply must say beside its own cell. */
 import { isRestricted, type Caller } from '../config/caller.js';
 import { hints, type Problem } from '../replies/errors/index.js';
+import { describeOutage } from '../replies/errors/kernels.js';
 import { count, some } from '../util/format.js';
 import { missingModuleHint } from '../envs/missing.js';
 import type { Header } from '../store/records.js';
@@ -46,7 +47,7 @@ export function takeNotices({ ledger, notebook, slot }: Session, caller: Caller)
     notices.push(...deeds.slice(-MOST_DEEDS));
   }
   if (notices.length > 0 && caller.kind === 'model') ledger.record({ t: 'told' });
-  if (slot.kernel?.trouble) notices.push(slot.kernel.trouble);
+  if (slot.kernel?.outage) notices.push(describeOutage(slot.kernel.outage));
   const { trouble } = ledger.journal;
   if (trouble)
     notices.push(`The history cannot be saved (${trouble}). It waits in memory; free some disk space.`);
@@ -83,12 +84,12 @@ export function batchHint({ spec: { batch }, outcome }: Cell, after: Cell[]): st
 /** What helps with a missing module depends on the env, and on the tools that this caller has. */
 export function withBestHint(error: Problem, header: Header, caller: Caller): Problem {
   const { options } = caller;
-  if (error.name !== 'ModuleNotFoundError' && error.name !== 'ImportError') return error;
+  if (error.name === undefined) return error;
   return {
     ...error,
     hint:
       missingModuleHint(
-        error.message,
+        { name: error.name, value: error.message },
         header.env,
         options.toolsets.includes('envs'),
         isRestricted(caller) && !options.allowEnvChanges,

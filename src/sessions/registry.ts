@@ -8,7 +8,8 @@ import { discard, isInside } from '../util/files.js';
 import { log } from '../util/log.js';
 import { quoted } from '../util/format.js';
 import { mayUseRemotes } from '../envs/remotes.js';
-import { endSpares } from '../kernel/start.js';
+import type { Envs } from '../envs/index.js';
+import type { KernelFactory } from '../kernel/factory.js';
 import { JOURNAL_FORMAT, type Header } from '../store/records.js';
 import { Ledger } from './ledger.js';
 import { Room } from './room.js';
@@ -35,6 +36,8 @@ export class Registry {
   constructor(
     readonly home: string,
     private readonly ephemeral: boolean,
+    readonly envs: Envs,
+    readonly kernels: KernelFactory,
   ) {}
 
   all(): Session[] {
@@ -61,7 +64,7 @@ export class Registry {
           'Use another name.',
         ),
       );
-    session?.slot.kernel?.meet?.(caller);
+    session?.slot.kernel?.authenticate?.(caller);
     return session;
   }
 
@@ -148,7 +151,11 @@ export class Registry {
   }
 
   async removeAll(): Promise<void> {
-    await Promise.all([...this.ending, ...this.all().map((session) => this.remove(session)), endSpares()]);
+    await Promise.all([
+      ...this.ending,
+      ...this.all().map((session) => this.remove(session)),
+      this.kernels.endSpares(),
+    ]);
   }
 
   /** Ends every kernel. The sessions stay. */
@@ -159,7 +166,7 @@ export class Registry {
       await (state.is === 'stopped' ? state.gone : session.halt('stopped'));
       await session.notebook.flush();
     };
-    await Promise.all([...this.ending, ...this.all().map(stopOne), endSpares()]);
+    await Promise.all([...this.ending, ...this.all().map(stopOne), this.kernels.endSpares()]);
   }
 
   /** Journals all that is only in memory, before the process ends. */
@@ -181,7 +188,7 @@ export class Registry {
   }
 
   private sessionOf(ledger: Ledger, startFailed: (problem: Problem) => void): Session {
-    return new Session(this.home, ledger, {
+    return new Session(this.kernels, this.home, ledger, {
       startFailed,
       makeRoom: (caller, session) => this.room.make(caller, session),
     });

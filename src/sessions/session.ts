@@ -5,10 +5,12 @@ import { fail, problems, type Problem } from '../replies/errors/index.js';
 import { log } from '../util/log.js';
 import { careOf } from '../config/settings.js';
 import { within } from '../util/time.js';
+import { describeExit, describeLeftRunning } from '../replies/errors/kernels.js';
+import type { KernelFactory } from '../kernel/factory.js';
 import type { Exit, Kernel, KernelEvent } from '../kernel/types.js';
 import type { CellSpec, Header, StopReason } from '../store/records.js';
 import type { Cell } from './cell.js';
-import { deathOf, howItEnded, recordDeath, whyStopped } from './death.js';
+import { deathOf, recordDeath, whyStopped } from './death.js';
 import { Execution, type Verdict } from './execution.js';
 import type { Ledger } from './ledger.js';
 import { LiveNotebook } from './notebook.js';
@@ -58,15 +60,16 @@ export class Session {
   private personWarnedOf: number[] | undefined;
 
   constructor(
+    kernels: KernelFactory,
     private readonly home: string,
     readonly ledger: Ledger,
     owner: SessionOwner,
   ) {
     this.notebook = new LiveNotebook(home, ledger);
-    this.slot = new KernelSlot(home, ledger.header, {
+    this.slot = new KernelSlot(kernels, home, ledger.header, {
       admit: (caller) => owner.makeRoom(caller, this),
       started: (kernel, { options }) => {
-        const { id, python, language, version, remote, pid } = kernel.info;
+        const { id, python, language, version, remote, pid, limitations } = kernel.info;
         this.startFailure = undefined;
         ledger.record({
           t: 'kernel',
@@ -76,7 +79,8 @@ export class Session {
           language,
           version,
           remote,
-          helpers: kernel.hasHelpers,
+          helpers: kernel.instrumented,
+          limitations,
           care: careOf(options),
         });
         if (this.header.ephemeral === undefined) kernel.release();
@@ -232,7 +236,10 @@ export class Session {
     if (why !== 'shutdown') return kernel && this.saver.beforeStop(kernel);
     return (
       this.header.env.remote &&
-      within(2000, Promise.resolve(this.slot.kernel?.ask('discard', checkpointsOf(this.ledger))))
+      within(
+        2000,
+        Promise.resolve(this.slot.kernel?.request('discard', { folder: checkpointsOf(this.ledger) })),
+      )
     );
   }
 
@@ -312,7 +319,8 @@ export class Session {
     const execution = this.execution?.kernel === kernel ? this.execution : undefined;
     switch (event.type) {
       case 'exit':
-        if (event.exit.leftRunning) this.ledger.record({ t: 'notice', text: event.exit.leftRunning });
+        if (event.exit.leftRunning)
+          this.ledger.record({ t: 'notice', text: describeLeftRunning(event.exit.leftRunning) });
         if (current)
           this.mourn(
             { ...event.exit, how: execution?.killed ?? this.tenancy?.memory?.verdict ?? event.exit.how },
@@ -350,7 +358,7 @@ export class Session {
 
   private mourn(exit: Exit, running: Cell | undefined): void {
     const { ledger } = this;
-    log(`The kernel of session ${this.header.id} ${howItEnded(exit)[0]}`);
+    log(`The kernel of session ${this.header.id} ${describeExit(exit).how}`);
     if (running) this.end(running, { status: 'died', error: deathOf(exit, ledger) });
     else if (!ledger.timeline.loading) this.skipWaiting('the kernel ended before its turn');
     recordDeath(ledger, exit, running?.number);

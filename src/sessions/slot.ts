@@ -1,7 +1,7 @@
 /** The place for a session's kernel: starts it, replaces it and ends it, one at a time. */
 import type { Caller } from '../config/caller.js';
 import { problemOf, type Problem } from '../replies/errors/index.js';
-import { adoptKernel, startKernel } from '../kernel/start.js';
+import type { KernelFactory } from '../kernel/factory.js';
 import type { Adopted, Kernel, KernelEvent } from '../kernel/types.js';
 import type { Header, KernelRecord, StopReason } from '../store/records.js';
 
@@ -25,6 +25,7 @@ export class KernelSlot {
   state: Lifecycle = { is: 'stopped', gone: Promise.resolve() };
 
   constructor(
+    private readonly kernels: KernelFactory,
     private readonly home: string,
     private readonly header: Header,
     private readonly owner: SlotOwner,
@@ -47,7 +48,7 @@ export class KernelSlot {
 
   /** Takes in an earlier supervisor's kernel. It is silent until it is resumed. */
   async adopt(record: KernelRecord): Promise<Adopted | undefined> {
-    const adopted: Adopted | undefined = await adoptKernel(this.home, record, (event) => {
+    const adopted: Adopted | undefined = await this.kernels.adopt(this.home, record, (event) => {
       if (adopted) this.hear(event, adopted.kernel);
     });
     if (adopted) this.state = { is: 'live', kernel: adopted.kernel };
@@ -89,7 +90,7 @@ export class KernelSlot {
       this.owner.progressed(step);
     };
     let kernel: Kernel | undefined = undefined;
-    kernel = await startKernel({ header: this.header, caller, signal, report, firstCode }, (event) => {
+    kernel = await this.kernels.start({ header: this.header, caller, signal, report, firstCode }, (event) => {
       if (kernel) this.hear(event, kernel);
     });
     return kernel;

@@ -39,9 +39,19 @@ export interface RemoteHandle {
   joined: boolean;
   /** Our helpers are in it. */
   tuned?: boolean;
+  /** The version of kernel/protocol.ts that it speaks; 1 if absent. */
+  protocol?: number;
   /** Our id at the server, and the kernel's own, which a restart changes. */
   client: string;
   session?: string;
+}
+
+/** Something that a kernel lacks, because kernelmux's code could not be loaded into it. */
+export interface Limitation {
+  /** Without `instrumentation` it is a plain Jupyter kernel, and has none of the others. */
+  feature: 'instrumentation' | 'checkpoints' | 'inspection' | 'displays' | 'programs';
+  /** What the failed probe or import said. */
+  detail: string;
 }
 
 export interface KernelRecord {
@@ -56,6 +66,7 @@ export interface KernelRecord {
   /** It can be inspected and saved. */
   helpers?: boolean;
   care?: Care;
+  limitations?: Limitation[];
 }
 
 export interface RunRecord {

@@ -1,5 +1,7 @@
 /** The supervisor inside the spawned process: one client, and kernels that end with it. */
 import type { Caller } from '../config/caller.js';
+import { Envs } from '../envs/index.js';
+import { KernelFactory } from '../kernel/factory.js';
 import { serveMcp } from '../frontends/mcp/server.js';
 import { Runs } from '../runs/runs.js';
 import { Registry } from '../sessions/registry.js';
@@ -8,8 +10,10 @@ import { becomeServer } from './process.js';
 export function serveEphemeral(caller: Caller): void {
   const { home } = caller.options;
   becomeServer(home);
-  const registry = new Registry(home, true);
-  const runs = new Runs(home, true);
+  const envs = new Envs();
+  const kernels = new KernelFactory(envs);
+  const registry = new Registry(home, true, envs, kernels);
+  const runs = new Runs(home, true, kernels);
   runs.meet(caller);
   serveMcp({ registry, runs }, caller, process.stdin, process.stdout);
 

@@ -18,7 +18,8 @@ import { readOptions } from '../config/options.js';
 import { thisMachine } from '../config/platform.js';
 import { NUMBERS } from '../config/settings.js';
 import { within } from '../util/time.js';
-import { endSpares } from '../kernel/start.js';
+import { Envs } from '../envs/index.js';
+import { KernelFactory } from '../kernel/factory.js';
 import type { ServeSettings } from '../frontends/mcp/admin.js';
 import { serveMcp } from '../frontends/mcp/server.js';
 import { Runs } from '../runs/runs.js';
@@ -44,14 +45,15 @@ export class Supervisor {
     private readonly seat: Seat,
     private readonly registry: Registry,
   ) {
-    this.runs = new Runs(home, false);
+    this.runs = new Runs(home, false, registry.kernels);
     this.page = new Page({ registry, runs: this.runs }, () => [...this.clients.values()]);
   }
 
   static async start(home: string, seat: Seat): Promise<Supervisor> {
     becomeServer(home);
     log(`Supervisor ${SELF.version} started`);
-    const registry = new Registry(home, false);
+    const envs = new Envs();
+    const registry = new Registry(home, false, envs, new KernelFactory(envs));
     await recover(registry);
     const supervisor = new Supervisor(home, seat, registry);
     // A signal is no reason to lose a kernel; `kernelmux stop` is how to end them.
@@ -98,7 +100,7 @@ export class Supervisor {
       this.tick();
       this.clients.delete(socket);
     });
-    for (const session of this.registry.all()) session.slot.kernel?.meet?.(caller);
+    for (const session of this.registry.all()) session.slot.kernel?.authenticate?.(caller);
     this.runs.meet(caller);
     const host = { registry: this.registry, runs: this.runs };
     const serve = async (settings: ServeSettings): Promise<string> => {
@@ -132,7 +134,7 @@ export class Supervisor {
   private async stop(): Promise<void> {
     this.leaving = true;
     await Promise.all([this.runs.stopAll(), this.registry.stopAll()]);
-    await endSpares(); // A run may have started a template meanwhile.
+    await this.registry.kernels.endSpares(); // A run may have started a template meanwhile.
     // The call that asked for this is answered first.
     setTimeout(() => {
       const sent = [...this.clients.keys()].map(

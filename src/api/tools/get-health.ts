@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { health, healthText } from '../../envs/health.js';
+import { healthText } from '../../envs/health.js';
 import { describe } from '../../sessions/control.js';
 import { defineTool } from '../tool.js';
 
@@ -42,7 +42,10 @@ export default defineTool({
     sandbox: abilities.element.describe('The sandbox.'),
   },
   run: async (_, { caller, registry }) => {
-    const data = await health(caller, await Promise.all(registry.ownedBy(caller).map(describe)));
+    const data = await registry.envs.health(
+      caller,
+      await Promise.all(registry.ownedBy(caller).map(describe)),
+    );
     return { text: healthText(data), data };
   },
 });

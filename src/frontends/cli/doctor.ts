@@ -4,7 +4,8 @@ import type { Caller } from '../../config/caller.js';
 import { problemOf } from '../../replies/errors/index.js';
 import { makePrivateFolder } from '../../util/files.js';
 import { size } from '../../util/format.js';
-import { health, healthText } from '../../envs/health.js';
+import { healthText } from '../../envs/health.js';
+import { Envs } from '../../envs/index.js';
 import { envLine, listEnvs } from '../../envs/list.js';
 import { DEFAULT_ENV, resolveEnv } from '../../envs/resolve.js';
 import type { Overview } from '../../sessions/results.js';
@@ -57,7 +58,7 @@ export const doctor: Command = {
         }
       }),
     );
-    const report = await health(caller, running?.sessions ?? []);
+    const report = await new Envs().health(caller, running?.sessions ?? []);
     const canBuild = [...report.languages, ...report.installers].some(
       ({ name, missing }) => ['python', 'uv'].includes(name) && !missing,
     );

@@ -15,7 +15,8 @@ import { callTool } from '../../api/call.js';
 import { TOOLS } from '../../api/tools/index.js';
 import { describe } from '../../sessions/control.js';
 import type { Session } from '../../sessions/session.js';
-import { read } from '../../sessions/variables/helpers.js';
+import { failed } from '../../kernel/protocol.js';
+import { describeFailure } from '../../replies/errors/kernels.js';
 import { audited } from '../../store/audit.js';
 import { notebookView } from './notebook.js';
 import type { SessionRow } from './shapes.js';
@@ -61,11 +62,10 @@ export function pageApi(
   // Looking must neither wake a session nor keep it awake.
   app.get('/sessions/:id/variables', async (c) => {
     const kernel = sessionIn(c).loader.ready;
-    return Response.json(
-      kernel?.hasHelpers
-        ? read('list_variables', await within(VARIABLES_MS, kernel.ask('list_variables', null)))
-        : { failure: 'there is no Python kernel to ask' },
-    );
+    if (!kernel?.instrumented) return Response.json({ failure: 'there is no Python kernel to ask' });
+    const listing =
+      (await within(VARIABLES_MS, kernel.request('list_variables', {}))) ?? failed('unreachable');
+    return Response.json('failure' in listing ? { failure: describeFailure(listing.failure) } : listing);
   });
   app.get('/sessions/:id/files', async (c) => {
     const { header } = sessionIn(c);

@@ -4,7 +4,6 @@ import path from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { fail, problemOf, problems } from '../../replies/errors/index.js';
 import { SNIPPET_TIMEOUT_S, WAIT_S } from '../../config/settings.js';
-import { toolchainVersion } from '../../envs/health.js';
 import { quoted } from '../../util/format.js';
 import { languageNamed } from '../../envs/languages.js';
 import { folderOf } from '../../files/calls.js';
@@ -197,7 +196,9 @@ async function run(call: RestCall, prepared: Prepared, body: ExecBody): Promise<
     })),
     language: lang,
     version:
-      (lang === 'python' ? session.ledger.kernel?.version : await toolchainVersion(call.caller, lang)) ?? '',
+      (lang === 'python'
+        ? session.ledger.kernel?.version
+        : await call.registry.envs.toolchainVersion(call.caller, lang)) ?? '',
     error,
   };
 }

@@ -1,7 +1,5 @@
 /** Every REST route. */
 import * as z from 'zod';
-import { health } from '../../envs/health.js';
-import { libraries } from '../../envs/libraries.js';
 import getHealth from '../../api/tools/get-health.js';
 import { describe, shutdown } from '../../sessions/control.js';
 import { exec, execStream } from './exec.js';
@@ -44,7 +42,7 @@ export const ROUTES: Route[] = [
     summary: 'Report what works here, as get_health does.',
     reply: { schema: z.object(getHealth.output) },
     run: async ({ caller, registry }) =>
-      health(caller, await Promise.all(registry.ownedBy(caller).map(describe))),
+      registry.envs.health(caller, await Promise.all(registry.ownedBy(caller).map(describe))),
   }),
   defineRoute({
     method: 'GET',
@@ -52,7 +50,7 @@ export const ROUTES: Route[] = [
     name: 'libraries',
     summary: 'List each language that can be run, with the packages beyond its standard library.',
     reply: { schema: z.record(z.string(), runtime) },
-    run: ({ caller }) => libraries(caller),
+    run: ({ caller, registry }) => registry.envs.libraries(caller),
   }),
   defineRoute({
     method: 'GET',

@@ -12,7 +12,7 @@ import { overlaysFolder } from '../../envs/overlay.js';
 import type { ReadyEnv } from '../../envs/prepare.js';
 import { sessionPaths } from '../../store/layout.js';
 import type { Header } from '../../store/records.js';
-import { confine, type Cage, type Command } from '../../sandbox/index.js';
+import { confine, type SandboxSpec, type Command } from '../../sandbox/index.js';
 
 export const PORTS = { shell: 1, stdin: 2, control: 3, iopub: 4, hb: 5 };
 const SHARED_FILES = ['tape-0', 'tape-1', 'activity', 'crash', 'stdout', 'stderr'];
@@ -27,7 +27,7 @@ export function cageOf(
   home: string,
   { id, cwd, forkOf, sandbox, run }: Header,
   env: ReadyEnv,
-): Cage | undefined {
+): SandboxSpec | undefined {
   if (!sandbox) return undefined;
   const checkpointsOf = (session: string): string => sessionPaths(realPath(home), session).checkpoints;
   const borrowed = forkOf && !isDirectory(checkpointsOf(id)) ? [checkpointsOf(forkOf.id)] : [];
@@ -42,7 +42,7 @@ export function cageOf(
 
 export function confineKernel(
   caller: Caller,
-  cage: Cage,
+  cage: SandboxSpec,
   command: Command,
   folder: string,
   sockets: string,

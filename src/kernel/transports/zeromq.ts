@@ -3,6 +3,7 @@ import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promi
 import { Dealer, Subscriber, version } from 'zeromq';
 import { log } from '../../util/log.js';
 import type { Channel, Message } from '../messages.js';
+import type { Traffic } from './traffic.js';
 import { decode, encode } from './wire.js';
 
 export const ZEROMQ_VERSION: string = version;
@@ -23,10 +24,7 @@ const IOPUB_BACKLOG = 16;
 const TURN_BYTES = 32_000;
 
 /** While another session is in use, a flood is read with pauses, which also slows its kernel. */
-const CONTENDED_MS = 250;
 const YIELD_MS = 15;
-
-let lastSent: { by?: Channels; at: number } = { at: -Infinity };
 
 export class Channels {
   private readonly dealers: Record<Exclude<Channel, 'iopub'>, Dealer>;
@@ -35,6 +33,7 @@ export class Channels {
 
   constructor(
     private readonly endpoint: Endpoint,
+    private readonly traffic: Traffic,
     private readonly onMessage: (message: Message) => void,
   ) {
     // Shell and stdin must share a routing id, and a stable one lets a new supervisor take over.
@@ -54,7 +53,7 @@ export class Channels {
 
   send(message: Message): void {
     if (message.channel === 'iopub' || this.iopub.closed) return;
-    lastSent = { by: this, at: performance.now() };
+    this.traffic.noteSent(this.endpoint.id);
     this.dealers[message.channel].send(encode(this.endpoint.key, message)).catch((error: unknown) => {
       log('A kernel message could not be sent', error);
     });
@@ -82,10 +81,6 @@ export class Channels {
     for (const socket of [this.iopub, ...Object.values(this.dealers)]) socket.close();
   }
 
-  private isContended(): boolean {
-    return lastSent.by !== this && performance.now() - lastSent.at < CONTENDED_MS;
-  }
-
   private address(channel: Channel): string {
     const { sockets, ports } = this.endpoint;
     return sockets === null ? `tcp://127.0.0.1:${ports[channel]}` : `ipc://${sockets}-${ports[channel]}`;
@@ -101,7 +96,7 @@ export class Channels {
       bytes += frames.reduce((sum, frame) => sum + frame.length, 0);
       if (bytes > TURN_BYTES) {
         bytes = 0;
-        await (this.isContended() ? sleep(YIELD_MS) : nextTurn());
+        await (this.traffic.isAnotherInUse(this.endpoint.id) ? sleep(YIELD_MS) : nextTurn());
       }
     }
   }

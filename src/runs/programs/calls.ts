@@ -100,7 +100,7 @@ export async function startProgram(call: RunCall, request: ProgramRequest): Prom
     run.interrupt();
     throw error;
   }
-  run.start(caller, (snippet) => runProgram(snippet, save), 1);
+  run.start(caller, (snippet) => runProgram(registry.kernels, snippet, save), 1);
   interruptOnCancel(call, run, run.cells);
   return followRun(call, run, run.cells, request.wait_s);
 }

@@ -3,8 +3,9 @@ import PQueue from 'p-queue';
 import type { Caller } from '../../config/caller.js';
 import { fail, problemOf, problems } from '../../replies/errors/index.js';
 import { within } from '../../util/time.js';
-import { listOf, parseJson, recordOf, stringOf } from '../../util/values.js';
+import { parseJson } from '../../util/values.js';
 import { size } from '../../util/format.js';
+import type { KernelFactory } from '../../kernel/factory.js';
 import type { Kernel } from '../../kernel/types.js';
 import { runPython } from '../python.js';
 import type { Ending, Snippet } from '../run.js';
@@ -26,17 +27,20 @@ class Calls {
 
   /** Each question is answered when the program has made calls, and this ends with its kernel. */
   async serve(kernel: Kernel): Promise<void> {
-    for (let calls; (calls = listOf(await kernel.ask('program_calls', null))).length > 0;) {
-      for (const { id, name, args, cancel } of calls.map(recordOf)) {
-        if (cancel) {
+    for (;;) {
+      const batch = await kernel.request('program_calls', {});
+      if ('failure' in batch) return;
+      for (const call of batch.calls) {
+        const { id } = call;
+        if ('cancel' in call) {
           this.open.get(id)?.abort();
           continue;
         }
         const stop = new AbortController();
         this.open.set(id, stop);
-        void this.answer(stringOf(name), recordOf(args), stop.signal).then((answer) => {
+        void this.answer(call.name, call.args, stop.signal).then((answer) => {
           this.open.delete(id);
-          return kernel.ask('program_answer', { id, ...answer });
+          return kernel.request('program_answer', { id, ...answer });
         });
       }
     }
@@ -57,30 +61,37 @@ class Calls {
 }
 
 /** `save` keeps a program that has succeeded, and returns its id. */
-export async function runProgram(snippet: Snippet, save: () => string | undefined): Promise<Ending> {
+export async function runProgram(
+  kernels: KernelFactory,
+  snippet: Snippet,
+  save: () => string | undefined,
+): Promise<Ending> {
   const upstream = new Upstream(snippet.caller);
   const calls = new Calls(upstream, snippet.caller);
   try {
-    return await runPython(snippet, {
+    return await runPython(kernels, snippet, {
       before: async (kernel) => {
-        if ((await kernel.ask('program_begin', null)) !== true) fail(problems.noHelpers('A program'));
+        if ('failure' in (await kernel.request('program_begin', {}))) fail(problems.noHelpers('A program'));
         void calls.serve(kernel);
       },
       after: async (kernel, ending) => {
         if (ending.status !== 'ok') return { ...ending, program: { calls: calls.count } };
-        const answer = recordOf(
-          await within(RESULT_MS, kernel.ask('program_result', MOST_RESULT_BYTES), snippet.signal),
+        const reply = await within(
+          RESULT_MS,
+          kernel.request('program_result', { max_bytes: MOST_RESULT_BYTES }),
+          snippet.signal,
         );
+        const failure = reply && 'failure' in reply ? reply.failure : undefined;
+        const answer = reply && !('failure' in reply) ? reply : undefined;
         const result =
-          typeof answer.json === 'string' &&
+          typeof answer?.json === 'string' &&
           answer.json.length <= MOST_RESULT_BYTES &&
           parseJson(answer.json) !== undefined
             ? answer.json
             : undefined;
-        if (result !== undefined || answer.unset)
+        if (result !== undefined || answer?.unset)
           return { ...ending, program: { calls: calls.count, result, saved: save() } };
-        const fault =
-          stringOf(answer.failure) || `it is over ${size(MOST_RESULT_BYTES)}, or took too long to read`;
+        const fault = failure?.detail ?? `it is over ${size(MOST_RESULT_BYTES)}, or took too long to read`;
         return {
           status: 'error',
           error: problems.badResult(fault.slice(0, 300).toWellFormed()),

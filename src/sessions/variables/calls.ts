@@ -1,5 +1,6 @@
 /** The calls that save a session's variables and go back to them. They take their turn among its cells. */
 import { fail, hints, problemOf, problems } from '../../replies/errors/index.js';
+import { describeFailure } from '../../replies/errors/kernels.js';
 import { MAX_NAME_CHARS, WAIT_S } from '../../config/settings.js';
 import { deferred, within } from '../../util/time.js';
 import { count, quoted, size, some } from '../../util/format.js';
@@ -9,7 +10,7 @@ import type { Call } from '../calls.js';
 import { noteDeed, takeNotices } from '../notices.js';
 import { sessionName } from '../requests.js';
 import type { Session } from '../session.js';
-import { read, summaryOf } from './helpers.js';
+import { summaryOf } from './helpers.js';
 import { checkpointsOf } from './saver.js';
 import { EMPTY, FORKED } from './timeline.js';
 import { choicesInWords, missingInWords, sentences, stateInWords } from './words.js';
@@ -83,7 +84,7 @@ export function checkpoint(
     const kernel = await kernelOf(call, session);
     const moved = label !== undefined && session.ledger.timeline.labels.includes(label);
     const saved = await session.saver.save(kernel, { label, whole: true });
-    if ('failure' in saved) fail(problems.notSaved(saved.failure));
+    if ('failure' in saved) fail(problems.notSaved(describeFailure(saved.failure)));
     const { after, variables, bytes, written, unsaved } = saved;
     return {
       message: sentences(
@@ -195,15 +196,13 @@ async function load(
   loading: Loading,
 ): Promise<Outcome> {
   const loaded = await session.loader.load(kernel, loading);
-  if ('failure' in loaded) fail(problems.notRestored(loaded.failure, session.ledger.timeline.fatalLoads > 0));
+  if ('failure' in loaded)
+    fail(problems.notRestored(describeFailure(loaded.failure), session.ledger.timeline.fatalLoads > 0));
   if ('damaged' in loaded) {
     const { timeline } = owner.ledger;
     const earlier = timeline.leadingTo(state).filter(({ id }) => id !== loading.id);
     const ids = earlier.map(({ id }) => id);
-    const found = read(
-      'first_intact',
-      await kernel.ask('first_intact', { folder: checkpointsOf(owner.ledger), ids }),
-    );
+    const found = await kernel.request('first_intact', { folder: checkpointsOf(owner.ledger), ids });
     const intact = 'failure' in found ? undefined : earlier.find(({ id }) => id === found.id);
     const offer =
       intact &&

@@ -1,15 +1,16 @@
 /** Describes a session's variables, without a cell and without waiting for one. */
 import { fail, problems } from '../../replies/errors/index.js';
+import { describeFailure } from '../../replies/errors/kernels.js';
+import type { RequestFailure, Result } from '../../kernel/protocol.js';
 import { WAIT_S } from '../../config/settings.js';
 import { within } from '../../util/time.js';
 import { clip } from '../../outputs/text.js';
 import type { Call } from '../calls.js';
 import { takeNotices } from '../notices.js';
 import { kernelOf, withHelpers } from './calls.js';
-import { read, type Answer } from './helpers.js';
 import type { Variable } from './words.js';
 
-export type Detail = Omit<Answer<'inspect'>, 'invalid' | 'missing' | 'known' | 'type'> & Variable;
+export type Detail = Omit<Result<'inspect'>, 'invalid' | 'missing' | 'known' | 'type'> & Variable;
 
 export interface Inspection {
   session: string;
@@ -36,14 +37,14 @@ export async function inspect(call: Call, request: { session: string; name?: str
   const kernel =
     (await within(WAIT_S.initial * 1000 - ANSWER_MS, kernelOf(call, session), signal)) ??
     fail(problems.notInspected('it is still starting or loading its variables'));
-  const raw = await within(
-    ANSWER_MS,
-    kernel.ask(name === undefined ? 'list_variables' : 'inspect', name).then((answer) => ({ answer })),
-    signal,
-  );
-  if (!raw) fail(problems.notInspected("native code holds Python's lock"));
+  const answered = async <T>(request: Promise<T>): Promise<T> =>
+    (await within(ANSWER_MS, request, signal)) ??
+    fail(problems.notInspected("native code holds Python's lock"));
   const room = Math.min(caller.options.maxOutputChars, caller.options.maxReplyBytes / 16);
-  const found = name === undefined ? listing(raw.answer, room) : { variable: detail(name, raw.answer, room) };
+  const found =
+    name === undefined
+      ? listing(await answered(kernel.request('list_variables', {})), room)
+      : { variable: detail(name, await answered(kernel.request('inspect', { name })), room) };
   return {
     session: session.header.name,
     ...found,
@@ -51,15 +52,16 @@ export async function inspect(call: Call, request: { session: string; name?: str
   };
 }
 
-function listing(raw: unknown, room: number): Pick<Inspection, 'variables' | 'total'> {
-  const answer = read('list_variables', raw);
-  if ('failure' in answer) fail(problems.notInspected(answer.failure));
+function listing(
+  answer: Result<'list_variables'> | RequestFailure,
+  room: number,
+): Pick<Inspection, 'variables' | 'total'> {
+  if ('failure' in answer) fail(problems.notInspected(describeFailure(answer.failure)));
   return { variables: fitting(answer.variables, room), total: answer.total };
 }
 
-function detail(name: string, raw: unknown, room: number): Detail {
-  const answer = read('inspect', raw);
-  if ('failure' in answer) fail(problems.notInspected(answer.failure));
+function detail(name: string, answer: Result<'inspect'> | RequestFailure, room: number): Detail {
+  if ('failure' in answer) fail(problems.notInspected(describeFailure(answer.failure)));
   const { invalid, missing, known = [], type, ...facts } = answer;
   if (invalid !== undefined)
     fail(

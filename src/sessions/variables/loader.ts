@@ -1,15 +1,17 @@
 /** Puts a checkpoint into a session's kernel: on request, and by itself after a kernel was lost. */
 import type { Caller } from '../../config/caller.js';
+import { describeFailure } from '../../replies/errors/kernels.js';
+import type { RequestFailure, Result } from '../../kernel/protocol.js';
 import type { Kernel } from '../../kernel/types.js';
 import type { Loading } from '../../store/records.js';
 import type { Ledger } from '../ledger.js';
 import type { KernelSlot } from '../slot.js';
-import { read, summaryOf, type Answer, type Failed } from './helpers.js';
+import { summaryOf } from './helpers.js';
 import { checkpointsOf } from './saver.js';
 import { EMPTY } from './timeline.js';
 import { cellsInWords, missingInWords, sentences, stateInWords } from './words.js';
 
-export type Loaded = Answer<'load'> | Failed;
+export type Loaded = Result<'load'> | RequestFailure;
 
 /** Each death leaves out the variable that caused it. After this many, nothing is loaded. */
 const MOST_FATAL_LOADS = 3;
@@ -54,7 +56,8 @@ export class Loader {
     const { ledger } = this;
     const { timeline } = ledger;
     const { id, after, source, recovery } = loading;
-    if (this.slot.kernel !== kernel) return { failure: 'the kernel ended first' };
+    if (this.slot.kernel !== kernel)
+      return { failure: { kind: 'unreachable', detail: 'the kernel ended first' } };
     const request = {
       folder: checkpointsOf(ledger),
       id,
@@ -68,8 +71,9 @@ export class Loader {
     const nothingToDo = recovery && id === undefined;
     const loaded = nothingToDo
       ? { restored: 0, removed: [], kept: [], lost: [] }
-      : read('load', await kernel.ask('load', request, true));
-    if (this.slot.kernel !== kernel) return { failure: 'the kernel ended while loading it' };
+      : await kernel.request('load', request, { inTurn: true });
+    if (this.slot.kernel !== kernel)
+      return { failure: { kind: 'unreachable', detail: 'the kernel ended while loading it' } };
     ledger.record({ t: 'loaded', at: Date.now(), done: 'restored' in loaded, stale });
     if ('damaged' in loaded && id !== undefined) ledger.record({ t: 'dropped', ids: [id] });
     return loaded;
@@ -95,7 +99,7 @@ export class Loader {
       const candidates = timeline.leadingTo(timeline.now).filter(({ id }) => !tried.has(id));
       if (deaths >= MOST_FATAL_LOADS)
         troubles.push('Loading the last checkpoint kept killing the kernel, so it was given up.');
-      const checkpoint = deaths < MOST_FATAL_LOADS && kernel.hasHelpers ? candidates[0] : undefined;
+      const checkpoint = deaths < MOST_FATAL_LOADS && kernel.instrumented ? candidates[0] : undefined;
       const loaded = await this.load(kernel, {
         id: checkpoint?.id,
         after: checkpoint?.after ?? EMPTY,
@@ -108,7 +112,7 @@ export class Loader {
       if (checkpoint && !('restored' in loaded)) {
         tried.add(checkpoint.id);
         troubles.push(
-          `The checkpoint ${stateInWords(checkpoint.after)} could not be loaded: ${'damaged' in loaded ? loaded.damaged : loaded.failure}.`,
+          `The checkpoint ${stateInWords(checkpoint.after)} could not be loaded: ${'damaged' in loaded ? loaded.damaged : describeFailure(loaded.failure)}.`,
         );
         continue;
       }

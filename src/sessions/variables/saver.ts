@@ -2,11 +2,11 @@
 import { randomBytes } from 'node:crypto';
 import { realPath } from '../../util/files.js';
 import { within } from '../../util/time.js';
-import { recordOf } from '../../util/values.js';
+import { describeFailure } from '../../replies/errors/kernels.js';
+import type { RequestFailure } from '../../kernel/protocol.js';
 import type { Kernel } from '../../kernel/types.js';
 import type { Checkpoint } from '../../store/records.js';
 import type { Ledger } from '../ledger.js';
-import { read, type Failed } from './helpers.js';
 import { EMPTY } from './timeline.js';
 
 export interface SaveOptions {
@@ -66,13 +66,13 @@ export class Saver {
   }
 
   /** A checkpoint of the present state, if automatic ones are on. It is taken unless there is one. */
-  ensure(kernel: Kernel, pinned?: string): Promise<Checkpoint | Failed | undefined> {
+  ensure(kernel: Kernel, pinned?: string): Promise<Checkpoint | RequestFailure | undefined> {
     const { timeline, kernel: { care } = {} } = this.ledger;
     const state = timeline.now;
     const take = this.prepare(kernel, { pinned });
     return this.inOrder(async () => {
       const standing = timeline.at(state);
-      return (!standing || standing.restless) && state !== EMPTY && kernel.hasHelpers && care?.checkpoints
+      return (!standing || standing.restless) && state !== EMPTY && kernel.instrumented && care?.checkpoints
         ? take()
         : standing;
     });
@@ -84,12 +84,12 @@ export class Saver {
     if (await within(LAST_SAVE_MS.silent, saved)) return;
     const answers = await within(
       LAST_SAVE_MS.silent,
-      kernel.ask('ping', null).then(() => true),
+      kernel.request('ping', {}).then(() => true),
     );
     if (answers) await within(LAST_SAVE_MS.most, saved);
   }
 
-  save(kernel: Kernel, options: SaveOptions): Promise<Saved | Failed> {
+  save(kernel: Kernel, options: SaveOptions): Promise<Saved | RequestFailure> {
     return this.inOrder(this.prepare(kernel, options));
   }
 
@@ -99,14 +99,15 @@ export class Saver {
     const kernel = this.resting();
     const outcome = kernel && (await this.ensure(kernel));
     const failure = outcome && 'failure' in outcome ? outcome.failure : undefined;
+    const why = failure && describeFailure(failure);
     // One that gave way to a cell, or lost its kernel, is no news.
-    if (failure === 'it gave way' || kernel !== this.resting()) return;
-    if (failure !== undefined && failure !== this.lastFailure)
+    if (failure?.kind === 'gaveWay' || kernel !== this.resting()) return;
+    if (why !== undefined && why !== this.lastFailure)
       this.ledger.record({
         t: 'notice',
-        text: `No checkpoint could be taken (${failure}), so a crash would lose the latest changes.`,
+        text: `No checkpoint could be taken (${why}), so a crash would lose the latest changes.`,
       });
-    this.lastFailure = failure;
+    this.lastFailure = why;
   }
 
   private inOrder<T>(work: () => Promise<T>): Promise<T> {
@@ -120,7 +121,7 @@ export class Saver {
   private prepare(
     kernel: Kernel,
     { label, whole, toHibernate, pinned }: SaveOptions,
-  ): () => Promise<Saved | Failed> {
+  ): () => Promise<Saved | RequestFailure> {
     const { ledger } = this;
     const { timeline, kernel: { care, cells } = {} } = ledger;
     const after = timeline.now;
@@ -129,22 +130,21 @@ export class Saver {
       const lasts = (each: Checkpoint): boolean => each.label !== undefined;
       const ids = (wanted: (each: Checkpoint) => boolean): string[] =>
         timeline.checkpoints.filter(wanted).map((each) => each.id);
-      const raw = await kernel.ask('save', {
+      const answer = await kernel.request('save', {
         id,
         folder: checkpointsOf(ledger),
         last_cell: cells?.[1] ?? 0,
         fork: care?.fork,
         cap: care?.maxCheckpointBytes,
-        most_bytes: whole ? null : care?.maxUnforkedBytes,
+        max_unforked_bytes: whole ? undefined : care?.maxUnforkedBytes,
         to_hibernate: toHibernate,
         labelled: ids(lasts),
         pinned: pinned === undefined ? [] : [pinned],
         others: ids((each) => !lasts(each) && each.id !== pinned),
       });
-      this.charge(Number(recordOf(raw).cpu_s) || 0);
-      const answer = read('save', raw);
+      this.charge(answer.cpu_s ?? 0);
       if ('failure' in answer) return answer;
-      const { variables, bytes, unsaved, written, dropped, restless } = answer;
+      const { variables, bytes, unsaved, written, dropped, mayBeDirty } = answer;
       const checkpoint = {
         id,
         after,
@@ -153,7 +153,7 @@ export class Saver {
         variables,
         bytes,
         unsaved,
-        restless: restless || undefined,
+        restless: mayBeDirty || undefined,
       };
       ledger.record({ t: 'checkpoint', ...checkpoint });
       if (dropped.length > 0) ledger.record({ t: 'dropped', ids: dropped });

@@ -4,6 +4,7 @@ import { bytesOf, discard, readJson, statOf } from '../../../util/files.js';
 import { isAlive } from '../../../util/process.js';
 import { isRecord } from '../../../util/values.js';
 import type { KernelRecord } from '../../../store/records.js';
+import type { Traffic } from '../../transports/traffic.js';
 import type { Adopted, KernelListener } from '../../types.js';
 import { endedKeeper, reachKeeper } from './shim.js';
 import { ADDRESS_FILE, LocalKernel } from './kernel.js';
@@ -17,15 +18,16 @@ function addressIn(folder: string): Address | undefined {
 /** A kernel that has ended is adopted too, for its last output and the cause. Undefined if no trace is left. */
 export async function adoptLocalKernel(
   home: string,
-  { id, language = 'python', version }: KernelRecord,
+  { id, language = 'python', version, limitations }: KernelRecord,
+  traffic: Traffic,
   listener: KernelListener,
 ): Promise<Adopted | undefined> {
   const folder = kernelFolder(home, id);
   const address = addressIn(folder);
   if (!address) return undefined;
   const live = await reachKeeper(address.keeper, address.key);
-  const kernel = new LocalKernel(address, folder, live ?? endedKeeper(folder), listener);
-  Object.assign(kernel.info, { language, version });
+  const kernel = new LocalKernel(address, folder, live ?? endedKeeper(folder), traffic, listener);
+  Object.assign(kernel.info, { language, version, limitations });
   return { kernel, resume: (position, request) => kernel.resume(position, request, live !== undefined) };
 }
 

@@ -1,4 +1,4 @@
-/** Runs a program under a keeper, so that it ends with its descendants, and with this process. */
+/** Runs a program under a shim, so that it ends with its descendants, and with this process. */
 import path from 'node:path';
 import type { Caller } from '../../../config/caller.js';
 import { discard } from '../../../util/files.js';
@@ -11,12 +11,12 @@ import { exitOf } from './shim.js';
 import { MARKER, newKernelFolder, printedIn, STDERR_FILE } from './launch.js';
 import { endOrphans } from './orphans.js';
 import { abandon, onFacts, spawnLauncher } from './process.js';
-import { confine, type Cage, type Command } from '../../../sandbox/index.js';
+import { confine, type SandboxSpec, type Command } from '../../../sandbox/index.js';
 
 export interface CommandRequest extends Command {
   caller: Caller;
-  keeper: Interpreter;
-  cage?: Cage;
+  shim: Interpreter;
+  sandboxSpec?: SandboxSpec;
   /** Ends it. */
   signal: AbortSignal;
   onOutput: (output: RawOutput) => void;
@@ -24,22 +24,22 @@ export interface CommandRequest extends Command {
 
 const STOP_MS = 10_000;
 
-export async function runKept({
+export async function runUnderShim({
   caller,
-  keeper,
-  cage,
+  shim,
+  sandboxSpec,
   signal,
   onOutput,
   ...given
 }: CommandRequest): Promise<Exit> {
   const { id, folder } = newKernelFolder(caller.options.home);
   const own = { [MARKER]: id };
-  const command = { ...given, variables: { ...given.variables, ...own, PWD: given.cwd } };
+  const command = { ...given, envVars: { ...given.envVars, ...own, PWD: given.cwd } };
   try {
-    const child = cage
-      ? confine(caller, cage, command, folder)
-      : { command: command.argv, variables: command.variables, cwd: command.cwd };
-    const launcher = spawnLauncher(keeper, {
+    const child = sandboxSpec
+      ? confine(caller, sandboxSpec, command, folder)
+      : { command: command.argv, variables: command.envVars, cwd: command.cwd };
+    const launcher = spawnLauncher(shim, {
       cwd: folder,
       log: path.join(folder, STDERR_FILE),
       variables: own,
@@ -61,7 +61,7 @@ export async function runKept({
       `${JSON.stringify({ id, folder, key: '', sockets: null, idle_s: 0, relay: true, ...child })}\n`,
     );
 
-    // The keeper reads its spec before it starts to wait for this pipe to close.
+    // The shim reads its spec before it starts to wait for this pipe to close.
     await within(2 ** 31 - 1, ended.promise, signal);
     launcher.input.end();
     const exit = await within(STOP_MS, ended.promise);

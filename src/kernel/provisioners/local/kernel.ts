@@ -5,8 +5,11 @@ import { bytesOf } from '../../../util/files.js';
 import { log } from '../../../util/log.js';
 import { deferred, within } from '../../../util/time.js';
 import { KernelClient } from '../../client.js';
+import { failed } from '../../protocol.js';
+import type { Method, Params, RequestFailure, RequestOptions, Result } from '../../protocol.js';
 import { preambleOf } from '../../python.js';
 import type { ExecuteRequest, Exit, Kernel, KernelInfo, KernelListener } from '../../types.js';
+import type { Traffic } from '../../transports/traffic.js';
 import { Channels } from '../../transports/zeromq.js';
 import type { Keeper } from './shim.js';
 import { printedIn, type Address, type Launched } from './launch.js';
@@ -34,8 +37,8 @@ export class LocalKernel implements Kernel {
   private readonly client: KernelClient;
   private readonly exited = deferred<true>();
   private lastRequest = '';
-  /** How many helpers hold its main thread. */
-  private helping = 0;
+  /** How many requests hold its main thread, or wait for it. */
+  private requestsInTurn = 0;
   /** It was told to stop with no cell running, so no output is on its way. */
   private atRest = false;
 
@@ -43,6 +46,7 @@ export class LocalKernel implements Kernel {
     private readonly address: Address,
     private readonly folder: string,
     private readonly keeper: Keeper,
+    private readonly traffic: Traffic,
     private listener: KernelListener,
     private readonly launched?: Launched,
   ) {
@@ -141,15 +145,20 @@ export class LocalKernel implements Kernel {
     else this.keeper.send('interrupt');
   }
 
-  get hasHelpers(): boolean {
+  get instrumented(): boolean {
     return !this.address.foreign;
   }
 
-  async ask(helper: string, argument: unknown, inTurn?: boolean): Promise<unknown> {
-    if (!this.hasHelpers) return null;
-    if (!inTurn) return this.client.ask(helper, argument);
-    this.helping += 1;
-    return this.client.ask(helper, argument, true).finally(() => (this.helping -= 1));
+  async request<M extends Method>(
+    method: M,
+    params: Params<M>,
+    options?: RequestOptions,
+  ): Promise<Result<M> | RequestFailure> {
+    if (!this.instrumented) return failed('unsupported');
+    const reply = this.client.call(this.address.protocol ?? 1, method, params, options);
+    if (!options?.inTurn) return reply;
+    this.requestsInTurn += 1;
+    return reply.finally(() => (this.requestsInTurn -= 1));
   }
 
   kill(): void {
@@ -157,7 +166,7 @@ export class LocalKernel implements Kernel {
   }
 
   async stop(): Promise<void> {
-    const busy = this.client.busy || this.helping > 0;
+    const busy = this.client.busy || this.requestsInTurn > 0;
     const exited = this.exited.promise;
     if (busy) this.interrupt();
     // Our own request waits its turn behind the cell, so it finds the kernel at rest.
@@ -188,6 +197,7 @@ export class LocalKernel implements Kernel {
   private connect(): void {
     this.channels = new Channels(
       this.address,
+      this.traffic,
       this.address.foreign ? this.socket.deliver : (message) => this.tape.receive(message),
     );
     this.socket.open();

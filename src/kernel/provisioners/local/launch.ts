@@ -48,6 +48,8 @@ export interface Address extends Endpoint {
   python?: string;
   startedAt: number;
   interruptByMessage?: boolean;
+  /** The version of protocol.ts that it speaks; 1 if absent. */
+  protocol?: number;
 }
 
 export interface Launched {
@@ -153,12 +155,12 @@ async function childOf(
   const run = (command: Omit<Command, 'cwd'>, connectionFile?: string): object =>
     cage
       ? confineKernel(caller, cage, { ...command, cwd: header.cwd }, folder, sockets ?? '', connectionFile)
-      : { command: command.argv, variables: command.variables };
+      : { command: command.argv, variables: command.envVars };
   if (!env.command) {
     if (!cage) return { spec: {}, facts: {} };
     const command = {
       argv: [env.python, ...LAUNCHER_ARGUMENTS, '--kernel'],
-      variables: launcherVariables(variables),
+      envVars: launcherVariables(variables),
     };
     return {
       spec: { ...run(command), inner: { ...base, sockets: inner, ports: PORTS } },
@@ -181,7 +183,7 @@ async function childOf(
   fs.writeFileSync(file, JSON.stringify(connection), { mode: 0o600 });
   const argv = env.command.argv.map((word) => word.replaceAll('{connection_file}', () => file));
   return {
-    spec: run({ argv, variables }, file),
+    spec: run({ argv, envVars: variables }, file),
     facts: {
       ports,
       sockets: cage ? sockets : null,

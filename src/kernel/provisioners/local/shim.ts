@@ -5,7 +5,7 @@ import { readJson } from '../../../util/files.js';
 import { onLines } from '../../../util/lines.js';
 import { deferred, within } from '../../../util/time.js';
 import { parseJson, recordOf } from '../../../util/values.js';
-import type { Exit } from '../../types.js';
+import { EXIT_REASONS, type Exit } from '../../types.js';
 
 const GREETING_MS = 10_000;
 
@@ -15,7 +15,7 @@ export function exitOf(record: unknown): Exit {
     code: typeof code === 'number' ? code : undefined,
     signal: typeof signal === 'string' ? signal : undefined,
     peakBytes: typeof peak_bytes === 'number' ? peak_bytes : undefined,
-    reason: typeof reason === 'string' ? reason : undefined,
+    reason: EXIT_REASONS.find((known) => known === reason),
   };
 }
 

@@ -4,8 +4,9 @@ import { confinedCaller } from '../../../config/confinement.js';
 import { fail, problems } from '../../../replies/errors/index.js';
 import { discard } from '../../../util/files.js';
 import { within } from '../../../util/time.js';
-import { buildOverlay } from '../../../envs/overlay.js';
+import type { Envs } from '../../../envs/index.js';
 import type { ReadyEnv } from '../../../envs/prepare.js';
+import type { Traffic } from '../../transports/traffic.js';
 import type { Exit, KernelListener, StartRequest } from '../../types.js';
 import { endedKeeper, reachKeeper } from './shim.js';
 import { LocalKernel } from './kernel.js';
@@ -15,7 +16,14 @@ import { abandon } from './process.js';
 const ATTEMPTS = 3;
 const PORT_TAKEN = /address.*in use|AddrInUse|EADDRINUSE/i;
 
+/** What all the local kernels of one supervisor share. */
+export interface LocalContext {
+  envs: Envs;
+  traffic: Traffic;
+}
+
 export async function startLocalKernel(
+  { envs, traffic }: LocalContext,
   request: StartRequest,
   env: ReadyEnv,
   listener: KernelListener,
@@ -29,12 +37,17 @@ export async function startLocalKernel(
       if (attempt === ATTEMPTS)
         fail(problems.startFailed(env.name, 'cannot use the ipykernel that was fetched for it', ''));
       await Promise.race([
-        buildOverlay(header.sandbox ? confinedCaller(caller) : caller, env.python, launched.needs, report),
+        envs.buildOverlay(
+          header.sandbox ? confinedCaller(caller) : caller,
+          env.python,
+          launched.needs,
+          report,
+        ),
         once(signal, 'abort'),
       ]);
       continue;
     }
-    const outcome = await answering(launched, request, listener);
+    const outcome = await answering(launched, request, traffic, listener);
     if (outcome instanceof LocalKernel) return outcome;
     const printed = outcome.printed ?? '';
     // Ports are picked before a kernel that is not ours binds them, so another can come between.
@@ -57,6 +70,7 @@ export async function startLocalKernel(
 async function answering(
   launched: Launched,
   { caller, signal }: StartRequest,
+  traffic: Traffic,
   listener: KernelListener,
 ): Promise<LocalKernel | Exit> {
   const { home, startTimeoutS } = caller.options;
@@ -68,7 +82,7 @@ async function answering(
     if (event.type === 'exit') exit = event.exit;
     listener(event);
   };
-  const kernel = new LocalKernel(address, folder, keeper ?? endedKeeper(folder), listen, launched);
+  const kernel = new LocalKernel(address, folder, keeper ?? endedKeeper(folder), traffic, listen, launched);
   if (await within(startTimeoutS * 1000, kernel.start(), signal)) return kernel;
   await kernel.stop();
   await abandon(launcher, true);

@@ -1,16 +1,26 @@
 /** A kernel on a Jupyter server: reconnects for as long as it takes, and finds out when it has gone. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Caller } from '../../../config/caller.js';
-import { problemOf, problems, type Problem } from '../../../replies/errors/index.js';
+import { outageProblem } from '../../../replies/errors/kernels.js';
 import { deferred, within } from '../../../util/time.js';
 import { stringOf } from '../../../util/values.js';
 import { readRemote, tokenOf } from '../../../envs/remotes.js';
 import type { RemoteHandle, StopReason } from '../../../store/records.js';
 import { KernelClient } from '../../client.js';
 import { isMirrored, spanOf, type Message } from '../../messages.js';
-import type { ExecuteRequest, Kernel, KernelInfo, KernelListener } from '../../types.js';
+import { failed } from '../../protocol.js';
+import type { Method, Params, RequestFailure, RequestOptions, Result } from '../../protocol.js';
+import type {
+  ExecuteRequest,
+  Exit,
+  ExitCause,
+  Kernel,
+  KernelInfo,
+  KernelListener,
+  Outage,
+} from '../../types.js';
 import { preambleOf, bootstrap } from '../../python.js';
-import type { JupyterServer } from './server.js';
+import { outageOf, type JupyterServer } from './server.js';
 import { remoteSettings } from '../../transports/websocket.js';
 
 /** The server is asked about the kernel this often while it is busy or out of reach. */
@@ -22,9 +32,9 @@ const STOP_MS = 30_000;
 
 export class RemoteKernel implements Kernel {
   position = 0;
+  outage: Outage | undefined;
   private client: KernelClient | undefined;
   private socket: { readyState: number; CONNECTING: number } | undefined;
-  private problem: Problem | undefined;
   private timer: NodeJS.Timeout | undefined;
   private readonly gone = deferred<false>();
   private ended = false;
@@ -37,10 +47,6 @@ export class RemoteKernel implements Kernel {
     private readonly server: JupyterServer,
     private readonly listener: KernelListener,
   ) {}
-
-  get trouble(): string | undefined {
-    return this.problem && `${this.problem.message} Still trying; the kernel may be unharmed.`;
-  }
 
   /** False if it ends before it answers. */
   async start(): Promise<boolean> {
@@ -55,7 +61,7 @@ export class RemoteKernel implements Kernel {
       }
       Object.assign(this.info, await client.handshake('shell'));
       this.info.remote.tuned =
-        this.info.language === 'python' && (await client.runSilently(bootstrap())).status === 'ok';
+        this.info.language === 'python' && (await client.runSilently(bootstrap()))?.status === 'ok';
       return true;
     };
     return Promise.race([ready(), this.gone.promise]);
@@ -68,20 +74,18 @@ export class RemoteKernel implements Kernel {
     return Promise.resolve();
   }
 
-  meet(caller: Caller): void {
-    if (this.ended || (this.client && !this.problem)) return;
+  authenticate(caller: Caller): void {
+    if (this.ended || (this.client && !this.outage)) return;
     try {
       const remote = readRemote(caller, this.server.name);
       // A token goes only to the server that it is configured for.
-      if (remote.url !== this.server.url)
-        return void (this.problem = problems.remoteDown(
-          remote.name,
-          this.server.url,
-          'config.json names another URL now',
-        ));
+      if (remote.url !== this.server.url) {
+        this.outage = { kind: 'urlChanged', remote: remote.name, url: this.server.url };
+        return;
+      }
       this.server.token = tokenOf(remote, caller);
     } catch (error) {
-      this.problem ??= problemOf(error);
+      this.outage ??= outageOf(error);
       return;
     }
     if (!this.client) {
@@ -93,7 +97,7 @@ export class RemoteKernel implements Kernel {
 
   execute(request: ExecuteRequest): void {
     const send = (client: KernelClient): void => {
-      if (!this.hasHelpers) for (const code of preambleOf(request)) void client.runSilently(code);
+      if (!this.instrumented) for (const code of preambleOf(request)) void client.runSilently(code);
       client.execute(request);
       this.watch();
     };
@@ -105,9 +109,9 @@ export class RemoteKernel implements Kernel {
         this.listener({
           type: 'refused',
           request: request.id,
-          problem:
-            this.problem ??
-            problems.remoteDown(this.server.name, this.server.url, 'its WebSocket does not connect'),
+          problem: outageProblem(
+            this.outage ?? { kind: 'noWebSocket', remote: this.server.name, url: this.server.url },
+          ),
         });
     });
   }
@@ -119,7 +123,7 @@ export class RemoteKernel implements Kernel {
   interrupt(): void {
     this.server
       .request('POST', ['kernels', this.info.id, 'interrupt'], {})
-      .catch((error: unknown) => (this.problem = problemOf(error)));
+      .catch((error: unknown) => (this.outage = outageOf(error)));
   }
 
   /** A person's kernel is only left, unless a reset is asked for. */
@@ -128,14 +132,14 @@ export class RemoteKernel implements Kernel {
     const { id, remote } = this.info;
     this.client?.dispose();
     this.ended = true;
-    let how: string | undefined;
+    const exit: Exit = {};
     try {
       if (!remote.joined) await this.server.request('DELETE', ['kernels', id], undefined, STOP_MS);
       else if (why === 'reset') await this.server.request('POST', ['kernels', id, 'restart'], {}, STOP_MS);
     } catch (error) {
-      how = `The remote kernel ${id} could not be ended, and may still be running. ${problemOf(error).message}`;
+      exit.leftRunning = { kernelId: id, outage: outageOf(error) };
     }
-    this.end({ leftRunning: how });
+    this.end(exit);
   }
 
   release(): void {
@@ -146,14 +150,18 @@ export class RemoteKernel implements Kernel {
     return true; // There is no telling, and a cell that may have run must not be called skipped.
   }
 
-  get hasHelpers(): boolean {
+  get instrumented(): boolean {
     return this.info.remote.tuned === true;
   }
 
-  async ask(helper: string, argument: unknown, inTurn?: boolean): Promise<unknown> {
-    if (!this.hasHelpers) return null;
+  async request<M extends Method>(
+    method: M,
+    params: Params<M>,
+    options?: RequestOptions,
+  ): Promise<Result<M> | RequestFailure> {
+    if (!this.instrumented) return failed('unsupported');
     const client = this.client?.isConnected ? this.client : await this.whenConnected();
-    return client?.ask(helper, argument, inTurn);
+    return client?.call(this.info.remote.protocol ?? 1, method, params, options) ?? failed('unreachable');
   }
 
   memoryBytes(): Promise<undefined> {
@@ -176,7 +184,7 @@ export class RemoteKernel implements Kernel {
         client.forgetRequests();
         return void this.watch();
       }
-      this.problem = undefined;
+      this.outage = undefined;
       if (broken) void this.recover(client);
     });
     return (this.client = client);
@@ -186,7 +194,7 @@ export class RemoteKernel implements Kernel {
   private async recover(client: KernelClient): Promise<void> {
     if (this.info.remote.tuned) {
       this.resending = 'asked';
-      await this.ask('resend', this.position);
+      await this.request('resend', { after: this.position });
       this.resending &&= 'answered';
     } else if (client.busy) {
       this.listener({ type: 'missed', perhaps: true });
@@ -197,7 +205,7 @@ export class RemoteKernel implements Kernel {
   private async whenConnected(): Promise<KernelClient | undefined> {
     await this.check();
     const { client } = this;
-    if (!client || this.problem) return undefined;
+    if (!client || this.outage) return undefined;
     return within(
       CONNECT_MS,
       client.connected().then(() => client),
@@ -210,9 +218,9 @@ export class RemoteKernel implements Kernel {
     const restarted =
       header.msg_type === 'kernel_info_reply' &&
       (this.info.remote.session ??= stringOf(header.session)) !== header.session;
-    if (state === 'restarting' || state === 'dead') this.lose('died on the remote server');
+    if (state === 'restarting' || state === 'dead') this.lose({ kind: 'remoteDied' });
     else if (restarted || (channel === 'iopub' && header.msg_type === 'shutdown_reply'))
-      this.lose('was restarted or shut down on the remote server');
+      this.lose({ kind: 'remoteRestarted' });
     const span = spanOf(message);
     if (this.ended || !span) return !this.ended && !(this.info.remote.tuned && isMirrored(message));
     const [after, last] = span;
@@ -238,16 +246,16 @@ export class RemoteKernel implements Kernel {
   private async check(): Promise<void> {
     try {
       const model = await this.server.request('GET', ['kernels', this.info.id]);
-      this.problem = undefined;
-      if (model === undefined) this.lose('was shut down on the remote server');
+      this.outage = undefined;
+      if (model === undefined) this.lose({ kind: 'remoteShutDown' });
       else if (!this.ended && this.socket?.readyState !== this.socket?.CONNECTING)
         this.client?.reconnectIfDown();
     } catch (error) {
-      this.problem = problemOf(error);
+      this.outage = outageOf(error);
     }
   }
 
-  private lose(how: string): void {
+  private lose(how: ExitCause): void {
     if (this.ended) return;
     this.ended = true;
     // The server would keep an empty kernel in its place.
@@ -257,7 +265,7 @@ export class RemoteKernel implements Kernel {
     void within(100, cleared).then(() => this.end({ how }));
   }
 
-  private end(exit: { how?: string; leftRunning?: string }): void {
+  private end(exit: Exit): void {
     clearTimeout(this.timer);
     this.client?.dispose();
     this.gone.resolve(false);

@@ -1,10 +1,24 @@
 /** The REST side of a Jupyter Server, JupyterHub or gateway. */
 import { ServerConnection } from '@jupyterlab/services/lib/serverconnection.js';
-import { fail, messageOf, problems } from '../../../replies/errors/index.js';
+import { KernelmuxError, messageOf, problemOf } from '../../../replies/errors/index.js';
+import { outageProblem } from '../../../replies/errors/kernels.js';
 import { codeOf } from '../../../util/files.js';
 import { parseJson, recordOf, stringOf } from '../../../util/values.js';
+import type { Outage } from '../../types.js';
 
 const TIMEOUT_MS = 10_000;
+/** What a proxy or JupyterHub answers when the server behind it is down. */
+const GATEWAY_STATUSES = [424, 502, 503, 504];
+
+class OutageError extends KernelmuxError {
+  constructor(readonly outage: Outage) {
+    super(outageProblem(outage));
+  }
+}
+
+export function outageOf(error: unknown): Outage {
+  return error instanceof OutageError ? error.outage : { kind: 'local', problem: problemOf(error) };
+}
 
 export class JupyterServer {
   constructor(
@@ -22,8 +36,8 @@ export class JupyterServer {
     timeoutMs = TIMEOUT_MS,
     query = '',
   ): Promise<unknown> {
-    const { name, url, token } = this;
-    if (token === undefined) fail(problems.noToken(name, "this client's settings"));
+    const { name: remote, url, token } = this;
+    if (token === undefined) throw new OutageError({ kind: 'noToken', remote });
     const settings = ServerConnection.makeSettings({ baseUrl: url, token, init: {} });
     const init = {
       method,
@@ -42,23 +56,24 @@ export class JupyterServer {
       [status, text] = [response.status, await response.text()];
     } catch (error) {
       const inner = recordOf(cause).cause ?? cause ?? error; // The library drops the reason.
-      fail(problems.remoteDown(name, url, this.scrubbed(codeOf(inner) || messageOf(inner))));
+      const detail = this.scrubbed(codeOf(inner) || messageOf(inner));
+      throw new OutageError({ kind: 'unreachable', remote, url, detail });
     }
     if (status === 404) return undefined;
     if (status === 204) return {};
     const parsed = parseJson(text);
-    if (status < 300)
-      return parsed ?? fail(problems.remoteDown(name, url, 'what answers there is not a Jupyter API'));
+    if (status < 300) {
+      if (parsed === undefined || parsed === null) throw new OutageError({ kind: 'notJupyter', remote, url });
+      return parsed;
+    }
     const { message, reason } = recordOf(parsed);
-    const said = this.scrubbed(`HTTP ${status} ${stringOf(message) || stringOf(reason)}`)
+    const detail = this.scrubbed(`HTTP ${status} ${stringOf(message) || stringOf(reason)}`)
       .slice(0, 500)
       .trim();
-    if (status === 401 || status === 403 || status < 400) fail(problems.remoteRefused(name, said));
-    fail(
-      [424, 502, 503, 504].includes(status)
-        ? problems.remoteDown(name, url, said)
-        : problems.remoteFailed(name, said),
-    );
+    if (GATEWAY_STATUSES.includes(status))
+      throw new OutageError({ kind: 'unreachable', remote, url, detail });
+    const refused = status === 401 || status === 403 || status < 400;
+    throw new OutageError({ kind: refused ? 'refused' : 'serverError', remote, detail });
   }
 
   private scrubbed(text: string): string {

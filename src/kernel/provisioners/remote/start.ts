@@ -52,12 +52,12 @@ export async function startRemoteKernel(
 }
 
 export function adoptRemoteKernel(
-  { id, at, language = 'python', version }: KernelRecord,
+  { id, at, language = 'python', version, limitations }: KernelRecord,
   remote: RemoteHandle,
   listener: KernelListener,
 ): Adopted {
   const kernel = new RemoteKernel(
-    { id, startedAt: at, language, version, remote },
+    { id, startedAt: at, language, version, remote, limitations },
     new JupyterServer(remote.name, remote.url, undefined),
     listener,
   );

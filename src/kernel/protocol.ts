@@ -1,0 +1,211 @@
+/**
+ * The methods that the supervisor can call in an instrumented kernel, with their params and results.
+ * kernels/kernelmux_kernel/protocol.py declares the same, and a test compares the two.
+ *
+ * Results are validated, because a cell can tamper with the code that makes them.
+ */
+import * as z from 'zod';
+import { plain } from '../outputs/screen.js';
+
+/** Kernels outlive upgrades, so a change to a method needs a new version, and an adapter for the last. */
+export const PROTOCOL_VERSION = 2;
+
+const MAX_TEXT_CHARS = 20_000;
+
+/** Python sends an absent value as null. */
+const optional = <T extends z.ZodType>(type: T) => type.nullish().transform((value) => value ?? undefined);
+const text = z.string().transform((value) => plain(value.slice(0, MAX_TEXT_CHARS)).toWellFormed());
+const noParams = z.object({});
+const done = z.object({ done: z.literal(true) });
+const checkpointIds = z.array(z.string());
+/** Variables that a checkpoint could not hold or give back, each with the cell that set it. */
+const missing = z.array(z.object({ name: text, why: text, cell: optional(z.int()) }));
+const summary = {
+  shape: optional(z.array(z.int())),
+  size_bytes: optional(z.int()),
+  preview: optional(text),
+  cell: optional(z.int()),
+};
+const variable = z.object({ name: text, type: text, ...summary });
+
+export const METHODS = {
+  /** Answers at once, unless native code holds the GIL. */
+  ping: { params: noParams, result: done },
+
+  save: {
+    params: z.object({
+      id: z.string(),
+      folder: z.string(),
+      /** The save gives way if a later cell has begun. */
+      last_cell: z.int(),
+      /** Whether it may save from a forked copy of the kernel. */
+      fork: z.boolean().optional(),
+      /** The bytes that the session's checkpoints may take together. */
+      cap: z.number().optional(),
+      /** Without a fork, a larger variable is left out. */
+      max_unforked_bytes: z.number().optional(),
+      /** Fails if anything is at work, and counts what does not load again as unsaved. */
+      to_hibernate: z.boolean().optional(),
+      /** The session's checkpoints. Only `others` may be dropped to keep within `cap`. */
+      labelled: checkpointIds,
+      pinned: checkpointIds,
+      others: checkpointIds,
+    }),
+    result: z
+      .object({
+        variables: z.int(),
+        unsaved: missing,
+        bytes: z.int(),
+        written: z.int(),
+        restless: z.boolean(),
+        dropped: checkpointIds,
+        cpu_s: z.number(),
+      })
+      // A thread or task was at work, so the variables may change with no cell.
+      .transform(({ restless, ...rest }) => ({ ...rest, mayBeDirty: restless })),
+  },
+
+  /** Must be sent `inTurn`. */
+  load: {
+    params: z.object({
+      folder: z.string(),
+      /** With none, it clears the variables. */
+      id: z.string().optional(),
+      /** The folder of the session that has the checkpoint, if that is another. */
+      source: z.string().optional(),
+      /** It follows the loss of a kernel, and nobody asked for it. */
+      recovery: z.boolean(),
+      /** The checkpoint of the variables as they are now, so that unchanged ones are not read again. */
+      present: z.string().optional(),
+      /** The last load killed its kernel, so the variable that it was reading is left out. */
+      after_death: z.boolean(),
+    }),
+    result: z.union([
+      z.object({ damaged: text }),
+      z.object({ restored: z.int(), removed: z.array(text), kept: missing, lost: missing }),
+    ]),
+  },
+
+  first_intact: {
+    params: z.object({ folder: z.string(), ids: checkpointIds }),
+    result: z.object({ id: optional(z.string()) }),
+  },
+
+  /** Deletes a session's checkpoints. */
+  discard: { params: z.object({ folder: z.string() }), result: done },
+
+  list_variables: { params: noParams, result: z.object({ variables: z.array(variable), total: z.int() }) },
+
+  inspect: {
+    params: z.object({ name: z.string() }),
+    result: z.object({
+      ...summary,
+      type: optional(text),
+      dtype: optional(text),
+      min: optional(text),
+      max: optional(text),
+      nulls: optional(z.int()),
+      columns: optional(z.array(z.object({ name: text, type: text, nulls: z.int() }))),
+      head: optional(text),
+      signature: optional(text),
+      doc: optional(text),
+      members: optional(z.array(variable)),
+      note: optional(text),
+      invalid: optional(text),
+      missing: optional(text),
+      known: optional(z.array(text)),
+    }),
+  },
+
+  /** Makes new packages importable. `loaded` is those of `modules` that are imported, and so stay old. */
+  refresh: {
+    params: z.object({ modules: z.array(z.string()) }),
+    result: z.object({ loaded: z.array(text) }),
+  },
+
+  /** Answers when the user's threads that are not daemons have ended. */
+  join_threads: { params: noParams, result: done },
+
+  /** Has a remote kernel send again the output records numbered above `after`. */
+  resend: { params: z.object({ after: z.int() }), result: done },
+
+  /** Defines `call_tool` in the user's namespace. */
+  program_begin: { params: noParams, result: done },
+
+  /** Answers when the program has made or cancelled at least one call. */
+  program_calls: {
+    params: noParams,
+    result: z.object({
+      calls: z.array(
+        z.union([
+          z.object({ id: z.int(), cancel: z.literal(true) }),
+          z.object({ id: z.int(), name: z.string(), args: z.record(z.string(), z.unknown()) }),
+        ]),
+      ),
+    }),
+  },
+
+  program_answer: {
+    params: z.object({
+      id: z.int(),
+      value: z.unknown().optional(),
+      error: z.object({ code: z.string(), message: z.string() }).optional(),
+    }),
+    result: done,
+  },
+
+  /** The program's `result`. With neither field, it is longer than `max_bytes`. */
+  program_result: {
+    params: z.object({ max_bytes: z.int() }),
+    result: z.object({ json: optional(z.string()), unset: optional(z.boolean()) }),
+  },
+};
+
+export type Method = keyof typeof METHODS;
+export type Params<M extends Method> = z.input<(typeof METHODS)[M]['params']>;
+export type Result<M extends Method> = z.output<(typeof METHODS)[M]['result']>;
+
+export interface RequestFailure {
+  failure: {
+    /**
+     * - `unreachable`: the kernel ended or went out of reach first.
+     * - `unsupported`: it is not instrumented, or lacks this method.
+     * - `malformed`: its reply did not validate.
+     * - `gaveWay`: a save stopped because a cell began.
+     * - `error`: the method failed, and `detail` says how.
+     */
+    kind: 'unreachable' | 'unsupported' | 'malformed' | 'gaveWay' | 'error';
+    detail?: string;
+  };
+  /** The processor time that a save used before it failed. */
+  cpu_s?: number;
+}
+
+export interface RequestOptions {
+  /** Runs it as a cell is run: on the main thread, after the cells before it, and open to an interrupt. */
+  inTurn?: boolean;
+}
+
+/** The content of a reply that has no result. */
+export const FAILURE_REPLY = z.object({
+  failure: z.object({ kind: z.enum(['unsupported', 'gaveWay', 'error']), detail: optional(text) }),
+  cpu_s: optional(z.number()),
+});
+
+const RESULTS: { [M in Method]: { result: z.ZodType<Result<M>> } } = METHODS;
+
+export function failed(kind: RequestFailure['failure']['kind']): RequestFailure {
+  return { failure: { kind } };
+}
+
+/** Reads the content of a `kernelmux_reply`, which is `{result}` or a `FAILURE_REPLY`. */
+export function parseReply<M extends Method>(
+  method: M,
+  content: Record<string, unknown>,
+): Result<M> | RequestFailure {
+  const parsed =
+    'failure' in content
+      ? FAILURE_REPLY.safeParse(content)
+      : RESULTS[method].result.safeParse(content.result);
+  return parsed.success ? parsed.data : failed('malformed');
+}

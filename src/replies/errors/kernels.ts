@@ -1,0 +1,126 @@
+/** The wording of what happens to kernels. It imports only types from other layers, so any may import it. */
+import { flagOf } from '../../config/settings.js';
+import type { RequestFailure } from '../../kernel/protocol.js';
+import type { Exit, ExitCause, LeftRunning, Outage } from '../../kernel/types.js';
+import type { Limitation } from '../../store/records.js';
+import { size } from '../../util/format.js';
+import { envs } from './envs.js';
+import type { Problem } from './problem.js';
+
+const FAULTS = /^SIG(SEGV|BUS|ILL|FPE|ABRT|TRAP)$/;
+/** Below this, a kill is more likely someone's doing than the system's. */
+const MUCH_MEMORY_BYTES = 1e9;
+/** Windows reports a crash as an NTSTATUS code, which is at least this. */
+const NTSTATUS_ERROR = 0xc0000000;
+const USE_CHUNKS = 'Try working on the data in chunks.';
+
+function describeCause(cause: ExitCause): string {
+  switch (cause.kind) {
+    case 'remoteDied':
+      return 'died on the remote server';
+    case 'remoteRestarted':
+      return 'was restarted or shut down on the remote server';
+    case 'remoteShutDown':
+      return 'was shut down on the remote server';
+    case 'sandboxTimeout':
+      return `was ended, since the cell ignored the sandbox's cap of ${cause.capS} s (--sandbox-timeout-s)`;
+    case 'memoryLimit': {
+      const why = cause.interrupted
+        ? 'an interrupt did not stop the cell'
+        : 'no cell was running to interrupt';
+      return `was ended at ${size(cause.bytes)}, past its limit of ${size(cause.limitBytes)} (--${flagOf('maxMemoryBytes')}), since ${why}`;
+    }
+  }
+}
+
+/** `how` completes "The kernel …". `advice` is a sentence, or empty. */
+export function describeExit({ signal, code, peakBytes = 0, how, reason }: Exit): {
+  how: string;
+  advice: string;
+} {
+  const ended = (words: string, advice = '') => ({ how: words, advice });
+  if (how) return ended(describeCause(how));
+  if (reason === 'memory')
+    return ended("was ended at the sandbox's cap on memory (--sandbox-memory-bytes)", USE_CHUNKS);
+  if (reason === 'processes')
+    return ended("was ended at the sandbox's cap on processes (--sandbox-processes)", 'Start fewer at once.');
+  if (signal === 'SIGKILL' && peakBytes > MUCH_MEMORY_BYTES)
+    return ended(
+      `was killed (SIGKILL) after using ${size(peakBytes)}, most likely for lack of memory`,
+      USE_CHUNKS,
+    );
+  if (signal && FAULTS.test(signal))
+    return ended(
+      `crashed (${signal})`,
+      'The fault is in native code, so the same call is likely to crash again.',
+    );
+  if (signal) return ended(`was killed (${signal})`);
+  if (code === undefined) return ended('was ended from outside, or by a restart of the machine');
+  return ended(
+    code >= NTSTATUS_ERROR
+      ? `crashed (status 0x${code.toString(16).toUpperCase()})`
+      : `exited with code ${code}`,
+  );
+}
+
+/** The error for a call that needed the server. */
+export function outageProblem(outage: Outage): Problem {
+  switch (outage.kind) {
+    case 'unreachable':
+      return envs.remoteDown(outage.remote, outage.url, outage.detail);
+    case 'notJupyter':
+      return envs.remoteDown(outage.remote, outage.url, 'what answers there is not a Jupyter API');
+    case 'noWebSocket':
+      return envs.remoteDown(outage.remote, outage.url, 'its WebSocket does not connect');
+    case 'urlChanged':
+      return envs.remoteDown(outage.remote, outage.url, 'config.json names another URL now');
+    case 'refused':
+      return envs.remoteRefused(outage.remote, outage.detail);
+    case 'serverError':
+      return envs.remoteFailed(outage.remote, outage.detail);
+    case 'noToken':
+      return envs.noToken(outage.remote, "this client's settings");
+    case 'local':
+      return outage.problem;
+  }
+}
+
+export function describeOutage(outage: Outage): string {
+  return `${outageProblem(outage).message} Still trying; the kernel may be unharmed.`;
+}
+
+export function describeLeftRunning({ kernelId, outage }: LeftRunning): string {
+  return `The remote kernel ${kernelId} could not be ended, and may still be running. ${outageProblem(outage).message}`;
+}
+
+const FAILURES: Record<RequestFailure['failure']['kind'], string> = {
+  unreachable: 'the kernel ended or went out of reach',
+  unsupported: 'its helper did not load in this kernel',
+  malformed: "the kernel's answer made no sense",
+  gaveWay: 'it gave way',
+  error: 'it failed',
+};
+
+/** A clause, with no capital and no full stop. */
+export function describeFailure({ kind, detail }: RequestFailure['failure']): string {
+  return detail ?? FAILURES[kind];
+}
+
+const LACKS: Record<Limitation['feature'], string> = {
+  instrumentation:
+    'It runs as a plain Jupyter kernel: there are no checkpoints, inspect or programs, tracebacks and tables are stock, and output printed during a crash or with no supervisor can be lost.',
+  checkpoints: 'It has no checkpoints, so a crash loses its variables.',
+  inspection: 'It cannot answer inspect.',
+  displays: 'It shows tables and Plotly figures as stock IPython does.',
+  programs: 'It cannot run programs.',
+};
+
+/** Whole sentences; empty for an empty list. */
+export function describeLimitations(limitations: readonly Limitation[]): string {
+  if (limitations.length === 0) return '';
+  const causes = [...new Set(limitations.map(({ detail }) => detail))].join('; ');
+  return [
+    `kernelmux cannot fully support this kernel (${causes}).`,
+    ...limitations.map(({ feature }) => LACKS[feature]),
+  ].join(' ');
+}
