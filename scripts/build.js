@@ -11,6 +11,15 @@ const root = path.join(import.meta.dirname, '..');
 const dist = path.join(root, 'dist');
 const manifest = JSON.parse(fs.readFileSync(path.join(root, 'package.json'), 'utf8'));
 
+// @hono/zod-openapi uses all of `z`, which would bring 300 kB of messages in other languages into every start.
+const englishOnly = {
+  name: 'english-only',
+  setup: ({ onLoad }) =>
+    onLoad({ filter: /zod.v4.locales.index\.js$/ }, () => ({
+      contents: "export { default as en } from './en.js';",
+    })),
+};
+
 fs.rmSync(dist, { recursive: true, force: true });
 const settings = {
   absWorkingDir: root,
@@ -22,6 +31,7 @@ const settings = {
   external: Object.keys(manifest.dependencies), // Native addons.
   define: { 'import.meta.dirname': '__dirname' },
   supported: { 'dynamic-import': false },
+  plugins: [englishOnly],
   minifyWhitespace: true,
   lineLimit: 200,
   logLevel: 'warning',

@@ -92,6 +92,20 @@ describe('the door', () => {
     expect(replies.filter(({ error }) => !error.message || !error.hint)).toEqual([]);
   });
 
+  it('holds a body of unknown length to the limit, and audits each refusal', async () => {
+    const { json, posting, exec, id } = await shared.owner('dee');
+    const body = new Blob([Buffer.alloc(17_000_000, ' ')]).stream();
+    expect((await json('/exec', { ...posting({}), body, duplex: 'half' })).http).toBe(413);
+    expect((await exec('1', { timeout_s: -1 })).error.message).toContain('timeout_s');
+    expect((await json('/files/nothing')).http).toBe(404);
+    const { entries } = JSON.parse((await shared.world.cli(['audit', '--who', 'dee', '--json'])).stdout);
+    expect(entries).toMatchObject([
+      { token: id, tool: 'POST /exec', outcome: 'too_large' },
+      { tool: 'POST /exec', outcome: 'invalid_arguments' },
+      { tool: 'GET /files/{session_id}', outcome: 'not_found' },
+    ]);
+  });
+
   it("caps an owner's sessions and requests, and not another's", async () => {
     const { ann, bob } = await serve(newWorld(), [
       '--no-sandbox',

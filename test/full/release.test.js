@@ -28,7 +28,11 @@ async function inOwnWorld(work, folder) {
 describe.each(RELEASES)('since $version', (release) => {
   const folder = releaseFolder(release);
   const program = programOf(folder);
-  const ofBoth = (work) => Promise.all([folder, root].map((each) => inOwnWorld(work, each)));
+  const ofBoth = async (work) => {
+    const both = [folder, root].map((each) => inOwnWorld(work, each));
+    await Promise.allSettled(both); // If one fails, the other must still end its processes.
+    return Promise.all(both);
+  };
 
   beforeAll(() => {
     if (!fs.existsSync(program[1]))

@@ -10,7 +10,7 @@ import { codeOf } from '../../util/files.js';
 import { log } from '../../util/log.js';
 import { parseJson } from '../../util/values.js';
 
-export type HttpContext = Context<{ Bindings: HttpBindings }>;
+export type HttpContext = Pick<Context<{ Bindings: HttpBindings }>, 'req' | 'env' | 'redirect'>;
 export type App = Hono<{ Bindings: HttpBindings }>;
 
 export interface Listener {

@@ -19,7 +19,9 @@ import type { Live } from '../../sessions/progress.js';
 import type { Session } from '../../sessions/session.js';
 import { readForm } from '../../store/blobs.js';
 import { ALREADY_SENT, eventStream } from '../http/listen.js';
-import { defineRoute, type RestCall } from './route.js';
+import { splitArgs } from './args.js';
+import { jsonResponse, rawResponse } from './responses.js';
+import { readJsonBody, defineRoute, type RestCall } from './route.js';
 import { execBody, execReply, type ExecBody, type ExecReply } from './schemas.js';
 import { findSession, openSession } from './sessions.js';
 
@@ -33,14 +35,6 @@ interface Prepared {
 }
 
 const END_OF_INPUT = '\x04';
-const WORD = /(?:[^\s"'\\]|\\.|"(?:[^"\\]|\\.)*"|'[^']*'|["'\\])+/gs;
-const QUOTING = /\\(.)|"((?:[^"\\]|\\.)*)"|'([^']*)'/gs;
-
-function wordsOf(line: string): string[] {
-  const unquoted = (_: string, escaped?: string, double?: string, single?: string): string =>
-    escaped ?? double?.replace(/\\(["\\])/g, '$1') ?? single ?? '';
-  return (line.match(WORD) ?? []).map((word) => word.replace(QUOTING, unquoted));
-}
 
 async function prepare(call: RestCall, body: ExecBody): Promise<Prepared> {
   call.asUser(body.user_id);
@@ -51,7 +45,7 @@ async function prepare(call: RestCall, body: ExecBody): Promise<Prepared> {
   if (typeof body.args === 'string' && body.args.length > 10_000)
     fail(problems.badBody('args is over 10,000 characters; send a list'));
   const lang = languageNamed(body.lang);
-  const args = typeof body.args === 'string' ? wordsOf(body.args) : (body.args ?? []);
+  const args = typeof body.args === 'string' ? splitArgs(body.args) : (body.args ?? []);
   const sources = [];
   for (const { id, name, session_id: given, storage_session_id: stored } of body.files ?? []) {
     const from =
@@ -214,27 +208,39 @@ function frameOf(event: OutputEvent, { folder }: Live): object | undefined {
   return { type: result ? 'result' : 'display', text, data };
 }
 
-export const exec = defineRoute({
-  method: 'POST',
-  path: '/exec',
-  name: 'exec',
-  summary: 'Run code, and answer when it has ended. Code that fails is a 200 too.',
-  json: execBody,
-  reply: { schema: execReply },
-  run: async (call, { body }) => run(call, await prepare(call, body), body),
-});
+const request = { body: { required: true, content: { 'application/json': { schema: execBody } } } };
 
-export const execStream = defineRoute({
-  method: 'POST',
-  path: '/exec/stream',
-  name: 'execStream',
-  summary:
-    'Run code, and send frames whose type is session, stream, result, display, error, and last done, which has the reply of /exec.',
-  json: execBody,
-  reply: { type: 'text/event-stream' },
-  run: async (call, { body }) => {
+export const exec = defineRoute(
+  {
+    method: 'post',
+    path: '/exec',
+    operationId: 'exec',
+    summary: 'Run code, and answer when it has ended. Code that fails is a 200 too.',
+    middleware: readJsonBody,
+    request,
+    responses: jsonResponse(execReply),
+  },
+  async (c) => {
+    const [{ call }, body] = [c.var, c.req.valid('json')];
+    return c.json(await run(call, await prepare(call, body), body));
+  },
+);
+
+export const execStream = defineRoute(
+  {
+    method: 'post',
+    path: '/exec/stream',
+    operationId: 'execStream',
+    summary:
+      'Run code, and send frames whose type is session, stream, result, display, error, and last done, which has the reply of /exec.',
+    middleware: readJsonBody,
+    request,
+    responses: rawResponse('text/event-stream'),
+  },
+  async (c) => {
+    const [{ call }, body] = [c.var, c.req.valid('json')];
     const prepared = await prepare(call, body);
-    const stream = eventStream(call.http);
+    const stream = eventStream(c);
     void stream.send({ type: 'session', session_id: sessionIdOf(prepared.session.header) });
     const onProgress = async (_: string, live?: Live): Promise<void> => {
       await Promise.all(
@@ -251,4 +257,4 @@ export const execStream = defineRoute({
     stream.end();
     return ALREADY_SENT;
   },
-});
+);

@@ -6,8 +6,9 @@ import type { FileInfo, Folder, OpenFile } from '../../files/folder.js';
 import { allFiles, fileIdOf, MOST_LISTED, nameWithId } from '../../files/links.js';
 import { mimeOf } from '../../files/mime.js';
 import { sendFile } from '../http/download.js';
+import { jsonResponse, rawResponse } from './responses.js';
 import { defineRoute, type RestCall } from './route.js';
-import { fileReply, userQuery } from './schemas.js';
+import { deletedReply, filePath, fileReply, sessionPath, userQuery } from './schemas.js';
 import { headerOf } from './sessions.js';
 
 export function describeFile({ name, bytes, modified }: Omit<FileInfo, 'type'>): z.infer<typeof fileReply> {
@@ -23,60 +24,77 @@ export function describeFile({ name, bytes, modified }: Omit<FileInfo, 'type'>):
   };
 }
 
-function folderIn(call: RestCall): Promise<Folder> {
-  return folderOf(call.caller, headerOf(call, call.http.req.param('session_id') ?? ''));
+function folderIn(call: RestCall, sessionId: string): Promise<Folder> {
+  return folderOf(call.caller, headerOf(call, sessionId));
 }
 
-async function fileIn(call: RestCall, folder: Folder): Promise<OpenFile> {
-  const name = await nameWithId(folder, call.http.req.param('file_id') ?? '');
+async function fileIn(folder: Folder, fileId: string): Promise<OpenFile> {
+  const name = await nameWithId(folder, fileId);
   return (name === undefined ? undefined : await folder.open(name)) ?? fail(problems.notFound('That file'));
 }
 
-export const listFiles = defineRoute({
-  method: 'GET',
-  path: '/files/{session_id}',
-  name: 'listFiles',
-  summary: `List up to ${MOST_LISTED} of a session's files, at any depth. simple has id and name, summary adds size and lastModified, and full has every field.`,
-  query: userQuery.extend({ detail: z.enum(['simple', 'summary', 'full']).optional() }),
-  reply: {
-    schema: z.array(
-      fileReply
-        .extend({ session_id: z.string(), path: z.string() })
-        .partial()
-        .required({ id: true, name: true }),
+export const listFiles = defineRoute(
+  {
+    method: 'get',
+    path: '/files/{session_id}',
+    operationId: 'listFiles',
+    summary: `List up to ${MOST_LISTED} of a session's files, at any depth. simple has id and name, summary adds size and lastModified, and full has every field.`,
+    request: {
+      params: sessionPath,
+      query: userQuery.extend({ detail: z.enum(['simple', 'summary', 'full']).optional() }),
+    },
+    responses: jsonResponse(
+      z.array(
+        fileReply
+          .extend({ session_id: z.string(), path: z.string() })
+          .partial()
+          .required({ id: true, name: true }),
+      ),
     ),
   },
-  run: async (call, { query: { detail = 'simple' } }) =>
-    (await allFiles(await folderIn(call))).map(describeFile).map((file) => {
-      const { id, name, size, lastModified } = file;
-      if (detail === 'full')
-        return { ...file, session_id: call.http.req.param('session_id'), path: `/mnt/data/${name}` };
-      return detail === 'simple' ? { id, name } : { id, name, size, lastModified };
-    }),
-});
+  async (c) => {
+    const [{ session_id }, { detail = 'simple' }] = [c.req.valid('param'), c.req.valid('query')];
+    const files = (await allFiles(await folderIn(c.var.call, session_id))).map(describeFile);
+    return c.json(
+      files.map((file) => {
+        const { id, name, size, lastModified } = file;
+        if (detail === 'full') return { ...file, session_id, path: `/mnt/data/${name}` };
+        return detail === 'simple' ? { id, name } : { id, name, size, lastModified };
+      }),
+    );
+  },
+);
 
-export const download = defineRoute({
-  method: 'GET',
-  path: '/download/{session_id}/{file_id}',
-  name: 'download',
-  summary: "Send a file's bytes.",
-  query: userQuery,
-  reply: { type: '*/*' },
-  run: async (call) => sendFile(call.http, await fileIn(call, await folderIn(call))),
-});
+export const download = defineRoute(
+  {
+    method: 'get',
+    path: '/download/{session_id}/{file_id}',
+    operationId: 'download',
+    summary: "Send a file's bytes.",
+    request: { params: filePath, query: userQuery },
+    responses: rawResponse('*/*'),
+  },
+  async (c) => {
+    const { session_id, file_id } = c.req.valid('param');
+    return sendFile(c, await fileIn(await folderIn(c.var.call, session_id), file_id));
+  },
+);
 
-export const deleteFile = defineRoute({
-  method: 'DELETE',
-  path: '/files/{session_id}/{file_id}',
-  name: 'deleteFile',
-  summary: 'Delete a file.',
-  query: userQuery,
-  reply: { schema: z.object({ status: z.literal('deleted') }) },
-  run: async (call) => {
-    const folder = await folderIn(call);
-    const file = await fileIn(call, folder);
+export const deleteFile = defineRoute(
+  {
+    method: 'delete',
+    path: '/files/{session_id}/{file_id}',
+    operationId: 'deleteFile',
+    summary: 'Delete a file.',
+    request: { params: filePath, query: userQuery },
+    responses: jsonResponse(deletedReply),
+  },
+  async (c) => {
+    const { session_id, file_id } = c.req.valid('param');
+    const folder = await folderIn(c.var.call, session_id);
+    const file = await fileIn(folder, file_id);
     file.close();
     await folder.remove(file.name);
-    return { status: 'deleted' };
+    return c.json({ status: 'deleted' } as const);
   },
-});
+);

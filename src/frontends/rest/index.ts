@@ -1,63 +1,77 @@
-/** Every REST route. */
+/** The REST routes as one app, which also serves their OpenAPI document. */
+import { OpenAPIHono } from '@hono/zod-openapi';
 import * as z from 'zod';
-import getHealth from '../../api/tools/get-health.js';
-import { describe, shutdown } from '../../sessions/control.js';
+import { SELF } from '../../config/installation.js';
+import { fail, problems } from '../../replies/errors/index.js';
+import type { Owners } from '../http/owners.js';
+import type { Host } from '../mcp/admin.js';
 import { exec, execStream } from './exec.js';
 import { deleteFile, download, listFiles } from './files.js';
-import { openApi } from './openapi.js';
-import { defineRoute, type Route } from './route.js';
-import { userQuery } from './schemas.js';
-import { enter } from './sessions.js';
-import { upload } from './upload.js';
+import { listLibraries, showHealth } from './health.js';
+import { jsonResponse } from './responses.js';
+import { authenticate, defineRoute, refuseInvalid, type RestEnv } from './route.js';
+import { deleteSession } from './sessions.js';
+import { upload, uploadForm } from './upload.js';
 
-const runtime = z.object({
-  version: z.string().optional(),
-  packages: z.array(z.object({ name: z.string(), version: z.string() })),
-});
-
-export const ROUTES: Route[] = [
+const ROUTES = [
   exec,
   execStream,
   upload,
   listFiles,
   download,
   deleteFile,
-  defineRoute({
-    method: 'DELETE',
-    path: '/sessions/{session_id}',
-    name: 'deleteSession',
-    summary: 'Shut a session down.',
-    query: userQuery,
-    reply: { schema: z.object({ status: z.literal('deleted') }) },
-    run: async (call) => {
-      const { name } = enter(call, call.http.req.param('session_id') ?? '').header;
-      await shutdown(call, name);
-      return { status: 'deleted' };
+  deleteSession,
+  showHealth,
+  listLibraries,
+] as const;
+
+function documentRoute(app: OpenAPIHono<RestEnv>) {
+  const registry = app.openAPIRegistry;
+  registry.register('UploadForm', uploadForm);
+  registry.registerComponent('securitySchemes', 'bearer', { type: 'http', scheme: 'bearer' });
+  registry.registerComponent('securitySchemes', 'apiKey', {
+    type: 'apiKey',
+    in: 'header',
+    name: 'x-api-key',
+  });
+  return defineRoute(
+    {
+      method: 'get',
+      path: '/openapi.json',
+      operationId: 'openapi',
+      summary: 'Describe these routes.',
+      responses: jsonResponse(z.looseObject({})),
     },
-  }),
-  defineRoute({
-    method: 'GET',
-    path: '/health',
-    name: 'health',
-    summary: 'Report what works here, as get_health does.',
-    reply: { schema: z.object(getHealth.output) },
-    run: async ({ caller, registry }) =>
-      registry.envs.health(caller, await Promise.all(registry.ownedBy(caller).map(describe))),
-  }),
-  defineRoute({
-    method: 'GET',
-    path: '/libraries',
-    name: 'libraries',
-    summary: 'List each language that can be run, with the packages beyond its standard library.',
-    reply: { schema: z.record(z.string(), runtime) },
-    run: ({ caller, registry }) => registry.envs.libraries(caller),
-  }),
-  defineRoute({
-    method: 'GET',
-    path: '/openapi.json',
-    name: 'openapi',
-    summary: 'Describe these routes.',
-    reply: { schema: z.looseObject({}) },
-    run: () => Promise.resolve(openApi(ROUTES)),
-  }),
-];
+    (c) =>
+      c.json({
+        ...app.getOpenAPI31Document({
+          openapi: '3.1.0',
+          info: { title: 'kernelmux', version: SELF.version },
+          security: [{ bearer: [] }, { apiKey: [] }],
+        }),
+      }),
+  );
+}
+
+export function restApp(host: Host, owners: Owners): OpenAPIHono<RestEnv> {
+  const app = new OpenAPIHono<RestEnv>({
+    defaultHook: (result) => (result.success ? undefined : refuseInvalid(result.error)),
+  });
+  const routes = [...ROUTES, documentRoute(app)] as const;
+  const honoPath = (path: string): string => path.replace(/\{(\w+)\}/g, ':$1');
+  for (const { route } of routes)
+    app.on(route.method, honoPath(route.path), authenticate(route, host, owners));
+  app.openapiRoutes(routes);
+  for (const {
+    route: { path },
+  } of routes) {
+    const allowed = routes
+      .flatMap(({ route }) => (route.path === path ? route.method.toUpperCase() : []))
+      .join(', ');
+    app.all(honoPath(path), (c) => {
+      c.env.outgoing.setHeader('Allow', allowed);
+      fail(problems.wrongMethod(allowed));
+    });
+  }
+  return app;
+}

@@ -1,80 +1,76 @@
-/** A route is a declaration, from which OpenAPI is made too, and a thin handler. */
+/** What runs before every route's handler: the token check, the audit entry and the limit on a JSON body. */
+import type { HttpBindings } from '@hono/node-server';
+import { defineOpenAPIRoute, type RouteConfig, type RouteHandler } from '@hono/zod-openapi';
+import type { MiddlewareHandler } from 'hono';
 import type * as z from 'zod';
 import { fail, problemOf, problems } from '../../replies/errors/index.js';
 import type { Host } from '../mcp/admin.js';
 import type { RunCall } from '../../runs/calls.js';
 import { audited, type Subject } from '../../store/audit.js';
-import { jsonBody, type HttpContext } from '../http/listen.js';
+import { jsonBody } from '../http/listen.js';
 import type { Owners } from '../http/owners.js';
 
 export interface RestCall extends RunCall {
-  http: HttpContext;
   /** For the audit log. */
   subject: Subject & { outcome?: string };
   /** Narrows the caller to a user that the body names. */
   asUser(user: string | null | undefined): void;
 }
 
-export interface Route<Body = unknown, Query = unknown> {
-  method: 'GET' | 'POST' | 'DELETE';
-  path: string;
-  name: string;
-  summary: string;
-  query?: z.ZodType<Query> & Pick<z.ZodObject, 'shape'>;
-  json?: z.ZodType<Body>;
-  /** Only described: the handler reads the form as it arrives. */
-  form?: z.ZodObject;
-  /** JSON unless `type` says otherwise. */
-  reply: { schema?: z.ZodType; type?: string };
-  run(call: RestCall, given: { body: Body; query: Query }): Promise<object>;
+export interface RestEnv {
+  Bindings: HttpBindings;
+  Variables: { call: RestCall };
 }
 
-export function defineRoute<Body, Query>(route: Route<Body, Query>): Route {
-  return route;
-}
-
-export function parsed<Value>(schema: z.ZodType<Value>, value: unknown): Value {
-  const { data, error } = schema.safeParse(value);
-  const [issue] = error?.issues ?? [];
-  return issue
-    ? fail(problems.badBody(`${issue.path.join('.') || 'the body'}: ${issue.message}`))
-    : (data as Value);
-}
-
-export async function serveRoute(
+/** The handler's request and reply get their types from the route's schemas. */
+export function defineRoute<const Route extends RouteConfig>(
   route: Route,
-  http: HttpContext,
+  handler: RouteHandler<Route, RestEnv>,
+): ReturnType<typeof defineOpenAPIRoute<Route, RestEnv>> {
+  return defineOpenAPIRoute<Route, RestEnv>({ route, handler });
+}
+
+export function refuseInvalid({ issues: [issue] }: z.ZodError): never {
+  fail(problems.badBody(`${issue?.path.join('.') || 'the body'}: ${issue?.message ?? 'it is not valid'}`));
+}
+
+/** Gives the handler its `call`, and logs how it ended. */
+export function authenticate(
+  { method, path }: RouteConfig,
   { registry, runs }: Host,
   owners: Owners,
-): Promise<Response> {
-  const caller = owners.admit(http, 'rest');
-  const call: RestCall = {
-    registry,
-    runs,
-    caller,
-    signal: http.req.raw.signal,
-    cancelled: () => false,
-    http,
-    subject: { tool: `${route.method} ${route.path}` },
-    asUser: (user) => (call.caller = owners.asUser(call.caller, user)),
+): MiddlewareHandler<RestEnv> {
+  return async (c, next) => {
+    const call: RestCall = {
+      registry,
+      runs,
+      caller: owners.admit(c, 'rest'),
+      signal: c.req.raw.signal,
+      cancelled: () => false,
+      subject: { tool: `${method.toUpperCase()} ${path}` },
+      asUser: (user) => (call.caller = owners.asUser(call.caller, user)),
+    };
+    c.set('call', call);
+    const began = Date.now();
+    // Hono answers a thrown Error itself and leaves it in `c.error`. Anything else, such as an abort's reason, comes here.
+    const thrown = await next().then(
+      () => undefined,
+      (error: unknown) => new Error(String(error)),
+    );
+    const error = thrown ?? c.error;
+    const failure = error && (call.signal.aborted ? 'disconnected' : problemOf(error).code);
+    audited(call.caller, 'rest', call.subject, began)(failure ?? call.subject.outcome ?? 'ok');
+    if (thrown) throw thrown;
   };
-  const began = Date.now();
-  const logAs = (outcome: string): void => audited(call.caller, 'rest', call.subject, began)(outcome);
-  try {
-    const query = route.query && parsed(route.query, http.req.query());
-    const body =
-      route.json &&
-      parsed(
-        route.json,
-        (await jsonBody(http, caller.options.maxBodyBytes)) ??
-          fail(problems.badBody('the body is not a JSON object')),
-      );
-    const reply = await route.run(call, { body, query });
-    logAs(call.subject.outcome ?? 'ok');
-    return reply instanceof Response ? reply : Response.json(reply);
-  } catch (error) {
-    logAs(call.signal.aborted ? 'disconnected' : problemOf(error).code);
-    // Hono passes on only what is an Error.
-    throw error instanceof Error ? error : new Error(String(error));
-  }
 }
+
+/** Reads a JSON body up to the caller's limit, and leaves it for the route's validator. */
+export const readJsonBody: MiddlewareHandler<RestEnv> = async (c, next) => {
+  const body =
+    (await jsonBody(c, c.var.call.caller.options.maxBodyBytes)) ??
+    fail(problems.badBody('the body is not a JSON object'));
+  Object.assign(c.req, { json: () => Promise.resolve(body) });
+  // The validator refuses spellings of the type that HTTP allows, such as a space before the semicolon.
+  c.req.raw.headers.set('content-type', 'application/json');
+  await next();
+};

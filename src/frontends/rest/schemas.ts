@@ -14,6 +14,9 @@ export const userQuery = z.object({
     .describe("Divides the owner's space. The header User-Id does the same."),
 });
 
+export const sessionPath = z.object({ session_id: z.string() });
+export const filePath = sessionPath.extend({ file_id: z.string() });
+
 export const execBody = z.object({
   code: z.string().describe('The code.'),
   lang: z.enum(LANGUAGE_SPELLINGS),
@@ -72,4 +75,8 @@ export const fileReply = z.object({
   lastModified: z.string(),
 });
 
-export const errorReply = z.object({ ok: z.literal(false), error: failureFields.error.unwrap() });
+export const deletedReply = z.object({ status: z.literal('deleted') });
+
+export const errorReply = z
+  .object({ ok: z.literal(false), error: failureFields.error.unwrap() })
+  .meta({ id: 'Error' });

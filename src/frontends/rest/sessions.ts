@@ -1,13 +1,16 @@
-/** Finds the session that a request means. Another owner's is not found. */
+/** Finds the session that a request means, and shuts one down. Another owner's is not found. */
 import { randomBytes } from 'node:crypto';
 import { fail, problems } from '../../replies/errors/index.js';
 import { sessionForFiles } from '../../files/calls.js';
 import { sessionIdOf } from '../../files/links.js';
+import { shutdown } from '../../sessions/control.js';
 import { isSessionName } from '../../sessions/requests.js';
 import type { Session } from '../../sessions/session.js';
 import { digestOf } from '../../store/programs.js';
 import type { Header } from '../../store/records.js';
-import type { RestCall } from './route.js';
+import { jsonResponse } from './responses.js';
+import { defineRoute, type RestCall } from './route.js';
+import { deletedReply, sessionPath, userQuery } from './schemas.js';
 
 const NAMELESS = /^rest-[\da-f]{16}$/;
 /** At an owner's limit, a session that nobody named makes way once it has been idle this long. */
@@ -72,3 +75,20 @@ export function openSession(
   call.subject.session = name;
   return sessionForFiles(call, name);
 }
+
+export const deleteSession = defineRoute(
+  {
+    method: 'delete',
+    path: '/sessions/{session_id}',
+    operationId: 'deleteSession',
+    summary: 'Shut a session down.',
+    request: { params: sessionPath, query: userQuery },
+    responses: jsonResponse(deletedReply),
+  },
+  async (c) => {
+    const { call } = c.var;
+    const { name } = enter(call, c.req.valid('param').session_id).header;
+    await shutdown(call, name);
+    return c.json({ status: 'deleted' } as const);
+  },
+);

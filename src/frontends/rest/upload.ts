@@ -8,22 +8,25 @@ import { deferred } from '../../util/time.js';
 import { folderOf } from '../../files/calls.js';
 import { withDrafts } from '../../files/drafts.js';
 import { sessionIdOf } from '../../files/links.js';
+import type { HttpContext } from '../http/listen.js';
 import { describeFile } from './files.js';
-import { defineRoute, parsed, type RestCall } from './route.js';
+import { jsonResponse } from './responses.js';
+import { defineRoute, refuseInvalid, type RestCall } from './route.js';
 import { fileReply, userQuery } from './schemas.js';
 import { openSession } from './sessions.js';
 
 const FILE_FIELD = /^files?(\[\])?$/;
-const MOST_PARTS = 1000;
-const MOST_FIELD_BYTES = 1000;
+const MAX_PARTS = 1000;
+const MAX_FIELD_BYTES = 1000;
 
 const uploadFields = z.object({
   entity_id: z.string().max(250).optional(),
   session_id: z.string().max(250).optional(),
   user_id: z.string().max(200).optional(),
 });
-const uploadForm = uploadFields
-  .extend({ file: z.file().optional(), files: z.array(z.file()).min(1).optional() })
+const binary = z.string().meta({ format: 'binary', contentEncoding: 'binary' });
+export const uploadForm = uploadFields
+  .extend({ file: binary.optional(), files: z.array(binary).min(1).optional() })
   .meta({ anyOf: [{ required: ['file'] }, { required: ['files'] }] });
 
 interface Form {
@@ -32,7 +35,7 @@ interface Form {
 }
 
 /** Resolves only once the whole form has come. */
-async function readForm({ http, caller }: RestCall, newDraft: () => string): Promise<Form> {
+async function readForm(http: HttpContext, { caller }: RestCall, newDraft: () => string): Promise<Form> {
   const { incoming } = http.env;
   const { maxUploadBytes } = caller.options;
   const type = http.req.header('content-type') ?? '';
@@ -40,7 +43,7 @@ async function readForm({ http, caller }: RestCall, newDraft: () => string): Pro
   const tooLarge = new KernelmuxError(
     problems.tooLarge('The upload', 'maxUploadBytes', maxUploadBytes, 'Send less at once.'),
   );
-  const withHeadings = maxUploadBytes + MOST_PARTS * MOST_FIELD_BYTES;
+  const withHeadings = maxUploadBytes + MAX_PARTS * MAX_FIELD_BYTES;
   if (Number(http.req.header('content-length')) > withHeadings) throw tooLarge;
 
   const form: Form = { fields: new Map(), files: [] };
@@ -54,7 +57,7 @@ async function readForm({ http, caller }: RestCall, newDraft: () => string): Pro
     const parser = new Busboy({
       headers: { 'content-type': type },
       preservePath: true,
-      limits: { parts: MOST_PARTS, fieldSize: MOST_FIELD_BYTES },
+      limits: { parts: MAX_PARTS, fieldSize: MAX_FIELD_BYTES },
     });
     parser.on('field', (name, value, _, cut) => {
       if (FILE_FIELD.test(name)) refuse(`${name} is not a file`);
@@ -76,7 +79,7 @@ async function readForm({ http, caller }: RestCall, newDraft: () => string): Pro
       );
       stream.on('data', (chunk: Buffer) => (kept += chunk.length) > maxUploadBytes && done.reject(tooLarge));
     });
-    parser.on('partsLimit', () => refuse(`it has over ${MOST_PARTS} parts`)).on('error', refuse);
+    parser.on('partsLimit', () => refuse(`it has over ${MAX_PARTS} parts`)).on('error', refuse);
     parser.on('finish', () => void Promise.all(writes).then(() => done.resolve()));
     incoming
       .on('data', (chunk: Buffer) => (received += chunk.length) > withHeadings && done.reject(tooLarge))
@@ -94,25 +97,35 @@ async function readForm({ http, caller }: RestCall, newDraft: () => string): Pro
     : fail(problems.badBody('the form has no file named "file" or "files"'));
 }
 
-export const upload = defineRoute({
-  method: 'POST',
-  path: '/upload',
-  name: 'upload',
-  summary: "Put files in a session's folder. With no entity_id or session_id, a new session is made.",
-  query: userQuery,
-  form: uploadForm,
-  reply: {
-    schema: z.object({
-      message: z.literal('success'),
-      session_id: z.string(),
-      storage_session_id: z.string(),
-      files: z.array(fileReply),
-    }),
+export const upload = defineRoute(
+  {
+    method: 'post',
+    path: '/upload',
+    operationId: 'upload',
+    summary: "Put files in a session's folder. With no entity_id or session_id, a new session is made.",
+    request: {
+      query: userQuery,
+      // Given the schema itself, the validator would read the whole form into memory.
+      body: {
+        required: true,
+        content: { 'multipart/form-data': { schema: { $ref: '#/components/schemas/UploadForm' } } },
+      },
+    },
+    responses: jsonResponse(
+      z.object({
+        message: z.literal('success'),
+        session_id: z.string(),
+        storage_session_id: z.string(),
+        files: z.array(fileReply),
+      }),
+    ),
   },
-  run: (call) =>
-    withDrafts(call.caller.options.home, async (newDraft) => {
-      const { fields, files } = await readForm(call, newDraft);
-      const given = parsed(uploadFields, Object.fromEntries(fields));
+  (c) => {
+    const { call } = c.var;
+    return withDrafts(call.caller.options.home, async (newDraft) => {
+      const { fields, files } = await readForm(c, call, newDraft);
+      const { data: given, error } = uploadFields.safeParse(Object.fromEntries(fields));
+      if (error) refuseInvalid(error);
       call.asUser(given.user_id);
       const { header, ledger } = openSession(call, given.session_id, given.entity_id);
       ledger.lastActive = Date.now();
@@ -127,6 +140,12 @@ export const upload = defineRoute({
       const described = named.map(({ name, stats }) =>
         describeFile({ name, bytes: stats.size, modified: stats.mtime.toISOString() }),
       );
-      return { message: 'success', session_id: id, storage_session_id: id, files: described };
-    }),
-});
+      return c.json({
+        message: 'success' as const,
+        session_id: id,
+        storage_session_id: id,
+        files: described,
+      });
+    });
+  },
+);

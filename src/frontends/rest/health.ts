@@ -1,0 +1,38 @@
+/** The routes that say what works on this server. */
+import * as z from 'zod';
+import getHealth from '../../api/tools/get-health.js';
+import { describe } from '../../sessions/control.js';
+import { jsonResponse } from './responses.js';
+import { defineRoute } from './route.js';
+
+const runtime = z.object({
+  version: z.string().optional(),
+  packages: z.array(z.object({ name: z.string(), version: z.string() })),
+});
+
+export const showHealth = defineRoute(
+  {
+    method: 'get',
+    path: '/health',
+    operationId: 'health',
+    summary: 'Report what works here, as get_health does.',
+    responses: jsonResponse(z.object(getHealth.output)),
+  },
+  async (c) => {
+    const { caller, registry } = c.var.call;
+    return c.json(
+      await registry.envs.health(caller, await Promise.all(registry.ownedBy(caller).map(describe))),
+    );
+  },
+);
+
+export const listLibraries = defineRoute(
+  {
+    method: 'get',
+    path: '/libraries',
+    operationId: 'libraries',
+    summary: 'List each language that can be run, with the packages beyond its standard library.',
+    responses: jsonResponse(z.record(z.string(), runtime)),
+  },
+  async (c) => c.json(await c.var.call.registry.envs.libraries(c.var.call.caller)),
+);
