@@ -6,6 +6,7 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { build } from 'esbuild';
+import { filesUsed, thirdPartyNotices } from './notices.js';
 
 const root = path.join(import.meta.dirname, '..');
 const dist = path.join(root, 'dist');
@@ -36,8 +37,9 @@ const settings = {
   lineLimit: 200,
   logLevel: 'warning',
 };
-await build({
+const program = await build({
   ...settings,
+  metafile: true,
   entryPoints: {
     main: 'src/main.ts',
     app: 'src/app.ts',
@@ -50,8 +52,9 @@ await build({
 fs.writeFileSync(path.join(dist, 'package.json'), '{ "type": "commonjs" }\n');
 
 const page = path.join(dist, 'page');
-await build({
+const ui = await build({
   absWorkingDir: root,
+  metafile: true,
   entryPoints: ['main.tsx', 'style.css', 'plot.ts', 'index.html', 'plot.html'].map(
     (name) => `src/ui/${name}`,
   ),
@@ -63,10 +66,11 @@ await build({
   loader: { '.html': 'copy', '.woff2': 'file', '.woff': 'empty', '.ttf': 'empty' },
   logLevel: 'warning',
 });
-fs.copyFileSync(
-  path.join(root, 'node_modules/plotly.js-dist-min/plotly.min.js'),
-  path.join(page, 'plotly.js'),
-);
+const plotly = 'node_modules/plotly.js-dist-min/plotly.min.js';
+fs.copyFileSync(path.join(root, plotly), path.join(page, 'plotly.js'));
+
+const used = [...filesUsed(program.metafile), ...filesUsed(ui.metafile), plotly];
+fs.writeFileSync(path.join(dist, 'THIRD_PARTY_NOTICES'), thirdPartyNotices(root, used));
 
 // V8 compiles a function when it first runs, so the bytecode is taken after a client's opening.
 const home = fs.mkdtempSync(path.join(os.tmpdir(), 'kernelmux-build-'));
