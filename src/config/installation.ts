@@ -22,13 +22,3 @@ export function installationAt(node: string, main: string): Installation {
 }
 
 export const SELF = installationAt(process.execPath, packageFile('dist', 'main.js'));
-
-export function isNewer(a: Installation, b: Installation): boolean {
-  const [releaseA = '', tagA] = a.version.split('-');
-  const [releaseB = '', tagB] = b.version.split('-');
-  const [partsA, partsB] = [releaseA.split('.'), releaseB.split('.')];
-  const steps = [0, 1, 2].map((index) => Number(partsA[index] ?? 0) - Number(partsB[index] ?? 0));
-  return (
-    ([...steps, Number(!tagA) - Number(!tagB), a.builtAt - b.builtAt].find((step) => step !== 0) ?? 0) > 0
-  );
-}

@@ -9,8 +9,8 @@ import path from 'node:path';
 import { isInside } from '../util/files.js';
 import { sessionFolders } from '../store/layout.js';
 
-const MOST_FOLDERS = 200;
-const MOST_ENTRIES = 2000;
+const MAX_FOLDERS = 200;
+const MAX_ENTRIES = 2000;
 const IGNORED = /^(\.[^.].*|__pycache__|node_modules|site-packages)$/;
 
 export function isIgnored(relative: string): boolean {
@@ -29,7 +29,7 @@ export function* walk(root: string): Generator<{ file: string; isFolder: boolean
     try {
       listing = fs.opendirSync(folder);
       for (let entry = listing.readSync(); entry; entry = listing.readSync()) {
-        if (++entries > MOST_ENTRIES) return;
+        if (++entries > MAX_ENTRIES) return;
         const [file, isFolder] = [path.join(folder, entry.name), entry.isDirectory()];
         if (isFolder && IGNORED.test(entry.name)) continue;
         if (isFolder) folders.push(file);
@@ -69,7 +69,7 @@ export class FolderWatcher {
     this.watch(folder);
     if (this.recursive) return;
     for (const { file, isFolder } of walk(folder)) {
-      if (this.watches.size >= MOST_FOLDERS) return;
+      if (this.watches.size >= MAX_FOLDERS) return;
       if (isFolder && !this.isOurs(file)) this.watch(file);
     }
   }
@@ -98,7 +98,7 @@ export class FolderWatcher {
     if (this.isOurs(file) || isIgnored(path.relative(this.root, file))) return;
     if (appeared && !this.recursive) {
       this.unwatch(file);
-      const wanted = this.watches.size < MOST_FOLDERS && !IGNORED.test(path.basename(file));
+      const wanted = this.watches.size < MAX_FOLDERS && !IGNORED.test(path.basename(file));
       if (wanted && isRealFolder(file)) this.watchTree(file);
     }
     for (const listener of this.listeners) listener(file);

@@ -3,7 +3,8 @@ import fs from 'node:fs';
 import type net from 'node:net';
 import type { Caller } from '../config/caller.js';
 import { problemOf } from '../replies/errors/index.js';
-import { isNewer, SELF } from '../config/installation.js';
+import { SELF } from '../config/installation.js';
+import { isNewer } from '../config/versions.js';
 import { firstLine } from '../util/lines.js';
 import { log } from '../util/log.js';
 import {

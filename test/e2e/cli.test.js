@@ -158,6 +158,34 @@ it('has help, a version and a doctor', async () => {
   });
 });
 
+it('shows the common options in its help, and all of them with --all', async () => {
+  const world = newWorld();
+  const flagsIn = async (...args) => (await world.cli(args)).stdout.match(/(?<=^ {2}(-h, )?)--[\w-]+/gm);
+  const { options } = await json(world, ['--help']);
+  const [short, all] = [await flagsIn('--help'), await flagsIn('--help', '--all')];
+  expect(short).toEqual(expect.arrayContaining(['--workspace', '--default-env', '--json', '--all']));
+  expect(short.length).toBeLessThan(13);
+  expect(all).toEqual(expect.arrayContaining(options.map(({ flag }) => flag)));
+  expect(await flagsIn('help', 'serve')).toContain('--no-sandbox');
+});
+
+it.each([
+  ['ls --workspce x', 'Did you mean "--workspace"?'],
+  ['ls --lines 1', '--lines is not an option of ls'],
+  ['ls --sandbox=yes', '--sandbox takes no value'],
+  ['ls extra', 'Usage: kernelmux ls'],
+  ['logs --lines', '--lines needs a value'],
+  ['exec a 1 --env --sandbox', '--env needs a value'],
+  ['exec a -x', 'Put -- before'],
+  ['--nonsense', '--nonsense is not an option'],
+])('refuses `%s` as bad usage', async (line, words) => {
+  expect(await newWorld().cli(line.split(' '))).toEqual({
+    code: 2,
+    stdout: '',
+    stderr: expect.stringContaining(words),
+  });
+});
+
 describe('install', () => {
   const JSONC =
     '\ufeff{\r\n\t// mine\r\n\t"KEY": {\r\n\t\t// about other\r\n\t\t"other": { "command": "x" }, // trailing\r\n\t},\r\n\t"big": 12345678901234567890\r\n}\r\n';

@@ -2,6 +2,7 @@ import { fail, problems } from '../../replies/errors/index.js';
 import type { Hello } from '../../relay/handshake.js';
 import type { Machine } from '../../config/platform.js';
 import type { Options } from '../../config/settings.js';
+import type { Prompter } from './prompt.js';
 
 export interface Context {
   options: Options;
@@ -10,6 +11,7 @@ export interface Context {
   args: string[];
   flags: Record<string, unknown>;
   json: boolean;
+  prompter: Prompter;
 }
 
 export interface Report {
@@ -19,11 +21,14 @@ export interface Report {
   exitCode?: number;
 }
 
+/** `value` names what the flag takes, as `DIR` does. A switch has none. */
+export type Flags = Record<string, { short?: string; value?: string; help: string }>;
+
 export interface Command {
   /** Its arguments; optional ones are in square brackets. */
   usage: string;
   help: string;
-  flags?: Record<string, { value?: string; help: string }>;
+  flags?: Flags;
   run(context: Context): Promise<Report> | Report;
 }
 
@@ -44,15 +49,15 @@ export function wholeNumber(
   flags: Context['flags'],
   name: string,
   initial: number,
-  least: number,
-  most = Infinity,
+  min: number,
+  max = Infinity,
 ): number {
   const value = Number(flags[name] ?? initial);
-  if (Number.isInteger(value) && value >= least && value <= most) return value;
+  if (Number.isInteger(value) && value >= min && value <= max) return value;
   fail(
     problems.badOption(
       `--${name}`,
-      `must be a whole number ${most === Infinity ? `of at least ${least}` : `from ${least} to ${most}`}`,
+      `must be a whole number ${max === Infinity ? `of at least ${min}` : `from ${min} to ${max}`}`,
     ),
   );
 }

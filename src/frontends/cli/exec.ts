@@ -7,9 +7,8 @@ import { size } from '../../util/format.js';
 import { endLine } from '../../outputs/text.js';
 import type { Live } from '../../sessions/progress.js';
 import type { CellResult, CellStatus } from '../../sessions/results.js';
-import { ask } from './ask.js';
 import type { Command } from './command.js';
-import { reach } from './sessions.js';
+import { connectTo } from './sessions.js';
 
 /** As shells and `timeout` have them. */
 const EXIT_CODES: Partial<Record<CellStatus, number>> = { ok: 0, timeout: 124, interrupted: 130 };
@@ -45,7 +44,7 @@ export const exec: Command = {
   run: async (context) => {
     const { flags, json } = context;
     const [session = '', given = '-'] = context.args;
-    const client = await reach(context, session, true);
+    const client = await connectTo(context, session, true);
     const code = given === '-' ? await readAll(process.stdin) : given;
 
     const number = deferred<number>();
@@ -76,7 +75,9 @@ export const exec: Command = {
         );
       // Ctrl-D is how a kernel is told that input has ended.
       const answer =
-        result.prompt === undefined ? undefined : ((await ask(result.prompt, result.secret)) ?? '\x04');
+        result.prompt === undefined
+          ? undefined
+          : ((await context.prompter.ask(result.prompt, result.secret)) ?? '\x04');
       result = await client.tool<CellResult>(
         'wait',
         { session, cell, input: answer === undefined ? undefined : `${answer}\n` },

@@ -5,7 +5,7 @@ import { variable, type Machine } from '../../config/platform.js';
 import { sessionName } from '../../sessions/requests.js';
 import { Client } from './client.js';
 import type { Command } from './command.js';
-import { reach } from './sessions.js';
+import { connectTo } from './sessions.js';
 
 /** Undefined where there is no screen to show it on. No shell reads the link. */
 export function browserCommand(machine: Machine, link: string): string[] | undefined {
@@ -24,7 +24,7 @@ export const open: Command = {
   flags: { 'no-browser': { help: 'Only print the link' } },
   run: async (context) => {
     const [given] = context.args;
-    const client = await (given === undefined ? Client.open(context) : reach(context, given));
+    const client = await (given === undefined ? Client.open(context) : connectTo(context, given));
     const links = await client.request<{ url: string; once: string }>('kernelmux/open', {
       session: given && sessionName(given),
     });

@@ -7,7 +7,6 @@ import { count, size } from '../../util/format.js';
 import type { Saved } from '../../sessions/notebook-calls.js';
 import { sessionName } from '../../sessions/requests.js';
 import type { ControlResult, Overview } from '../../sessions/results.js';
-import { ask } from './ask.js';
 import { Client } from './client.js';
 import { table, type Command, type Context } from './command.js';
 
@@ -17,7 +16,7 @@ async function overview(context: Context): Promise<Overview> {
 }
 
 /** A connection to the workspace that has the session. A new one would be made in this workspace. */
-export async function reach(context: Context, given: string, mayCreate = false): Promise<Client> {
+export async function connectTo(context: Context, given: string, mayCreate = false): Promise<Client> {
   if (context.flags.workspace ?? variable(context.machine, variableOf('workspace')))
     return Client.open(context);
   const name = sessionName(given);
@@ -35,7 +34,7 @@ export async function reach(context: Context, given: string, mayCreate = false):
 
   const choices = places.map((place, index) => `  ${index + 1}. ${place}\n`).join('');
   const answer = process.stdin.isTTY
-    ? await ask(`"${name}" is in several workspaces:\n${choices}Which one? `)
+    ? await context.prompter.ask(`"${name}" is in several workspaces:\n${choices}Which one? `)
     : undefined;
   return Client.open(context, places[Number(answer) - 1] ?? fail(problems.ambiguousSession(name, places)));
 }
@@ -68,7 +67,7 @@ export function control(tool: string, help: string): Command {
     help,
     run: async (context) => {
       const [session = ''] = context.args;
-      const result = await (await reach(context, session)).tool<ControlResult>(tool, { session });
+      const result = await (await connectTo(context, session)).tool<ControlResult>(tool, { session });
       return {
         text: [result.message, result.warning].filter(Boolean).join(' '),
         data: result,
@@ -84,7 +83,7 @@ export const exportSession: Command = {
   run: async (context) => {
     const [session = '', file = `${sessionName(session)}.ipynb`] = context.args;
     const saved = await (
-      await reach(context, session)
+      await connectTo(context, session)
     ).tool<Saved>('save_notebook', { session, path: path.resolve(file) });
     return {
       text: [`Saved ${count(saved.cells, 'cell')} to ${saved.path}`, saved.warning]
