@@ -7,6 +7,7 @@ import ts from 'typescript-eslint';
 
 // A folder of src/ may import only from those after it.
 const LAYERS = [
+  'library',
   'frontends/cli',
   'supervisor',
   'frontends',

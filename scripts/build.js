@@ -1,4 +1,5 @@
 // Bundles src/ into dist/: main.js for the relay, and app.js with its bytecode for the rest.
+// index.js is the library, and types/ has its declarations. They take most of the time; --no-types skips them.
 // What few calls need has bundles of its own, which a start does not load.
 // CommonJS, because Node starts it sooner and its bytecode can be kept.
 import { spawnSync } from 'node:child_process';
@@ -49,6 +50,15 @@ const program = await build({
   },
   outdir: dist,
 });
+const library = await build({
+  ...settings,
+  metafile: true,
+  entryPoints: ['src/index.ts'],
+  outdir: dist,
+  minifyWhitespace: false,
+  keepNames: true,
+  sourcemap: true,
+});
 fs.writeFileSync(path.join(dist, 'package.json'), '{ "type": "commonjs" }\n');
 
 const page = path.join(dist, 'page');
@@ -69,17 +79,19 @@ const ui = await build({
 const plotly = 'node_modules/plotly.js-dist-min/plotly.min.js';
 fs.copyFileSync(path.join(root, plotly), path.join(page, 'plotly.js'));
 
-const used = [...filesUsed(program.metafile), ...filesUsed(ui.metafile), plotly];
+const used = [...[program, library, ui].flatMap(({ metafile }) => filesUsed(metafile)), plotly];
 fs.writeFileSync(path.join(dist, 'THIRD_PARTY_NOTICES'), thirdPartyNotices(root, used));
 
 // V8 compiles a function when it first runs, so the bytecode is taken after a client's opening.
 const home = fs.mkdtempSync(path.join(os.tmpdir(), 'kernelmux-build-'));
-const rehearsal = await build({ ...settings, entryPoints: ['scripts/rehearsal.js'], write: false });
-const script = path.join(home, 'rehearsal.cjs');
-fs.writeFileSync(script, rehearsal.outputFiles[0].text);
+const warmUp = await build({ ...settings, entryPoints: ['scripts/warm-up.js'], write: false });
+const script = path.join(home, 'warm-up.cjs');
+fs.writeFileSync(script, warmUp.outputFiles[0].text);
 const { status } = spawnSync(process.execPath, [script, path.join(dist, 'app.js'), home], {
   stdio: ['pipe', 'ignore', 'inherit'],
   timeout: 60_000,
 });
 fs.rmSync(home, { recursive: true, force: true });
-if (status !== 0) console.warn('No bytecode was made, so kernelmux will start a little slower.');
+if (status !== 0) throw new Error('The built server did not list its tools.');
+
+if (!process.argv.includes('--no-types')) (await import('./declarations.js')).writeDeclarations(root, dist);

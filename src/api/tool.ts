@@ -18,8 +18,8 @@ export interface Answer<Data> {
   isError?: boolean;
 }
 
-interface Declaration<Input extends z.ZodRawShape, Output extends z.ZodRawShape> {
-  name: string;
+interface Declaration<Name extends string, Input extends z.ZodRawShape, Output extends z.ZodRawShape> {
+  name: Name;
   toolset: Toolset;
   title: string;
   description: (options: Options) => string;
@@ -29,10 +29,15 @@ interface Declaration<Input extends z.ZodRawShape, Output extends z.ZodRawShape>
   run: (input: z.infer<z.ZodObject<Input>>, call: Call) => Promise<Answer<z.infer<z.ZodObject<Output>>>>;
 }
 
-export interface Tool {
-  name: string;
+export interface Tool<
+  Name extends string = string,
+  Input extends z.ZodRawShape = z.ZodRawShape,
+  Output extends z.ZodRawShape = z.ZodRawShape,
+> {
+  name: Name;
   toolset: Toolset;
-  output: z.ZodRawShape;
+  input: Input;
+  output: Output;
   listing(options: Options): Listing;
   call(given: unknown, call: Call): Promise<Answer<object>>;
 }
@@ -70,9 +75,9 @@ function once<T>(make: () => T): () => T {
 /** The build keeps the listing that it got from this code, since converting the schemas slows a start. */
 const prebuilt = once(() => listOf(readJson(packageFile('dist', 'tools.json'))) as Listing[]);
 
-export function defineTool<Input extends z.ZodRawShape, Output extends z.ZodRawShape>(
-  tool: Declaration<Input, Output>,
-): Tool {
+export function defineTool<Name extends string, Input extends z.ZodRawShape, Output extends z.ZodRawShape>(
+  tool: Declaration<Name, Input, Output>,
+): Tool<Name, Input, Output> {
   const { name, toolset, title, annotations } = tool;
   const input = z.strictObject(tool.input);
   const kept = (): Listing | undefined => prebuilt().find((each) => each.name === name);
@@ -81,6 +86,7 @@ export function defineTool<Input extends z.ZodRawShape, Output extends z.ZodRawS
   return {
     name,
     toolset,
+    input: tool.input,
     output: tool.output,
     listing: (options) => ({
       name,

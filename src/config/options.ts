@@ -21,12 +21,12 @@ import { isRecord, keysOf } from '../util/values.js';
 const CONFIG_FORMAT = 1;
 /** Keys of `config.json` that are no options, and are read where they are used. */
 const SECTIONS = ['remotes', 'servers'];
-const KEYS = [...keysOf(TEXTS), ...keysOf(SWITCHES), ...keysOf(NUMBERS)];
-type Key = (typeof KEYS)[number];
+export const OPTION_KEYS = [...keysOf(TEXTS), ...keysOf(SWITCHES), ...keysOf(NUMBERS)];
+type Key = (typeof OPTION_KEYS)[number];
 
 /** The flags in the form that `util.parseArgs` takes. */
 export const FLAGS: Record<string, { type: 'string' | 'boolean' }> = Object.fromEntries(
-  KEYS.map((key) => [flagOf(key), { type: key in SWITCHES ? 'boolean' : 'string' }]),
+  OPTION_KEYS.map((key) => [flagOf(key), { type: key in SWITCHES ? 'boolean' : 'string' }]),
 );
 
 interface Given {
@@ -36,13 +36,19 @@ interface Given {
   base: string;
 }
 
-export function readOptions(flags: Record<string, unknown>, machine: Machine, cwd: string): Options {
+/** `nameOf` is how an error names one of the `flags`. */
+export function readOptions(
+  flags: Record<string, unknown>,
+  machine: Machine,
+  cwd: string,
+  nameOf = (key: string): string => `--${flagOf(key)}`,
+): Options {
   let config = new Map<Key, Given>();
   const given = (key: Key): Given | undefined => {
     const flag = flags[flagOf(key)];
     // A client with no project open leaves its placeholder, such as `${workspaceFolder}`, as it is.
     if (flag !== undefined && !(typeof flag === 'string' && /^(\$\{\w+\})?$/.test(flag)))
-      return { value: flag, source: `--${flagOf(key)}`, base: cwd };
+      return { value: flag, source: nameOf(key), base: cwd };
     const value = variable(machine, variableOf(key));
     return value === undefined ? config.get(key) : { value, source: variableOf(key), base: cwd };
   };
@@ -146,8 +152,8 @@ function readConfig(home: string): Map<Key, Given> {
     if (SECTIONS.includes(name)) continue;
     const source = `"${name}" in ${configFile(home)}`;
     const key =
-      spelledAs(name, KEYS) ??
-      fail(problems.badOption(source, 'is not an option', name, [...KEYS.map(flagOf), ...SECTIONS]));
+      spelledAs(name, OPTION_KEYS) ??
+      fail(problems.badOption(source, 'is not an option', name, [...OPTION_KEYS.map(flagOf), ...SECTIONS]));
     if (value !== null && value !== '') config.set(key, { value, source, base: home });
   }
   return config;

@@ -19,7 +19,8 @@ export async function connect(home: string, hello: Hello): Promise<net.Socket> {
     const socket = await greet(home, hello);
     if (socket) return socket;
     // The last tries fall back on this installation, in case the newest one is broken.
-    if (attempt < ATTEMPTS) lastWords = await start(home, attempt <= 2 ? await newest(home) : SELF);
+    if (attempt < ATTEMPTS)
+      lastWords = await start(home, attempt <= 2 ? await newest(home) : SELF, hello.variables);
   }
   fail(problems.noSupervisor(lastWords.trim().slice(-1000) || 'it ended without a word'));
 }
@@ -53,7 +54,7 @@ async function newest(home: string): Promise<Installation> {
 }
 
 /** Resolves with what it printed, once it listens or has ended. */
-async function start(home: string, { node, main }: Installation): Promise<string> {
+async function start(home: string, { node, main }: Installation, env: Hello['variables']): Promise<string> {
   const { spawn } = await import('node:child_process');
   const command = [node, main, 'supervise', '--home', home];
   // Through a shell that ends at once, so that a client which kills its process tree misses it.
@@ -61,6 +62,7 @@ async function start(home: string, { node, main }: Installation): Promise<string
     process.platform === 'win32' ? command : ['/bin/sh', '-c', '"$@" 2>&1 &', 'sh', ...command];
   const child = spawn(program, args, {
     cwd: makePrivateFolder(home),
+    env,
     detached: true,
     stdio: ['ignore', 'pipe', 'ignore'],
     windowsHide: true,

@@ -39,3 +39,16 @@ export function eitherOf(...signals: AbortSignal[]): AbortSignal {
   }
   return either.signal;
 }
+
+/** Rejects with the signal's reason if it fires first. The work goes on. */
+export async function abortable<T>(work: Promise<T>, signal?: AbortSignal): Promise<T> {
+  const aborted = deferred<never>();
+  const abort = (): void => aborted.reject(signal?.reason);
+  if (signal?.aborted) abort();
+  signal?.addEventListener('abort', abort);
+  try {
+    return await Promise.race([aborted.promise, work]);
+  } finally {
+    signal?.removeEventListener('abort', abort);
+  }
+}

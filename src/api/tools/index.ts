@@ -1,3 +1,4 @@
+import type * as z from 'zod';
 import type { Tool } from '../tool.js';
 import checkpoint from './checkpoint.js';
 import createEnv from './create-env.js';
@@ -24,7 +25,7 @@ import shutdown from './shutdown.js';
 import uploadFiles from './upload-files.js';
 import wait from './wait.js';
 
-export const TOOLS: Tool[] = [
+const DECLARED = [
   execute,
   wait,
   interrupt,
@@ -49,4 +50,11 @@ export const TOOLS: Tool[] = [
   runSavedProgram,
   listPrograms,
   searchFunctions,
-];
+] as const;
+
+export const TOOLS: Tool[] = [...DECLARED];
+
+type Declared<Name> = Extract<(typeof DECLARED)[number], { name: Name }>;
+export type ToolName = (typeof DECLARED)[number]['name'];
+export type ToolInput<Name extends ToolName> = z.input<z.ZodObject<Declared<Name>['input']>>;
+export type ToolResult<Name extends ToolName> = z.output<z.ZodObject<Declared<Name>['output']>>;

@@ -48,10 +48,11 @@ export const exec: Command = {
     const code = given === '-' ? await readAll(process.stdin) : given;
 
     const number = deferred<number>();
-    client.onLive = (live) => {
-      number.resolve(live.cell);
-      if (!json) show(live);
-    };
+    const runLive = (tool: string, args: object): Promise<CellResult> =>
+      client.tool<CellResult>(tool, args, (live) => {
+        number.resolve(live.cell);
+        if (!json) show(live);
+      });
     const interrupt = async (): Promise<void> =>
       void (await client.tool('interrupt', { session, cell: await number.promise }));
     process.once('SIGINT', () => {
@@ -62,11 +63,13 @@ export const exec: Command = {
     const local = (value: unknown): string | undefined =>
       value === undefined ? undefined : path.resolve(stringOf(value));
     const env = /^\.|^[^~].*[/\\]/.test(stringOf(flags.env)) ? local(flags.env) : flags.env;
-    let result = await client.tool<CellResult>(
-      'execute',
-      { session, code, env, cwd: local(flags.cwd), timeout_s: flags['timeout-s'] },
-      true,
-    );
+    let result = await runLive('execute', {
+      session,
+      code,
+      env,
+      cwd: local(flags.cwd),
+      timeout_s: flags['timeout-s'],
+    });
     const { cell } = result;
     while (result.status === 'input_required' || result.status === 'running') {
       if (result.status === 'running')
@@ -78,11 +81,11 @@ export const exec: Command = {
         result.prompt === undefined
           ? undefined
           : ((await context.prompter.ask(result.prompt, result.secret)) ?? '\x04');
-      result = await client.tool<CellResult>(
-        'wait',
-        { session, cell, input: answer === undefined ? undefined : `${answer}\n` },
-        true,
-      );
+      result = await runLive('wait', {
+        session,
+        cell,
+        input: answer === undefined ? undefined : `${answer}\n`,
+      });
     }
     if (json) result = await client.tool<CellResult>('wait', { session, cell });
     else for (const note of notesOn(result)) process.stderr.write(`${note}\n`);

@@ -55,6 +55,18 @@ export const server = {
       'kernelmux was stopped during this call, with its kernels. Sessions keep their history.',
       'The next call starts it again, with no variables.',
     ),
+  connectionClosed: () =>
+    problem(
+      'connection_closed',
+      'This connection was closed, so the call has no answer. Sessions and their cells go on, unless it was ephemeral.',
+      'Call connect again, and await every call before close.',
+    ),
+  ephemeralEnded: (how: string) =>
+    problem(
+      'connection_closed',
+      `The ephemeral server of this connection ended (${how}), and its kernels and their variables with it. The notebooks stay.`,
+      'Call connect again. Without ephemeral, kernels outlive the server.',
+    ),
   noSandbox: (cause: string, hint: string) =>
     problem(
       'sandbox_unavailable',
