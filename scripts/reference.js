@@ -7,6 +7,7 @@ import { format } from 'prettier';
 import { main, root } from './cache.js';
 import { SURVIVORS } from '../test/support/survivors.js';
 import { connect } from './connect.js';
+import { codesIn, errorCodeTables } from './error-codes.js';
 
 const MARK = '<!-- Generated below this line by `npm run docs`. -->';
 const escaped = (text) => text.replace(/[|<*\\]/g, '\\$&');
@@ -44,23 +45,48 @@ function toolsPage(tools) {
   });
 }
 
-function configurationPage({ commands, options }) {
-  const flags = (command) =>
-    Object.entries(command.flags ?? {}).map(
-      ([name, { value = '', help }]) => `. \`${`--${name} ${value}`.trim()}\`: ${help}`,
+function grid(headings, rows) {
+  return [headings, headings.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`).join('\n');
+}
+
+function configurationPage({ commands, options }, toolsets) {
+  const code = (...words) => `\`${escaped(words.join(' ').trim())}\``;
+  const named = Object.entries(commands);
+  const optionTable = (wanted) =>
+    grid(
+      ['Option', 'Default', 'Meaning'],
+      options.filter(wanted).map(({ flag, value, help, initial }) => [code(flag, value), initial, help]),
     );
-  const commandRows = Object.entries(commands).map(
-    ([name, command]) =>
-      `| \`${escaped(`${name} ${command.usage}`.trim())}\` | ${command.help}${flags(command).join('')} |`,
-  );
-  const optionRows = options.map(
-    ({ flag, value, help, initial }) => `| \`${`${flag} ${value}`.trim()}\` | ${initial} | ${help} |`,
-  );
   return [
     '## Commands',
-    ['| Command | Does |', '|---|---|', ...commandRows].join('\n'),
+    grid(
+      ['Command', 'Does'],
+      named.map(([name, { usage, help }]) => [code(name, usage), help]),
+    ),
+    'Some commands have flags of their own:',
+    grid(
+      ['Command', 'Flag', 'Meaning'],
+      named.flatMap(([name, { flags = {} }]) =>
+        Object.entries(flags).map(([flag, { value, help }]) => [code(name), code(`--${flag}`, value), help]),
+      ),
+    ),
+    '## Toolsets',
+    '`--toolsets` takes a list of these, separated by commas.',
+    grid(
+      ['Toolset', 'Tools'],
+      toolsets.map(([name, tools]) => [
+        code(name),
+        tools.map((tool) => `[${code(tool.name)}](tools.md#${tool.name})`).join(', '),
+      ]),
+    ),
     '## Options',
-    ['| Option | Default | Meaning |', '|---|---|---|', ...optionRows].join('\n'),
+    '### Common options',
+    optionTable(({ common }) => common),
+    '### Other options',
+    optionTable(({ common, value }) => !common && value !== 'N'),
+    '### Limits and timers',
+    'A name that ends in `-s` takes seconds.',
+    optionTable(({ common, value }) => !common && value === 'N'),
   ];
 }
 
@@ -75,10 +101,17 @@ async function update(name, blocks) {
 }
 
 const home = fs.mkdtempSync(path.join(os.tmpdir(), 'kernelmux-docs-'));
-const client = await connect(
-  ['--ephemeral', '--home', home, '--toolsets', 'core,notebook,envs,runs,files,programs'],
-  {},
-);
+const TOOLSETS = ['core', 'notebook', 'envs', 'runs', 'files', 'programs'];
+
+async function toolsOf(toolsets) {
+  const client = await connect(['--ephemeral', '--home', home, '--toolsets', toolsets], {});
+  try {
+    return (await client.listTools()).tools;
+  } finally {
+    await client.close();
+  }
+}
+
 try {
   await update('persistence.md', [
     [
@@ -87,12 +120,15 @@ try {
       ...SURVIVORS.map(({ what, fate }) => `| ${what} | ${fate} |`),
     ].join('\n'),
   ]);
-  await update('tools.md', toolsPage((await client.listTools()).tools));
+  await update('troubleshooting.md', errorCodeTables(codesIn(path.join(root, 'src'))));
+  await update('tools.md', toolsPage(await toolsOf(TOOLSETS.join())));
   await update(
     'configuration.md',
-    configurationPage(JSON.parse(execFileSync(process.execPath, [main, '--help', '--json']))),
+    configurationPage(
+      JSON.parse(execFileSync(process.execPath, [main, '--help', '--json'])),
+      await Promise.all(TOOLSETS.map(async (name) => [name, await toolsOf(name)])),
+    ),
   );
 } finally {
-  await client.close();
   fs.rmSync(home, { recursive: true, force: true });
 }

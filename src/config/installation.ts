@@ -11,7 +11,7 @@ export interface Installation {
   main: string;
 }
 
-/** A file of the package. Both bundles sit directly in `dist/`. */
+/** A file of the package. Every bundle sits directly in `dist/`. */
 export function packageFile(...parts: string[]): string {
   return path.join(import.meta.dirname, '..', ...parts);
 }

@@ -11,7 +11,7 @@ import {
   SWITCHES,
   TEXTS,
   TOOLSETS,
-  variableOf,
+  envVarOf,
   type Limits,
   type Options,
   type Toolset,
@@ -19,7 +19,7 @@ import {
 import { isRecord, keysOf } from '../util/values.js';
 
 const CONFIG_FORMAT = 1;
-/** Keys of `config.json` that are no options, and are read where they are used. */
+/** Keys of `config.json` that are not options, and are read where they are used. */
 const SECTIONS = ['remotes', 'servers'];
 export const OPTION_KEYS = [...keysOf(TEXTS), ...keysOf(SWITCHES), ...keysOf(NUMBERS)];
 type Key = (typeof OPTION_KEYS)[number];
@@ -49,8 +49,8 @@ export function readOptions(
     // A client with no project open leaves its placeholder, such as `${workspaceFolder}`, as it is.
     if (flag !== undefined && !(typeof flag === 'string' && /^(\$\{\w+\})?$/.test(flag)))
       return { value: flag, source: nameOf(key), base: cwd };
-    const value = variable(machine, variableOf(key));
-    return value === undefined ? config.get(key) : { value, source: variableOf(key), base: cwd };
+    const value = variable(machine, envVarOf(key));
+    return value === undefined ? config.get(key) : { value, source: envVarOf(key), base: cwd };
   };
   const read = <T>(key: Key, parse: (given: Given) => T): T | undefined => {
     const found = given(key);

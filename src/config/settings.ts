@@ -13,34 +13,44 @@ interface NumberSetting {
 }
 
 export const NUMBERS = {
-  maxOutputChars: { initial: 16_000, min: 200, max: 400_000, help: 'Output text in one reply' },
-  maxCodeBytes: { initial: 1_000_000, min: 1, help: "A cell's code" },
-  maxInputsBytes: { initial: 1_000_000, min: 2, help: "A cell's `inputs`, as JSON" },
-  maxInputsDepth: { initial: 64, min: 1, max: 500, help: 'Nesting of `inputs`' },
-  maxReplyBytes: { initial: 900_000, min: 20_000, help: 'A whole reply, images included' },
-  maxImages: { initial: 6, min: 0, help: 'Images in a reply; the rest are given by path' },
-  maxImagePx: { initial: 1568, min: 64, help: 'The long side of an image in a reply' },
-  maxDiskOutputBytes: { initial: 256_000_000, min: 100_000, help: "A cell's output on disk" },
-  maxKernels: { initial: 64, min: 1, help: 'Live kernels' },
-  maxQueuedCells: { initial: 100, min: 0, help: 'Cells waiting in one session' },
-  startTimeoutS: { initial: 120, min: 0.1, max: 86_400, fractions: true, help: "A kernel's start" },
+  maxOutputChars: { initial: 16_000, min: 200, max: 400_000, help: 'Most characters of output in one reply' },
+  maxCodeBytes: { initial: 1_000_000, min: 1, help: "Largest size of a cell's code" },
+  maxInputsBytes: { initial: 1_000_000, min: 2, help: "Largest size of a cell's `inputs`, as JSON" },
+  maxInputsDepth: { initial: 64, min: 1, max: 500, help: 'Deepest nesting of `inputs`' },
+  maxReplyBytes: { initial: 900_000, min: 20_000, help: 'Largest size of a whole reply, images included' },
+  maxImages: { initial: 6, min: 0, help: 'Most images in one reply; the rest are given by path' },
+  maxImagePx: { initial: 1568, min: 64, help: 'Longest side of an image in a reply, in pixels' },
+  maxDiskOutputBytes: {
+    initial: 256_000_000,
+    min: 100_000,
+    help: 'Most output of one cell that is kept on disk',
+  },
+  maxKernels: { initial: 64, min: 1, help: 'Most kernels running at once' },
+  maxQueuedCells: { initial: 100, min: 0, help: 'Most cells waiting in one session' },
+  startTimeoutS: {
+    initial: 120,
+    min: 0.1,
+    max: 86_400,
+    fractions: true,
+    help: 'How long a kernel may take to start',
+  },
   clientTimeoutS: {
     initial: 50,
     min: 0,
     fractions: true,
-    help: "A cancel after this long is the client's time-out, and leaves the cell running",
+    help: "A call that is cancelled after this long counts as the client's time-out, so its cell is not interrupted",
   },
   resumeNoticeS: {
     initial: 1800,
     min: 0,
     fractions: true,
-    help: 'A session idle this long tells its next cell that it was resumed',
+    help: 'After this long idle, the next reply says that an existing session was resumed',
   },
   sessionIdleS: {
     initial: 604_800,
     min: 0.1,
     fractions: true,
-    help: 'A session idle this long stops its kernel and keeps its history',
+    help: 'After this long idle, a session stops its kernel. It keeps its history',
   },
   supervisorIdleS: {
     initial: 600,
@@ -53,25 +63,25 @@ export const NUMBERS = {
     min: 0,
     max: 604_800,
     fractions: true,
-    help: 'A session idle this long after a cell takes a checkpoint',
+    help: 'How long a session must be idle after a cell before it takes a checkpoint',
   },
   maxCheckpointBytes: {
     initial: 20_000_000_000,
     min: 10_000,
-    help: "A session's checkpoints on disk; old automatic ones go first",
+    help: "Most disk space for one session's checkpoints; old automatic ones are deleted first",
   },
   maxUnforkedBytes: {
     initial: 1_000_000_000,
     min: 100_000,
-    help: 'Where a kernel cannot fork, a larger variable is left to explicit checkpoints',
+    help: 'Where a kernel cannot fork, automatic checkpoints leave out variables larger than this',
   },
   hibernateS: {
     initial: 3600,
     min: 0,
     fractions: true,
-    help: 'A fully saved session idle this long frees its memory until its next call; 0 turns hibernation off',
+    help: 'After this long idle, a fully saved session frees its memory until its next call; 0 turns that off',
   },
-  maxMemoryBytes: { initial: 0, min: 0, help: "A kernel's resident memory; 0 for no limit" },
+  maxMemoryBytes: { initial: 0, min: 0, help: 'Most resident memory for one kernel; 0 for no limit' },
   memoryWarningPercent: {
     initial: 80,
     min: 0,
@@ -81,30 +91,40 @@ export const NUMBERS = {
   sandboxMemoryBytes: {
     initial: 4_000_000_000,
     min: 100_000_000,
-    help: 'The memory of all processes in a sandbox',
+    help: 'Most memory for all processes in a sandbox together',
   },
-  sandboxProcesses: { initial: 128, min: 4, help: 'Processes in a sandbox' },
+  sandboxProcesses: { initial: 128, min: 4, help: 'Most processes in a sandbox' },
   sandboxTimeoutS: {
     initial: 3600,
     min: 0.1,
     max: 86_400,
     fractions: true,
-    help: 'A cell or snippet in a sandbox',
+    help: 'How long a cell or snippet may run in a sandbox',
   },
-  maxSnippets: { initial: 100, min: 1, help: 'Snippets in one `run_isolated`' },
+  maxSnippets: { initial: 100, min: 1, help: 'Most snippets in one `run_isolated`' },
   runKeepS: {
     initial: 86_400,
     min: 0.1,
     fractions: true,
-    help: "A run's results and files are kept this long",
+    help: "How long a run's results and files are kept",
   },
-  programTimeoutS: { initial: 300, min: 0.1, max: 86_400, fractions: true, help: "A program's time" },
-  maxProgramCalls: { initial: 100, min: 0, help: "A program's calls to other servers" },
-  maxInlineFileBytes: { initial: 3_000_000, min: 1, help: 'A file inside `upload_files`' },
-  maxUploadBytes: { initial: 1_073_741_824, min: 1, help: 'The files of one upload over REST' },
-  maxBodyBytes: { initial: 16_000_000, min: 1000, help: 'Any other HTTP request' },
-  maxRequestsPerMinute: { initial: 6000, min: 1, help: "An owner's HTTP requests" },
-  maxOwnerSessions: { initial: 100, min: 1, help: "An owner's sessions" },
+  programTimeoutS: {
+    initial: 300,
+    min: 0.1,
+    max: 86_400,
+    fractions: true,
+    help: 'How long a program may run',
+  },
+  maxProgramCalls: { initial: 100, min: 0, help: 'Most calls that one program may make to other servers' },
+  maxInlineFileBytes: { initial: 3_000_000, min: 1, help: 'Largest file in a call of `upload_files`' },
+  maxUploadBytes: {
+    initial: 1_073_741_824,
+    min: 1,
+    help: 'Largest size of one upload over REST, all files together',
+  },
+  maxBodyBytes: { initial: 16_000_000, min: 1000, help: 'Largest body of any other HTTP request' },
+  maxRequestsPerMinute: { initial: 6000, min: 1, help: 'Most HTTP requests a minute from one owner' },
+  maxOwnerSessions: { initial: 100, min: 1, help: 'Most sessions that one HTTP owner may have' },
   maxAuditBytes: {
     initial: 10_000_000,
     min: 1000,
@@ -113,7 +133,7 @@ export const NUMBERS = {
   spares: {
     initial: 4,
     min: 0,
-    help: 'Envs for which kernels are started ahead of need; 0 turns spares and templates off',
+    help: 'For how many envs a kernel is started ahead of need; 0 turns spares and fork servers off',
   },
   spareIdleS: {
     initial: 1800,
@@ -131,18 +151,22 @@ export const TEXTS = {
   workspace: {
     value: 'DIR',
     shown: '`CLAUDE_PROJECT_DIR`, else the working directory',
-    help: 'Where kernels start; session names are per workspace',
+    help: 'The folder where kernels start. Session names belong to a workspace',
   },
-  envsDir: { value: 'DIR', shown: '`~/envs`', help: 'Where bare env names resolve' },
+  envsDir: {
+    value: 'DIR',
+    shown: '`~/envs`',
+    help: 'The folder of your named envs: the env `ml` is its subfolder `ml`',
+  },
   defaultEnv: {
     value: 'ENV',
     shown: "the workspace's `.venv`, else the active venv or conda env, else the managed env",
-    help: 'What the env `default` means',
+    help: 'The env of a session that names none',
   },
   toolsets: {
     value: 'LIST',
     shown: '`core,notebook,envs,runs`; over HTTP also `files`',
-    help: 'The toolsets to offer; `programs` is the last',
+    help: 'The groups of tools to offer, out of core, notebook, envs, runs, files and programs',
   },
   results: {
     value: 'MODE',
@@ -163,15 +187,15 @@ export const TEXTS = {
 };
 
 export const SWITCHES = {
-  ephemeral: { help: 'No shared supervisor; kernels end with this process' },
-  noFork: { help: 'Fork for no kernel start and no checkpoint, as on macOS and Windows' },
+  ephemeral: { help: 'Use no shared supervisor, so that kernels end with this process' },
+  noFork: { help: 'Start kernels and take checkpoints without forking, as on macOS and Windows' },
   noCheckpoints: { help: 'Take no automatic checkpoints, and so never hibernate' },
-  sandbox: { help: 'Confine every session and run to the workspace' },
-  allowNetwork: { help: 'Give the sandbox the network' },
+  sandbox: { help: 'Run all code in a sandbox, where it can change only the workspace' },
+  allowNetwork: { help: 'Let code in the sandbox use the network' },
   allowEnvChanges: {
-    help: 'Let a confined or HTTP client use `create_env` and `install_packages`, which run unconfined',
+    help: 'Let a sandboxed or HTTP client use `create_env` and `install_packages`, which run outside the sandbox',
   },
-  allowRemotes: { help: 'Let a confined or HTTP client use the remotes, where nothing is confined' },
+  allowRemotes: { help: 'Let a sandboxed or HTTP client use remote Jupyter servers, which have no sandbox' },
 };
 
 export interface Options extends Limits {
@@ -218,13 +242,13 @@ export const SNIPPET_TIMEOUT_S = 60;
 /** How long a program's idempotency key holds. */
 export const KEY_KEEP_S = 30 * 86_400;
 export const MAX_NAME_CHARS = 64;
-/** How long a cell may take to heed an interrupt before it is reported as still running. */
+/** How long a cell may take to stop after an interrupt before it is reported as still running. */
 export const INTERRUPT_GRACE_S = 3;
 
 export function flagOf(key: string): string {
   return key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
 }
 
-export function variableOf(key: string): string {
+export function envVarOf(key: string): string {
   return `KERNELMUX_${flagOf(key).replaceAll('-', '_').toUpperCase()}`;
 }

@@ -3,7 +3,7 @@ import { spawn } from 'node:child_process';
 import path from 'node:path';
 import { Duplex } from 'node:stream';
 import { FLAGS } from '../config/options.js';
-import { variableOf } from '../config/settings.js';
+import { envVarOf } from '../config/settings.js';
 import { McpClient } from '../relay/client.js';
 import { connect } from '../relay/connect.js';
 import type { Hello } from '../relay/handshake.js';
@@ -95,6 +95,6 @@ function switchesAsVariables(flags: Hello['flags']): Record<string, string> {
   return Object.fromEntries(
     Object.entries(flags)
       .filter(([flag, value]) => isSwitch(flag) && value !== true)
-      .map(([flag, value]) => [variableOf(flag), String(value)]),
+      .map(([flag, value]) => [envVarOf(flag), String(value)]),
   );
 }

@@ -1,8 +1,10 @@
 /**
- * Which files change under a folder, from the system's own notices and not from a scan.
+ * Reports the files that change under a folder, from the operating system's events and without scanning.
  *
  * macOS and Windows watch a whole tree at once. Linux needs a watch for each folder, so there
  * the nearest folders get one, up to a fixed number.
+ *
+ * @parcel/watcher does not fit: it holds events back for 50 to 500 ms, so they miss the cell's reply.
  */
 import fs from 'node:fs';
 import path from 'node:path';
@@ -36,7 +38,7 @@ export function* walk(root: string): Generator<{ file: string; isFolder: boolean
         yield { file, isFolder };
       }
     } catch {
-      // It is gone, or not ours to read.
+      // It is gone, or cannot be read.
     } finally {
       listing?.closeSync();
     }
@@ -50,7 +52,7 @@ export class FolderWatcher {
 
   constructor(
     readonly root: string,
-    /** Our own files may be inside it. */
+    /** kernelmux's home, whose files are not reported even if it is inside the root. */
     private readonly home: string,
   ) {
     this.watchTree(root);
@@ -61,7 +63,7 @@ export class FolderWatcher {
     this.watches.clear();
   }
 
-  private isOurs(file: string): boolean {
+  private isInHome(file: string): boolean {
     return isInside(this.home, file) && !isInside(sessionFolders(this.home), this.root);
   }
 
@@ -70,7 +72,7 @@ export class FolderWatcher {
     if (this.recursive) return;
     for (const { file, isFolder } of walk(folder)) {
       if (this.watches.size >= MAX_FOLDERS) return;
-      if (isFolder && !this.isOurs(file)) this.watch(file);
+      if (isFolder && !this.isInHome(file)) this.watch(file);
     }
   }
 
@@ -95,7 +97,7 @@ export class FolderWatcher {
   }
 
   private changed(file: string, appeared: boolean): void {
-    if (this.isOurs(file) || isIgnored(path.relative(this.root, file))) return;
+    if (this.isInHome(file) || isIgnored(path.relative(this.root, file))) return;
     if (appeared && !this.recursive) {
       this.unwatch(file);
       const wanted = this.watches.size < MAX_FOLDERS && !IGNORED.test(path.basename(file));

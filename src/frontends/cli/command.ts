@@ -14,7 +14,7 @@ export interface Context {
   prompter: Prompter;
 }
 
-export interface Report {
+export interface CommandOutput {
   text: string;
   /** What `--json` prints. */
   data: unknown;
@@ -29,7 +29,7 @@ export interface Command {
   usage: string;
   help: string;
   flags?: Flags;
-  run(context: Context): Promise<Report> | Report;
+  run(context: Context): Promise<CommandOutput> | CommandOutput;
 }
 
 /** Rows with their columns lined up. */

@@ -10,7 +10,7 @@ import type { CellResult, CellStatus } from '../../sessions/results.js';
 import type { Command } from './command.js';
 import { connectTo } from './sessions.js';
 
-/** As shells and `timeout` have them. */
+/** The codes that shells and the `timeout` command use. */
 const EXIT_CODES: Partial<Record<CellStatus, number>> = { ok: 0, timeout: 124, interrupted: 130 };
 
 function show({ events, folder }: Live): void {

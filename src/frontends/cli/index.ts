@@ -1,10 +1,10 @@
-/** The commands for people: reads the line, runs one, prints its report. */
+/** The commands for people: reads the line, runs one, prints its output. */
 import { fail, problemOf, problems } from '../../replies/errors/index.js';
 import { SELF } from '../../config/installation.js';
 import { OPTION_DOCS } from '../../config/option-docs.js';
 import { readOptions } from '../../config/options.js';
 import { thisMachine } from '../../config/platform.js';
-import type { Command, Report } from './command.js';
+import type { Command, CommandOutput } from './command.js';
 import { doctor, envs } from './doctor.js';
 import { exec } from './exec.js';
 import { install, uninstall } from './install/index.js';
@@ -13,7 +13,7 @@ import { checkUsage, commandHelp, generalHelp, parseLine } from './parser.js';
 import { Prompter } from './prompt.js';
 import { audit, serve, token } from './serve.js';
 import { control, exportSession, ls } from './sessions.js';
-import { logs, prune, stop } from './upkeep.js';
+import { logs, prune, stop } from './maintenance.js';
 
 const COMMANDS = new Map<string, Command>(
   Object.entries({
@@ -37,7 +37,7 @@ const COMMANDS = new Map<string, Command>(
   }),
 );
 
-function helpOf(name: string, all: boolean): Report {
+function helpOf(name: string, all: boolean): CommandOutput {
   const command = COMMANDS.get(name);
   return command
     ? { text: commandHelp(name, command, all), data: command }
@@ -47,7 +47,7 @@ function helpOf(name: string, all: boolean): Report {
       };
 }
 
-async function dispatch(argv: string[]): Promise<Report> {
+async function dispatch(argv: string[]): Promise<CommandOutput> {
   const line = parseLine(argv, COMMANDS);
   const { name, args, flags } = line;
   if (flags.version) return { text: SELF.version, data: { version: SELF.version } };
@@ -73,12 +73,12 @@ async function dispatch(argv: string[]): Promise<Report> {
 
 export async function runCommandLine(argv: string[]): Promise<never> {
   const json = argv.includes('--json');
-  process.stdout.on('error', () => process.exit(141)); // The reader has gone, as `head` does.
+  process.stdout.on('error', () => process.exit(141)); // The reader closed the pipe, as `head` does.
   const {
     text,
     data,
     exitCode = 0,
-  } = await dispatch(argv).catch((thrown: unknown): Report => {
+  } = await dispatch(argv).catch((thrown: unknown): CommandOutput => {
     const error = problemOf(thrown);
     if (!json) process.stderr.write(`kernelmux: ${error.message} ${error.hint}\n`);
     return { text: '', data: { ok: false, error }, exitCode: error.code === 'invalid_option' ? 2 : 1 };

@@ -7,7 +7,7 @@ import { Client } from './client.js';
 import type { Command } from './command.js';
 import { connectTo } from './sessions.js';
 
-/** Undefined where there is no screen to show it on. No shell reads the link. */
+/** Undefined where there is no screen to show it on. The link is never passed through a shell. */
 export function browserCommand(machine: Machine, link: string): string[] | undefined {
   const chosen = variable(machine, 'BROWSER');
   if (chosen !== undefined) return [chosen, link];

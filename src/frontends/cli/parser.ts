@@ -1,4 +1,4 @@
-/** The command line as commander sees it: reads the arguments, and words the help. */
+/** Parses the command line with commander, and formats the help. */
 import { Command as Program, CommanderError, Option, type Argument } from 'commander';
 import { OPTION_DOCS } from '../../config/option-docs.js';
 import { FLAGS } from '../../config/options.js';

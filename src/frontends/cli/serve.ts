@@ -6,7 +6,7 @@ import type { ServeSettings } from '../mcp/admin.js';
 import { audited, readAudit } from '../../store/audit.js';
 import { addToken, listTokens, removeToken } from '../../store/tokens.js';
 import { Client } from './client.js';
-import { table, wholeNumber, type Command, type Context, type Report } from './command.js';
+import { table, wholeNumber, type Command, type Context, type CommandOutput } from './command.js';
 
 const DEFAULT_PORT = 8765;
 const OWNER = /^[a-z\d][a-z\d._@-]{0,63}$/;
@@ -59,7 +59,7 @@ export const serve: Command = {
   },
 };
 
-function manage({ options: { home }, args: [action, name] }: Context): Report {
+function manage({ options: { home }, args: [action, name] }: Context): CommandOutput {
   if (action === 'list' && name === undefined) {
     const tokens = listTokens(home);
     const rows = tokens.map(({ id, owner, created }) => [id, owner, created]);

@@ -2,7 +2,7 @@
 import path from 'node:path';
 import { fail, problems } from '../../replies/errors/index.js';
 import { variable } from '../../config/platform.js';
-import { variableOf } from '../../config/settings.js';
+import { envVarOf } from '../../config/settings.js';
 import { count, size } from '../../util/format.js';
 import type { Saved } from '../../sessions/notebook-calls.js';
 import { sessionName } from '../../sessions/requests.js';
@@ -17,7 +17,7 @@ async function overview(context: Context): Promise<Overview> {
 
 /** A connection to the workspace that has the session. A new one would be made in this workspace. */
 export async function connectTo(context: Context, given: string, mayCreate = false): Promise<Client> {
-  if (context.flags.workspace ?? variable(context.machine, variableOf('workspace')))
+  if (context.flags.workspace ?? variable(context.machine, envVarOf('workspace')))
     return Client.open(context);
   const name = sessionName(given);
   const { sessions } = await overview(context);

@@ -1,4 +1,4 @@
-/** Where each MCP client keeps its servers, and what it needs said. */
+/** Where each MCP client keeps its servers, and the flags and fields that it needs. */
 import { pathsOf, variable, type Machine } from '../../../config/platform.js';
 
 export interface ClientConfig {
@@ -43,7 +43,7 @@ export function clientConfigs(
   const { userHome } = machine;
   const stdio = { type: 'stdio' };
   return new Map<string, ClientConfig>([
-    // It starts servers in no project's folder.
+    // It does not start servers in a project's folder.
     [
       'claude-desktop',
       {

@@ -17,7 +17,7 @@ type Data = Record<string, unknown>;
 
 export interface Format {
   parse(text: string): Data;
-  /** No entry removes it. */
+  /** With no `entry`, removes the server. */
   put(text: string, key: string, entry: Data | undefined): string;
 }
 
@@ -93,7 +93,7 @@ export function formatOf(file: string): Format {
   return file.endsWith('.toml') ? toml : json;
 }
 
-/** Throws unless the new text says what the old one did, but for our entry. */
+/** Throws unless the new text means the same as the old, apart from our entry. */
 export function edit(format: Format, text: string, key: string, entry: Data | undefined): string {
   const meaning = (source: string, ours?: Data | null): unknown => {
     const { [key]: servers, ...rest } = format.parse(source);

@@ -1,4 +1,4 @@
-/** Registers the server with an MCP client, and takes that back. */
+/** Registers the server with an MCP client, or removes it. */
 import fs from 'node:fs';
 import path from 'node:path';
 import { fail, messageOf, problems } from '../../../replies/errors/index.js';
@@ -7,7 +7,7 @@ import { SELF } from '../../../config/installation.js';
 import { FLAGS } from '../../../config/options.js';
 import { variable } from '../../../config/platform.js';
 import { recordOf } from '../../../util/values.js';
-import type { Command, Context, Report } from '../command.js';
+import type { Command, Context, CommandOutput } from '../command.js';
 import { clientConfigs, type ClientConfig } from './clients.js';
 import { edit, formatOf, SERVER_NAME } from './formats.js';
 
@@ -46,7 +46,7 @@ function serverArgs({ flags, options }: Context, client: ClientConfig): string[]
   ];
 }
 
-function register(context: Context, wanted: boolean): Report {
+function register(context: Context, wanted: boolean): CommandOutput {
   const [name = ''] = context.args;
   const configs = clientConfigs(context.machine, namesIn);
   const client = configs.get(name) ?? fail(problems.unknownClient(name, [...configs.keys()]));
