@@ -11,12 +11,12 @@ const LAYERS = [
   'frontends/cli',
   'supervisor',
   'frontends',
-  'replies',
   'api',
+  'notebooks',
+  'replies',
   'files',
   'runs',
   'sessions',
-  'notebooks',
   'kernel',
   'sandbox',
   'envs',
@@ -29,30 +29,59 @@ const LAYERS = [
 ];
 // A library may appear only in the folders that own it.
 const OWNERS = {
-  '@modelcontextprotocol/*': ['frontends', 'api', 'replies', 'runs'],
+  '@modelcontextprotocol/*': ['frontends', 'api', 'runs'],
   zeromq: ['kernel'],
   '@jupyterlab/**': ['kernel'],
 };
 
-// Any layer may word an error, and the command line is a layer of its own above the other frontends.
-const EXCEPT = { replies: ['errors'] };
+// Frontends only translate. They reach these through api/.
+const BEHIND_API = ['notebooks', 'runs', 'sessions'];
 
-const zones = LAYERS.flatMap((layer, index) =>
-  LAYERS.slice(0, index).map((above) => ({
-    target: layer === 'frontends' ? 'src/frontends/!(cli)/**' : `src/${layer}`,
-    from: `src/${above}`,
-    except: EXCEPT[above],
-    message: `${layer}/ may not import ${above}/; see docs/architecture.md.`,
-  })),
-);
+const forbid = (target, from, except) => ({
+  target: target === 'frontends' ? 'src/frontends/!(cli)/**' : `src/${target}`,
+  from: `src/${from}`,
+  except,
+  message: `${target}/ may not import ${from}/; see docs/architecture.md.`,
+});
+const zones = [
+  ...LAYERS.flatMap((layer, index) =>
+    LAYERS.slice(0, index)
+      // replies/ fills in the result types of api/; `libraries` holds that to types.
+      .filter((above) => layer !== 'replies' || above !== 'api')
+      // Any layer may word an error.
+      .map((above) => forbid(layer, above, above === 'replies' ? ['errors'] : undefined)),
+  ),
+  ...['frontends', 'frontends/cli', 'library', 'ui'].flatMap((layer) =>
+    BEHIND_API.map((from) => forbid(layer, from)),
+  ),
+];
+
+// State belongs to an object that supervisor/core.ts owns. A table that never changes says so by its type.
+const TOP = ':matches(Program, Program > ExportNamedDeclaration) > VariableDeclaration';
+const MODULE_STATE = [
+  { selector: `${TOP}[kind!="const"]`, message: 'Keep no mutable state in a module.' },
+  {
+    selector: `${TOP} > VariableDeclarator:not([id.typeAnnotation.typeAnnotation.typeName.name=/^Readonly/]) > NewExpression[callee.name!="RegExp"]`,
+    message: 'Keep no mutable state in a module. Give a constant table a Readonly type.',
+  },
+];
 
 function libraries(layer) {
   const patterns = Object.entries(OWNERS)
     .filter(([, owners]) => !owners.includes(layer))
     .map(([name, owners]) => ({ group: [name], message: `It belongs in ${owners.join(', ')}/.` }));
+  if (layer === 'replies')
+    patterns.push({
+      regex: '/api/',
+      allowTypeImports: true,
+      message: 'replies/ takes only types from api/.',
+    });
   if (layer === 'outputs')
     patterns.push({ regex: '^node:(fs|net|child_process)', message: 'outputs/ does no I/O.' });
-  return { files: [`src/${layer}/**`], rules: { 'no-restricted-imports': ['error', { patterns }] } };
+  return {
+    files: [`src/${layer}/**`],
+    rules: { '@typescript-eslint/no-restricted-imports': ['error', { patterns }] },
+  };
 }
 
 export default defineConfig(
@@ -69,6 +98,7 @@ export default defineConfig(
       'import-x/resolver-next': [createTypeScriptImportResolver()],
     },
     rules: {
+      'no-restricted-syntax': ['error', ...MODULE_STATE],
       'import-x/no-cycle': ['error', { ignoreExternal: true }],
       'import-x/no-restricted-paths': ['error', { zones }],
       '@typescript-eslint/explicit-module-boundary-types': ['error', { allowTypedFunctionExpressions: true }],
@@ -77,6 +107,7 @@ export default defineConfig(
         'error',
         { ignoreArrowShorthand: true, ignoreVoidOperator: true },
       ],
+      '@typescript-eslint/no-invalid-void-type': ['error', { allowAsThisParameter: true }],
       '@typescript-eslint/no-meaningless-void-operator': 'off',
     },
   },

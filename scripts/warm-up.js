@@ -18,7 +18,7 @@ app.ephemeral({
   options: readOptions({ home, toolsets: TOOLSETS.join() }, machine, home),
   machine,
   kind: 'model',
-  seen: new Set(),
+  connection: 'build',
 });
 
 const send = (id, method, params) =>

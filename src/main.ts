@@ -4,6 +4,7 @@ import { parseArgs } from 'node:util';
 import type * as App from './app.js';
 import { loadCompiled } from './util/bytecode.js';
 import { exitWith } from './replies/errors/index.js';
+import { newConnection } from './config/caller.js';
 import { packageFile, SELF } from './config/installation.js';
 import { FLAGS, readOptions } from './config/options.js';
 import { thisMachine } from './config/platform.js';
@@ -28,8 +29,9 @@ function main(args: string[]): void {
   if (!flags) return void app().commandLine(args);
   const [machine, cwd] = [thisMachine(), process.cwd()];
   const options = readOptions(flags, machine, cwd);
-  if (options.ephemeral) app().ephemeral({ options, machine, kind: 'model', seen: new Set() });
-  else relay(options, { from: SELF, kind: 'model', flags, cwd, variables: machine.variables });
+  const client = { kind: 'model', connection: newConnection() } as const;
+  if (options.ephemeral) app().ephemeral({ options, machine, ...client });
+  else relay(options, { from: SELF, ...client, flags, cwd, variables: machine.variables });
 }
 
 try {

@@ -1,45 +1,37 @@
-/** One call of a tool, from any door: it always ends in an answer, and in a line of the audit log. */
-import { fail, problemOf, problems, problemText } from '../replies/errors/index.js';
-import { log } from '../util/log.js';
-import { recordOf, stringOf } from '../util/values.js';
-import type { RunCall } from '../runs/calls.js';
-import { audited, type Door, type Subject } from '../store/audit.js';
-import type { Answer, Tool } from './tool.js';
+/** What a handler works with. */
+import type { Caller } from '../config/caller.js';
+import type { Envs } from '../envs/index.js';
+import type { Jobs } from '../envs/jobs.js';
+import type { FileIds } from '../files/ids.js';
+import type { KernelFactory } from '../kernel/factory.js';
+import type { Change } from '../envs/install.js';
+import type { Listeners } from '../replies/progress.js';
+import type { Runs } from '../runs/runs.js';
+import type { SessionManager } from '../sessions/manager.js';
+import type { AuditLog } from '../store/audit.js';
+import type { Header } from '../store/records.js';
 
-export async function callTool(
-  tools: Tool[],
-  name: string,
-  args: unknown,
-  call: RunCall,
-  door: Door,
-): Promise<Answer<object>> {
-  const { session, code, codes } = recordOf(args);
-  const sent = code ?? codes;
-  const subject: Subject = {
-    tool: name,
-    session: stringOf(session) || undefined,
-    code: typeof sent === 'string' || sent === undefined ? sent : JSON.stringify(sent),
-  };
-  const logAs = audited(call.caller, door, subject);
-  try {
-    const tool =
-      tools.find((each) => each.name === name) ??
-      fail(
-        problems.unknownTool(
-          name,
-          tools.map((each) => each.name),
-        ),
-      );
-    const answer = await tool.call(args, call);
-    const { status, run } = recordOf(answer.data);
-    subject.session ??= stringOf(run) || undefined;
-    logAs(name === 'interrupt' ? 'ok' : stringOf(status) || 'ok');
-    return answer;
-  } catch (error) {
-    const problem = problemOf(error);
-    const unheard = call.signal.aborted && problem.code === 'internal_error';
-    if (problem.code === 'internal_error' && !unheard) log(`${name} failed`, error);
-    logAs(unheard ? (call.cancelled() ? 'cancelled' : 'disconnected') : problem.code);
-    return { text: problemText(problem), data: { ok: false, error: problem }, isError: true };
-  }
+/** `stale` are the sessions that had loaded a package that changed. */
+export type EnvChange = Change & { stale?: Header[] };
+
+/** What all the calls of a process share. */
+export interface Services {
+  sessions: SessionManager;
+  runs: Runs;
+  kernels: KernelFactory;
+  envs: Envs;
+  envJobs: Jobs<EnvChange>;
+  fileIds: FileIds;
+  audit: AuditLog;
 }
+
+/** What a frontend knows of one call. */
+export interface Request extends Listeners {
+  caller: Caller;
+  /** Fires when nobody will read the reply. */
+  signal: AbortSignal;
+  /** Whether that was a cancel, as against a lost connection. */
+  cancelled?: () => boolean;
+}
+
+export type Call = Services & Request;

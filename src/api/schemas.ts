@@ -1,6 +1,7 @@
-/** Parameters and result fields that several tools share. */
+/** Parameters and result fields that several tools share, and their types. */
 import * as z from 'zod';
 import { MAX_NAME_CHARS, WAIT_S } from '../config/settings.js';
+import type { Fields } from './tool.js';
 
 export const sessionParameter = z.string().describe("The session's name, as given to execute.");
 
@@ -112,6 +113,32 @@ export const controlFields = {
   hint,
 };
 
+const missing = z.array(
+  z.object({
+    name: z.string().describe("The variable's name."),
+    why: z.string().describe('The cause.'),
+    cell: z.int().optional().describe('The cell that set it.'),
+  }),
+);
+
+export const checkpointFields = {
+  ok: controlFields.ok,
+  session: cellFields.session,
+  status: z.enum(['ok', 'running']).describe('running means that the wait passed, and the work goes on.'),
+  message: controlFields.message,
+  cell: z.int().optional().describe('The cell that the checkpoint came after; 0 for none.'),
+  label: z.string().optional().describe("The checkpoint's label."),
+  variables: z.int().optional().describe('How many were saved or restored.'),
+  bytes: z.int().optional().describe("The checkpoint's size."),
+  written_bytes: z.int().optional().describe('How much of it was new on disk.'),
+  unsaved: missing.optional().describe('Variables that it does not hold.'),
+  removed: z.array(z.string()).optional().describe('Variables that did not exist then.'),
+  kept: missing.optional().describe('Variables that it could not give back, left as they are now.'),
+  lost: missing.optional().describe('Variables that it could not give back, and whose objects are gone.'),
+  warning,
+  hint,
+};
+
 export const runFields = {
   run: z.string().describe('The id that wait, interrupt, read_history and the file tools take as session.'),
   status: z
@@ -154,3 +181,11 @@ export const runFields = {
   warning,
   hint,
 };
+
+export type CellResult = Fields<typeof cellFields>;
+export type CellStatus = CellResult['status'];
+export type Output = CellResult['outputs'][number];
+export type ControlResult = Fields<typeof controlFields>;
+export type CheckpointResult = Fields<typeof checkpointFields>;
+export type RunResult = Fields<typeof runFields>;
+export type SnippetResult = RunResult['results'][number];

@@ -7,8 +7,8 @@ export interface Caller {
   machine: Machine;
   /** A person's calls read output without using it up for the model. */
   kind: 'model' | 'person';
-  /** The ids of the sessions that it has used. */
-  seen: Set<string>;
+  /** Names its place in each session's output. A relay keeps it when the supervisor is replaced. */
+  connection: string;
   /** Set for a client over HTTP. Its workspace is then only a name, and each session has a folder of its own. */
   owner?: Owner;
 }
@@ -22,6 +22,11 @@ export interface Owner {
   space: string;
   /** The URL by which it reaches this server. */
   origin: string;
+}
+
+/** It need only differ from the others, so the relay does not load `node:crypto` for it. */
+export function newConnection(): string {
+  return `${Date.now().toString(36)}${Math.random().toString(36).slice(2, 10)}`;
 }
 
 /** Whether it has less than the rights of the user who runs kernelmux. */

@@ -2,7 +2,7 @@
 import type { EnvRecord } from '../store/records.js';
 
 /** Modules whose package has another name. */
-const PACKAGES = new Map(
+const PACKAGES: ReadonlyMap<string, string> = new Map(
   Object.entries({
     sklearn: 'scikit-learn',
     skimage: 'scikit-image',

@@ -5,12 +5,19 @@ import { omission } from '../outputs/text.js';
 import type { Display, Entry } from '../outputs/types.js';
 import { readForm } from '../store/blobs.js';
 import type { CellOutput } from '../store/cell-output.js';
-import type { CellSpec, Header, KernelRecord, Outcome } from '../store/records.js';
+import type { CellSpec, Header, KernelRecord } from '../store/records.js';
+import type { Problem } from '../replies/errors/index.js';
+import { markInWords } from '../replies/notices.js';
+import { errorOf } from '../replies/outcomes.js';
+import type { Outcome } from '../sessions/events.js';
+import { cellsBetween, type Cell } from '../sessions/state.js';
+import type { History } from '../sessions/store.js';
 
 export interface CellRecord {
   number: number;
   spec: CellSpec;
   outcome?: Outcome;
+  error?: Problem;
   ran: boolean;
   prompted: boolean;
   /** A restore took its changes back. */
@@ -20,6 +27,38 @@ export interface CellRecord {
 }
 
 export const OPENING = '{"nbformat":4,"nbformat_minor":5,"cells":[\n';
+
+export function recordOfCell(history: History, cell: Cell): CellRecord {
+  const { number, spec, outcome, prompted = false, marks, startedAt } = cell;
+  return {
+    number,
+    spec,
+    outcome,
+    error: errorOf(history, cell),
+    prompted,
+    marks: marks.map(markInWords),
+    ran: startedAt !== undefined,
+    undone: history.state.timeline.undone.has(number),
+  };
+}
+
+/** The whole file. `onCell` is told where each cell ends in it. */
+export function* notebookParts(
+  history: History,
+  onCell?: (cell: number, end: number) => void,
+): Generator<string> {
+  const opening = `${OPENING}${titleOf(history.header)}\n`;
+  let offset = Buffer.byteLength(opening);
+  yield opening;
+  for (const { number } of cellsBetween(history.state, 1)) {
+    for (const part of partsOf(history, history.cell(number))) {
+      offset += Buffer.byteLength(part);
+      yield part;
+    }
+    onCell?.(number, offset);
+  }
+  yield closingOf(history.header, history.state.kernel);
+}
 
 /** Whether running it again unattended would hang, kill the kernel, or do what was never done or was undone. */
 export function isUnsafeToRerun({ outcome, prompted, ran, undone }: CellRecord): boolean {
@@ -35,7 +74,7 @@ function markdown(id: string, source: string): object {
   return { cell_type: 'markdown', id, metadata: {}, source };
 }
 
-export function titleOf({ name, env, cwd, at, forkOf }: Header): string {
+function titleOf({ name, env, cwd, at, forkOf }: Header): string {
   const text = (words: string): string => words.replace(/[!-/:-@[-`{-~]/g, '\\$&').replace(/\s/g, ' ');
   const started = new Date(at).toISOString().slice(0, 16).replace('T', ' ');
   return JSON.stringify(
@@ -59,8 +98,10 @@ export function closingOf({ id, name, env }: Header, kernel: KernelRecord | unde
 }
 
 /** The notebook cells for one of the session's, each on a line that starts with its comma. An output is a part. */
-export function* partsOf(cell: CellRecord, output: CellOutput): Generator<string> {
-  const { number, spec, outcome } = cell;
+export function* partsOf(history: History, given: Cell): Generator<string> {
+  const cell = recordOfCell(history, given);
+  const { number, spec, outcome, error } = cell;
+  const output = history.outputOf(number);
   const opening = (id: string, source: string, metadata: object, count: number | null): string =>
     `,${JSON.stringify({ cell_type: 'code', id, metadata, execution_count: count, source }).slice(0, -1)},"outputs":[`;
   if (spec.inputs && cell.ran) {
@@ -81,13 +122,13 @@ export function* partsOf(cell: CellRecord, output: CellOutput): Generator<string
   };
   yield opening(`cell-${number}`, spec.code, { tags, kernelmux }, cell.ran ? number : null);
   const entries = output.entries();
-  if (outcome?.error && outcome.error.code !== 'exception') {
-    const { code: name, message: value, traceback } = outcome.error;
+  if (error && error.code !== 'exception') {
+    const { code: name, message: value, traceback } = error;
     entries.push({
       kind: 'error',
       name,
       value,
-      traceback: outcome.status === 'died' && traceback ? `${traceback}\n${value}` : value,
+      traceback: outcome?.status === 'died' && traceback ? `${traceback}\n${value}` : value,
     });
   }
   for (const [index, entry] of entries.entries())

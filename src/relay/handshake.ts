@@ -15,6 +15,8 @@ import { recordOf } from '../util/values.js';
 export interface Hello {
   from: Installation;
   kind: 'model' | 'person';
+  /** The same for each supervisor that a relay greets, so that it keeps its place in each session. */
+  connection?: string;
   flags: Record<string, unknown>;
   cwd: string;
   variables: Variables;

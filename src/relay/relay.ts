@@ -19,7 +19,7 @@ interface Line {
 
 const REOPENING_ID = 'kernelmux-relay';
 /** A request that has outlived this many supervisors may be what ends them. */
-const MOST_RESENDS = 3;
+const MAX_RESENDS = 3;
 const DRAIN_MS = 2000;
 
 export function relay(options: Options, hello: Hello): void {
@@ -117,7 +117,7 @@ class Link {
   private lose(onPurpose: boolean): void {
     this.socket = undefined;
     this.losses += 1;
-    const tryAgain = this.losses <= MOST_RESENDS;
+    const tryAgain = this.losses <= MAX_RESENDS;
     for (const line of this.inFlight.values()) {
       // A tool call may have had its effect, so it is never sent twice. The rest only read.
       if (line.message.method !== 'tools/call' && tryAgain && !onPurpose) this.waiting.push(line);

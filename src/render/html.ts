@@ -17,10 +17,7 @@ const OPTIONS: Library.HtmlToTextOptions = {
   ],
 };
 
-let convert: ((html: string) => string) | undefined;
-
 export function htmlToText(html: string): string {
   // eslint-disable-next-line @typescript-eslint/no-require-imports -- on first use, and without waiting
-  convert ??= (require('html-to-text') as typeof Library).compile(OPTIONS);
-  return convert(html);
+  return (require('html-to-text') as typeof Library).convert(html, OPTIONS);
 }

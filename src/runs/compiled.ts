@@ -2,7 +2,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { variablesInside } from '../config/confinement.js';
-import { problems } from '../replies/errors/index.js';
 import { discard, makePrivateFolder, realPath } from '../util/files.js';
 import { packageFile } from '../config/installation.js';
 import type { Variables } from '../config/platform.js';
@@ -12,8 +11,9 @@ import type { Interpreter } from '../envs/prepare.js';
 import { readablesOf } from '../envs/trust.js';
 import type { Exit } from '../kernel/types.js';
 import type { RawOutput } from '../outputs/types.js';
-import { endingOf, exitCodeOf } from './endings.js';
-import type { Ending, Snippet } from './run.js';
+import { endingOf, exitCodeOf, stopOf } from './endings.js';
+import type { Ending } from '../sessions/events.js';
+import type { Snippet } from './run.js';
 
 const COMPILE_MS = 300_000;
 const KEPT_CHARS = 1_000_000;
@@ -24,13 +24,13 @@ export async function runCompiled(
   tool: string,
   shim: Interpreter,
 ): Promise<Ending> {
-  const { cell, ledger, header, caller, signal, begin } = snippet;
+  const { cell, store, header, caller, signal, begin } = snippet;
   const { sandbox, run } = header;
   const [{ runUnderShim }, { checkSandboxStarted }] = await Promise.all([
     import('../kernel/provisioners/local/command.js'),
     import('../sandbox/index.js'),
   ]);
-  const build = realPath(makePrivateFolder(path.join(ledger.paths.cell(cell.number), 'build')));
+  const build = realPath(makePrivateFolder(path.join(store.paths.cell(cell.number), 'build')));
   const places = {
     tool,
     source: path.join(build, language.source),
@@ -90,16 +90,16 @@ export async function runCompiled(
           if (output.kind === 'stream' && said.length < KEPT_CHARS) said += output.text;
         },
       );
-      if (signal.aborted) return as(signal.reason as Ending);
+      if (signal.aborted) return as(stopOf(signal));
       if (exit.code !== 0) {
         const text = said
           .replaceAll(build + path.sep, '')
           .replace(/^ +at .*node:internal.*\n|^Node\.js v.*\n/gm, '')
           .trimEnd();
-        ledger.addOutput(cell, { kind: 'stream', name: 'stderr', text: `${text}\n` });
+        store.addOutput(cell.number, { kind: 'stream', name: 'stderr', text: `${text}\n` });
         return as({
           status: 'error',
-          error: problems.compileError(),
+          cause: { kind: 'compileError' },
           process: { exitCode: exitCodeOf(exit) },
         });
       }
@@ -111,9 +111,9 @@ export async function runCompiled(
       run?.scratch ? [header.cwd] : [],
       {},
       signal,
-      (output) => ledger.addOutput(cell, output),
+      (output) => store.addOutput(cell.number, output),
     );
-    return as(signal.aborted && exit.reason === 'abandoned' ? (signal.reason as Ending) : endingOf(exit));
+    return as(signal.aborted && exit.reason === 'abandoned' ? stopOf(signal) : endingOf(exit));
   } finally {
     discard(build);
   }

@@ -2,24 +2,25 @@
 import path from 'node:path';
 import PQueue from 'p-queue';
 import type { Caller } from '../config/caller.js';
-import { problemOf, problems } from '../replies/errors/index.js';
-import { isInside, makePrivateFolder, realPath, statOf } from '../util/files.js';
-import { log } from '../util/log.js';
-import type { Cell } from '../sessions/cell.js';
-import type { Ledger } from '../sessions/ledger.js';
+import { problemOf } from '../replies/errors/index.js';
+import type { Capacity, Holder, Lease } from '../sessions/capacity.js';
+import type { Ending, Outcome } from '../sessions/events.js';
+import { filesAmong, type FileMonitor, type FolderWatchers } from '../sessions/monitors/files.js';
+import type { Cell } from '../sessions/state.js';
+import type { History, SessionStore } from '../sessions/store.js';
 import { walk } from '../sessions/watcher.js';
-import { MOST_FILES, WrittenFiles } from '../sessions/written.js';
-import type { Header, Outcome } from '../store/records.js';
-
-export type Ending = Omit<Outcome, 'durationMs' | 'files' | 'moreFiles'>;
+import type { Header } from '../store/records.js';
+import { makePrivateFolder } from '../util/files.js';
+import { log } from '../util/log.js';
+import { stopOf } from './endings.js';
 
 export interface Snippet {
   cell: Cell;
-  ledger: Ledger;
+  store: SessionStore;
   /** The run's, with this snippet's folder. */
   header: Header;
   caller: Caller;
-  /** Fires when it must end. Its reason is the `Ending` to give. */
+  /** Fires when it must end. `stopOf` says why. */
   signal: AbortSignal;
   /** Starts the clock of its time-out, once its own code is about to run. */
   begin: () => void;
@@ -28,126 +29,142 @@ export interface Snippet {
 /** Resolves when the snippet's process and its descendants have ended. */
 export type Runner = (snippet: Snippet) => Promise<Ending>;
 
-/** All runs together keep to the limit on kernels. */
-const everyRun = new PQueue();
+/** What runs share with sessions. */
+export interface RunServices {
+  capacity: Capacity;
+  watchers: Pick<FolderWatchers, 'open'>;
+}
 
-export class Run {
-  private readonly stops = new Map<Cell, AbortController>();
-  private written: WrittenFiles | undefined;
+export class Run implements Holder {
+  readonly isTemporary = true;
+  readonly mayHibernate = false;
+  /** Resolves when its last process has ended. */
   done: Promise<unknown> = Promise.resolve();
+  private readonly stops = new Map<number, AbortController>();
 
-  constructor(readonly ledger: Ledger) {}
+  constructor(
+    private readonly store: SessionStore,
+    private readonly services: RunServices,
+  ) {}
 
   get header(): Header {
-    return this.ledger.header;
+    return this.store.header;
   }
 
-  get cells(): Cell[] {
-    return [...this.ledger.cells.values()];
+  get history(): History {
+    return this.store;
+  }
+
+  get lastActive(): number {
+    return this.store.lastActive;
   }
 
   get isOver(): boolean {
-    return this.cells.every(({ outcome }) => outcome);
+    return this.store.state.unfinished.length === 0;
   }
 
+  hibernate(): Promise<void> {
+    return Promise.resolve();
+  }
+
+  /** Each snippet takes a place under the kernel limit while it runs. */
   start(caller: Caller, runner: Runner, workers: number): void {
-    const { header } = this;
-    if (!header.run?.scratch && !header.env.remote)
-      this.written = new WrittenFiles(header.cwd, caller.options.home);
+    const { header, store } = this;
+    const files =
+      header.run?.scratch || header.env.remote ? undefined : this.services.watchers.open(header.cwd);
     const queue = new PQueue({ concurrency: workers });
-    everyRun.concurrency = caller.options.maxKernels;
-    const all = this.cells.map((cell) =>
-      queue.add(() => everyRun.add(() => this.runOne(cell, caller, runner))),
+    const all = store.state.unfinished.map((cell) =>
+      queue.add(() => this.runSnippet(cell, caller, runner, files)),
     );
     this.done = Promise.allSettled(all).then(() => {
-      this.written?.close();
-      this.ledger.close();
+      files?.close();
+      store.close();
     });
   }
 
-  /** Ends these snippets, or all. Returns those that had not ended. */
-  interrupt(only = this.cells): Cell[] {
-    const open = only.filter(({ outcome }) => !outcome);
+  /** Ends one snippet, or all. Returns those that had not ended. */
+  interrupt(only?: number): number[] {
+    const open = this.store.state.unfinished.filter((cell) => cell === (only ?? cell));
     for (const cell of open) {
-      const stop = this.stops.get(cell);
-      if (stop) stop.abort({ status: 'interrupted', error: problems.snippetInterrupted() } satisfies Ending);
-      else this.end(cell, { status: 'skipped', error: problems.snippetSkipped('the run was interrupted') });
+      this.stops.get(cell)?.abort({ status: 'interrupted', cause: { kind: 'interrupted' } } satisfies Ending);
+      if (this.store.cell(cell).phase === 'queued')
+        this.end(cell, { status: 'skipped', cause: { kind: 'skipped', reason: { kind: 'interrupted' } } });
     }
     return open;
   }
 
   /** For one that an earlier supervisor left, whose processes ended with it. */
   abandon(): void {
-    for (const cell of this.cells.filter(({ outcome }) => !outcome)) {
-      if (cell.startedAt === undefined)
-        this.end(cell, { status: 'skipped', error: problems.snippetSkipped('the supervisor ended') });
-      else
+    for (const cell of this.store.state.unfinished) {
+      if (this.store.cell(cell).phase === 'queued')
         this.end(cell, {
-          status: 'died',
-          error: problems.snippetDied('was ended when its supervisor ended', ''),
-          ...this.filesOf(cell),
+          status: 'skipped',
+          cause: { kind: 'skipped', reason: { kind: 'supervisorEnded' } },
         });
+      else this.end(cell, { status: 'died', cause: { kind: 'supervisorEnded' }, ...this.scratchFiles(cell) });
     }
   }
 
-  private folderOf(cell: Cell): string {
-    const { cwd, run } = this.header;
-    return run?.scratch ? path.join(cwd, String(cell.number)) : cwd;
-  }
-
-  private async runOne(cell: Cell, caller: Caller, runner: Runner): Promise<void> {
+  private async runSnippet(
+    number: number,
+    caller: Caller,
+    runner: Runner,
+    files: FileMonitor | undefined,
+  ): Promise<void> {
+    const { store } = this;
+    const cell = store.cell(number);
     if (cell.outcome) return;
-    const { ledger } = this;
     const stop = new AbortController();
-    this.stops.set(cell, stop);
-    const { timeoutS = 0 } = cell.spec;
-    let timer: NodeJS.Timeout | undefined;
-    let began = Date.now();
+    const { signal } = stop;
+    this.stops.set(number, stop);
+    const { timeoutS: seconds = 0, code } = cell.spec;
+    let [began, timer]: [number, NodeJS.Timeout?] = [Date.now()];
     const begin = (): void => {
       began = Date.now();
-      timer = setTimeout(
-        () => stop.abort({ status: 'timeout', error: problems.snippetTimeout(timeoutS) } satisfies Ending),
-        timeoutS * 1000,
-      );
+      const timedOut: Ending = { status: 'timeout', cause: { kind: 'timeout', seconds } };
+      timer = setTimeout(() => stop.abort(timedOut), seconds * 1000);
     };
-    const writes = this.written?.during(cell.spec.code);
-    ledger.record({ t: 'start', cell: cell.number, at: began });
+    let lease: Lease | undefined;
+    let writes: ReturnType<FileMonitor['during']> | undefined;
     let ending: Ending;
     try {
-      const cwd = this.header.run?.scratch ? makePrivateFolder(this.folderOf(cell)) : this.header.cwd;
-      ending = await runner({
-        cell,
-        ledger,
-        header: { ...this.header, cwd },
-        caller,
-        signal: stop.signal,
-        begin,
-      });
+      lease = await this.services.capacity.acquire(this, caller.options.maxKernels, signal);
+      signal.throwIfAborted();
+      began = Date.now();
+      writes = files?.during(code);
+      store.record({ t: 'start', cell: number, at: began });
+      const cwd = this.header.run?.scratch ? makePrivateFolder(this.scratchFolder(number)) : this.header.cwd;
+      ending = await runner({ cell, store, header: { ...this.header, cwd }, caller, signal, begin });
     } catch (error) {
       const problem = problemOf(error);
-      if (problem.code === 'internal_error') log('A snippet could not be run', error);
-      ending = stop.signal.aborted ? (stop.signal.reason as Ending) : { status: 'error', error: problem };
+      if (problem.code === 'internal_error' && !signal.aborted) log('A snippet could not be run', error);
+      ending = signal.aborted ? stopOf(signal) : { status: 'error', cause: { kind: 'error', problem } };
     }
     clearTimeout(timer);
-    ledger.outputOf(cell).save();
-    this.end(cell, { ...ending, ...(writes?.finish() ?? this.filesOf(cell)) }, Date.now() - began);
+    lease?.release();
+    if (store.cell(number).outcome) return;
+    store.outputOf(number).save();
+    this.end(number, {
+      ...ending,
+      ...(writes?.finish() ?? this.scratchFiles(number)),
+      durationMs: Date.now() - began,
+    });
   }
 
-  private filesOf(cell: Cell): Pick<Outcome, 'files' | 'moreFiles'> {
+  private scratchFolder(cell: number): string {
+    return path.join(this.header.cwd, String(cell));
+  }
+
+  private scratchFiles(cell: number): Pick<Outcome, 'files' | 'moreFiles'> {
     if (!this.header.run?.scratch) return {};
-    const folder = this.folderOf(cell);
-    const files = Array.from(walk(folder), ({ file }) => file)
-      .sort()
-      .flatMap((file) => {
-        const stats = isInside(folder, realPath(file)) ? statOf(file) : undefined;
-        return stats?.isFile() ? { path: file, bytes: stats.size } : [];
-      });
-    return files.length === 0
-      ? {}
-      : { files: files.slice(0, MOST_FILES), moreFiles: Math.max(0, files.length - MOST_FILES) || undefined };
+    const folder = this.scratchFolder(cell);
+    return filesAmong(
+      folder,
+      Array.from(walk(folder), ({ file }) => file),
+    );
   }
 
-  private end(cell: Cell, outcome: Omit<Outcome, 'durationMs'>, durationMs = 0): void {
-    this.ledger.record({ t: 'end', cell: cell.number, at: Date.now(), durationMs, ...outcome });
+  private end(cell: number, { durationMs = 0, ...ending }: Ending): void {
+    this.store.record({ t: 'end', cell, at: Date.now(), ...ending, durationMs });
   }
 }

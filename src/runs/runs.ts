@@ -6,13 +6,13 @@ import type { Caller } from '../config/caller.js';
 import { makePrivateFolder, namesIn, realPath, statOf } from '../util/files.js';
 import { log } from '../util/log.js';
 import type { KernelFactory } from '../kernel/factory.js';
-import { Ledger } from '../sessions/ledger.js';
+import { SessionStore } from '../sessions/store.js';
 import { replay } from '../sessions/recovery.js';
-import { isOpenTo } from '../sessions/registry.js';
+import { isOpenTo } from '../sessions/binding.js';
 import { runPaths, runsFolder } from '../store/layout.js';
 import { JOURNAL_FORMAT, type CellSpec, type Header, type RunRecord } from '../store/records.js';
 import { endStrayRemotes } from './remote.js';
-import { Run } from './run.js';
+import { Run, type RunServices } from './run.js';
 
 export interface RunPlan extends Pick<Header, 'env' | 'sandbox'> {
   run: Omit<RunRecord, 'scratch'>;
@@ -30,13 +30,14 @@ const SWEEP_MS = 600_000;
 const EXPIRY_FILE = 'expiry';
 
 export class Runs {
+  private readonly home: string;
   private readonly known = new Map<string, Run>();
 
   constructor(
-    private readonly home: string,
+    private readonly services: RunServices & { home: string; kernels: KernelFactory },
     private readonly ephemeral: boolean,
-    private readonly kernels: KernelFactory,
   ) {
+    this.home = services.home;
     setInterval(() => this.sweep(), SWEEP_MS).unref();
     setTimeout(() => this.sweep(), 1000).unref();
   }
@@ -46,11 +47,12 @@ export class Runs {
   }
 
   /** Lets a client's tokens end the remote kernels that a dead supervisor left. */
-  meet(caller: Caller): void {
-    endStrayRemotes(this.kernels, caller);
+  endStrayRemotes(caller: Caller): void {
+    endStrayRemotes(this.services.kernels, caller);
   }
 
   create(caller: Caller, { env, sandbox, run, folder, keepS, specs }: RunPlan): Run {
+    this.services.capacity.check(caller.options.maxKernels);
     const id = `run-${randomBytes(6).toString('hex')}`;
     const own = realPath(makePrivateFolder(runPaths(this.home, id).folder));
     const header: Header = {
@@ -67,17 +69,17 @@ export class Runs {
       idleS: keepS,
       ephemeral: this.ephemeral ? process.pid : undefined,
     };
-    const ledger = new Ledger(this.home, header);
-    ledger.record(header);
+    const store = new SessionStore(this.home, header);
+    store.record(header);
     for (const [index, spec] of specs.entries())
-      ledger.record({ t: 'cell', cell: index + 1, at: header.at, ...spec });
-    const made = this.remember(new Run(ledger));
+      store.record({ t: 'cell', cell: index + 1, at: header.at, ...spec });
+    const made = this.remember(new Run(store, this.services));
     // Until it ends, a sweep by another process must leave it alone.
     this.keep(
       made,
       specs.reduce((sum, { timeoutS = 0 }) => sum + timeoutS, 0),
     );
-    void Promise.all(made.cells.map((cell) => cell.ended())).then(() => this.keep(made, 0));
+    void store.until(() => made.isOver).then(() => this.keep(made, 0));
     return made;
   }
 
@@ -94,8 +96,8 @@ export class Runs {
   }
 
   private load(id: string): Run | undefined {
-    const ledger = replay(this.home, runPaths(this.home, id));
-    const run = ledger && this.remember(new Run(ledger));
+    const store = replay(this.home, runPaths(this.home, id));
+    const run = store && this.remember(new Run(store, this.services));
     run?.abandon();
     return run;
   }

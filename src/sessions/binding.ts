@@ -3,43 +3,42 @@ import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
 import type { Caller } from '../config/caller.js';
-import { confinementOf } from '../config/confinement.js';
+import { confinementOf, mayUse } from '../config/confinement.js';
 import { fail, KernelmuxError, problems } from '../replies/errors/index.js';
-import { isDirectory, isInside, makePrivateFolder, realPath } from '../util/files.js';
+import { isDirectory, isInside, realPath } from '../util/files.js';
 import { resolvePath } from '../config/platform.js';
-import { quoted } from '../util/format.js';
+import { mayUseRemotes } from '../envs/remotes.js';
 import { DEFAULT_ENV, isSameEnv, resolveEnv } from '../envs/resolve.js';
 import { requireSandbox } from '../envs/tools.js';
 import { sessionFolders } from '../store/layout.js';
 import type { Header } from '../store/records.js';
-import type { Registry } from './registry.js';
-import type { Session } from './session.js';
 
-export interface Binding {
+export interface BindingRequest {
   env?: string;
   cwd?: string;
 }
 
-export function createSession(registry: Registry, caller: Caller, name: string, request: Binding): Session {
+export type Binding = Pick<Header, 'env' | 'cwd' | 'sandbox' | 'folder' | 'forkOf'>;
+
+/** What a caller named that the session does not have. */
+export interface Mismatch {
+  env?: string;
+  cwd?: string;
+}
+
+/** A session made over HTTP gets a new `folder`, which is not made yet. */
+export function bindingFor(caller: Caller, request: BindingRequest): Binding {
   const env = resolveEnv(request.env ?? DEFAULT_ENV, caller);
   if (env.remote) env.remote.cwd = request.cwd;
   const given = env.remote ? undefined : request.cwd;
   const sandbox = env.remote ? undefined : confinementOf(caller);
   if (sandbox) requireSandbox(caller);
-  if (!caller.owner)
-    return registry.create(caller, name, { env, cwd: workingFolder(caller, given), sandbox });
+  if (!caller.owner) return { env, cwd: workingFolder(caller, given), sandbox };
 
   const folder = path.join(sessionFolders(realPath(caller.options.home)), randomBytes(8).toString('hex'));
   const cwd = path.resolve(folder, given ?? '.');
   if (!isInside(folder, cwd)) fail(problems.outsideFolder(given ?? '', "the session's own folder"));
-  registry.checkQuota(caller);
-  makePrivateFolder(cwd);
-  return registry.create(caller, name, {
-    env,
-    cwd,
-    folder,
-    sandbox: sandbox && { ...sandbox, root: folder },
-  });
+  return { env, cwd, folder, sandbox: sandbox && { ...sandbox, root: folder } };
 }
 
 /** A folder that exists, and that the caller's sandbox admits. */
@@ -63,33 +62,31 @@ function folderOf({ machine }: Caller, base: string, given: string): string {
   return realPath(resolvePath(machine, base, given));
 }
 
-/** What to tell a caller who names another env or folder than the session has. */
-export function bindingWarnings(
-  header: Header,
-  caller: Caller,
-  { env, cwd }: Binding,
-): (string | undefined)[] {
-  return [otherEnv(header, caller, env), otherFolder(header, caller, cwd)];
+export function mismatchOf(header: Header, caller: Caller, { env, cwd }: BindingRequest): Mismatch {
+  return {
+    env: env === undefined || isOwnEnv(header, caller, env) ? undefined : env,
+    cwd: cwd === undefined || isOwnFolder(header, caller, cwd) ? undefined : cwd,
+  };
 }
 
-function otherEnv(header: Header, caller: Caller, name: string | undefined): string | undefined {
-  if (name === undefined || name === header.env.name) return undefined;
+function isOwnEnv({ env }: Header, caller: Caller, name: string): boolean {
   try {
-    if (isSameEnv(resolveEnv(name, caller), header.env)) return undefined;
+    return name === env.name || isSameEnv(resolveEnv(name, caller), env);
   } catch (error) {
-    if (!(error instanceof KernelmuxError)) throw error;
+    if (error instanceof KernelmuxError) return false;
+    throw error;
   }
-  return `The cell ran in this session's own env ${quoted(header.env.name)}, not ${quoted(name)}. Use a new session name for another env.`;
 }
 
-function otherFolder(header: Header, caller: Caller, given: string | undefined): string | undefined {
-  const { remote } = header.env;
-  if (
-    given === undefined ||
-    (remote
-      ? given === remote.cwd
-      : folderOf(caller, header.folder ?? header.workspace, given) === header.cwd)
-  )
-    return undefined;
-  return `cwd was ignored: this session started in ${remote ? (remote.cwd ?? "the server's root") : header.cwd}. Use %cd, or a new session name.`;
+function isOwnFolder(
+  { env: { remote }, folder, workspace, cwd }: Header,
+  caller: Caller,
+  given: string,
+): boolean {
+  return remote ? given === remote.cwd : folderOf(caller, folder ?? workspace, given) === cwd;
+}
+
+/** Whether a caller may use a session or a run: it must be at least as confined as the caller has to be. */
+export function isOpenTo(caller: Caller, { env, sandbox }: Header): boolean {
+  return env.remote ? mayUseRemotes(caller) : mayUse(caller, sandbox);
 }

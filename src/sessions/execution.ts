@@ -1,151 +1,217 @@
-/** One cell's time in a kernel: its time-out, its interrupts, and what its end means. */
-import { problems, type Problem } from '../replies/errors/index.js';
+/** One cell's time in a kernel, for sessions and runs alike: its output, time-out and interrupts, and how it ended. */
 import { INTERRUPT_GRACE_S } from '../config/settings.js';
-import type { ExitCause, Failure, Kernel } from '../kernel/types.js';
+import type { ExecuteRequest, ExitCause, Failure, Kernel, KernelEvent } from '../kernel/types.js';
 import { plain } from '../outputs/screen.js';
 import { clip } from '../outputs/text.js';
-import type { Outcome } from '../store/records.js';
-import type { Cell } from './cell.js';
-import type { CellWrites, WrittenFiles } from './written.js';
+import { deferred } from '../util/time.js';
+import type { Cause, Ending, StopAction } from './events.js';
+import { lossOf } from './loss.js';
+import type { SessionStore } from './store.js';
 
-export type Stop = 'interrupt' | 'timeout' | 'memory' | 'reset' | 'shutdown' | 'stop';
-export type Verdict = Pick<Outcome, 'status' | 'error'> & { durationMs?: number };
+export type Interruption =
+  { kind: 'interrupted' } | { kind: 'timeout' } | Extract<Cause, { kind: 'memoryLimit' }>;
 
-const KEPT = { name: 200, value: 1000, traceback: 20_000 };
+export interface ExecutionOptions {
+  timeoutS?: number;
+  /** The sandbox's cap on a cell, past which ignoring the interrupt costs the kernel. */
+  cap?: { seconds: number; kill: (reason: ExitCause) => void };
+  /** It runs as a script does: a prompt gets the end of input, and an exit is no error to show. */
+  asScript?: boolean;
+  onEnd: (ending: Ending) => void;
+}
+
+const MAX_CHARS = { name: 200, value: 1000, traceback: 20_000 };
 const HELD_UP_MS = 500;
-const INTERRUPTS = new Set(['KeyboardInterrupt', 'CancelledError']);
+const INTERRUPTS: readonly string[] = ['KeyboardInterrupt', 'CancelledError'];
+export const END_OF_INPUT = '\x04';
+
+/** It holds the cell's number, so that any later supervisor can place the request's output. */
+export function requestIdOf({ header }: SessionStore, cell: number): string {
+  return `${header.id}.${cell}`;
+}
+
+export function cellOfRequest({ header, state }: SessionStore, request: string): number | undefined {
+  const [id, number] = request.split('.');
+  return id === header.id ? state.cells.get(Number(number))?.number : undefined;
+}
 
 export class Execution {
-  /** Why it was told to stop, if it was. */
-  stop: Stop | undefined;
-  /** Set once it has ended the kernel: why. */
-  killed: ExitCause | undefined;
-  /** Some kernels send a traceback only as output. */
-  lastError: Failure | undefined;
+  private interruption: Interruption | undefined;
+  private stopAction: StopAction | undefined;
   /** An earlier supervisor sent it. */
   private inherited = false;
   private begun = false;
-  private overMemory: Problem | undefined;
-  private ending: (() => void) | undefined;
+  /** Some kernels send a traceback only as output. */
+  private lastError: Failure | undefined;
+  /** What the kernel said when it was through with the cell. */
+  private reply: { failure?: Failure; ranMs?: number } | undefined;
+  private readonly replied = deferred<true>();
+  private ended = false;
   private readonly timers: NodeJS.Timeout[] = [];
 
   constructor(
-    readonly cell: Cell,
+    private readonly store: SessionStore,
+    readonly cell: number,
     readonly kernel: Kernel,
-    private readonly writes: CellWrites | undefined,
-    /** The sandbox's cap on a cell, past which ignoring the interrupt costs the kernel. */
-    private readonly capS?: number,
+    private readonly options: ExecutionOptions,
   ) {}
 
-  static inherit(cell: Cell, kernel: Kernel, files: WrittenFiles | undefined, capS?: number): Execution {
-    const since = cell.startedAt ?? Date.now();
-    const execution = new Execution(cell, kernel, files?.during(cell.spec.code, since), capS);
-    execution.inherited = true;
-    execution.begin(Date.now() - since);
-    return execution;
+  /** A caller stopped it, and dropped the queue then. */
+  get wasStoppedByCaller(): boolean {
+    return this.stopAction !== undefined || this.interruption?.kind === 'interrupted';
   }
 
   private get timeoutS(): number {
-    return Math.min(this.cell.spec.timeoutS ?? Infinity, this.capS ?? Infinity);
+    return Math.min(this.options.timeoutS ?? Infinity, this.options.cap?.seconds ?? Infinity);
+  }
+
+  send({ room, argv }: Pick<ExecuteRequest, 'room' | 'argv'>): void {
+    const { store, cell } = this;
+    const { code, inputs } = store.cell(cell).spec;
+    this.kernel.execute({ id: requestIdOf(store, cell), cell, code, inputs, argv, room });
+  }
+
+  /** Follows a cell that the kernel was running when its supervisor ended. */
+  inherit(): void {
+    this.inherited = true;
+    this.begin(Date.now() - (this.store.cell(this.cell).startedAt ?? Date.now()));
+  }
+
+  /** False if the event is not about this cell. */
+  handle(event: KernelEvent): boolean {
+    const { store, cell } = this;
+    if (!('request' in event) || event.request !== requestIdOf(store, cell)) return false;
+    switch (event.type) {
+      case 'busy':
+        this.begin(0);
+        break;
+      case 'output':
+        if (event.output.kind === 'error') this.lastError = event.output;
+        if (!this.options.asScript || event.output.kind !== 'error' || event.output.name !== 'SystemExit')
+          store.addOutput(cell, event.output);
+        break;
+      case 'prompt':
+        if (this.options.asScript) this.kernel.answer(END_OF_INPUT);
+        else store.record({ t: 'prompt', cell, prompt: event.prompt });
+        break;
+      case 'done':
+        this.reply = event;
+        this.replied.resolve(true);
+        this.timers.forEach(clearTimeout);
+        // A turn later, the notices of the files that it wrote have come in.
+        setImmediate(() => this.conclude());
+        break;
+      case 'refused':
+        this.end({ status: 'error', cause: { kind: 'notSent', problem: event.problem } });
+        break;
+      case 'settled':
+        if (this.reply) this.conclude();
+        else if (this.kernel.hasBegun(cell)) this.end({ status: 'error', cause: { kind: 'outcomeMissed' } });
+        else this.end({ status: 'skipped', cause: { kind: 'skipped', reason: { kind: 'neverSent' } } });
+    }
+    return true;
+  }
+
+  interrupt(why: Interruption): void {
+    const { store, cell, kernel } = this;
+    if (this.reply || this.ended) return;
+    if (!this.interruption || this.interruption.kind === 'timeout') this.interruption = why;
+    if (this.begun) kernel.interrupt();
+    // What holds it up may be an earlier cell's task. In a person's kernel, it is their own cell.
+    else if (!kernel.info.remote?.joined)
+      this.after(HELD_UP_MS, () => void (this.begun || kernel.interrupt()));
+    store.record({ t: 'interrupt', cell });
+    this.after(INTERRUPT_GRACE_S * 1000, () => store.record({ t: 'interrupt', cell, ignored: true }));
+  }
+
+  /** Its kernel is about to be stopped. The cell then ends with the kernel, when it is known what was saved. */
+  stop(action: StopAction): void {
+    this.stopAction ??= action;
+  }
+
+  /** Resolves when the kernel is through with the cell. */
+  get finished(): Promise<true> {
+    return this.replied.promise;
+  }
+
+  /** Ends the cell now, if the kernel is through with it. */
+  conclude(): void {
+    if (this.reply && !this.stopAction) this.end(this.ending());
+  }
+
+  /** For a kernel that was told to stop, and is gone. */
+  kernelStopped(): void {
+    this.end(this.ending());
+  }
+
+  /** It calls `onEnd` no more. */
+  dispose(): void {
+    this.ended = true;
+    this.timers.forEach(clearTimeout);
   }
 
   /** The kernel has taken the cell up. An interrupt before this would be lost. */
-  begin(elapsedMs = 0): void {
+  private begin(elapsedMs: number): void {
     if (this.begun) return;
     this.begun = true;
-    if (this.stop) this.kernel.interrupt();
-    const { timeoutS, capS } = this;
-    if (capS !== undefined)
-      this.after(Math.max(0, capS * 1000 - elapsedMs) + (INTERRUPT_GRACE_S - 1) * 1000, () => {
-        this.killed = { kind: 'sandboxTimeout', capS };
-        this.kernel.kill?.();
-      });
-    if (timeoutS === Infinity) return;
-    this.after(timeoutS * 1000 - elapsedMs, () => {
-      if (!this.stop) this.interrupt('timeout');
+    if (this.interruption ?? this.stopAction) this.kernel.interrupt();
+    const { cap } = this.options;
+    if (cap)
+      this.after(Math.max(0, cap.seconds * 1000 - elapsedMs) + (INTERRUPT_GRACE_S - 1) * 1000, () =>
+        cap.kill({ kind: 'sandboxTimeout', capS: cap.seconds }),
+      );
+    if (this.timeoutS === Infinity) return;
+    this.after(this.timeoutS * 1000 - elapsedMs, () => {
+      if (!this.interruption && !this.stopAction) this.interrupt({ kind: 'timeout' });
     });
   }
 
-  interruptForMemory(bytes: number, limit: number): void {
-    this.overMemory = problems.overMemory(bytes, limit);
-    this.interrupt('memory');
+  private end(ending: Ending): void {
+    if (this.ended) return;
+    this.dispose();
+    this.options.onEnd({ ...ending, durationMs: this.inherited ? this.reply?.ranMs : undefined });
   }
 
-  interrupt(why: 'interrupt' | 'timeout' | 'memory'): void {
-    if (this.stop === undefined || this.stop === 'timeout') this.stop = why;
-    if (this.begun) this.kernel.interrupt();
-    // What holds it up may be an earlier cell's task. In a person's kernel, it is their own cell.
-    else if (!this.kernel.info.remote?.joined)
-      this.after(HELD_UP_MS, () => void (this.begun || this.kernel.interrupt()));
-    const { cell } = this;
-    if (cell.state.is === 'running') cell.become({ is: 'running', since: cell.state.since });
-    this.after(INTERRUPT_GRACE_S * 1000, () => {
-      if (cell.state.is === 'running') cell.become({ ...cell.state, deaf: true });
-    });
-  }
-
-  /** Ends the cell a turn later, when notices of the files that it wrote have come in. */
-  done({ failure, ranMs }: { failure?: Failure; ranMs?: number }, end: (verdict: Verdict) => void): void {
-    const verdict = {
-      ...this.verdict(failure),
-      ...(this.inherited && ranMs !== undefined && { durationMs: ranMs }),
-    };
-    this.timers.forEach(clearTimeout);
-    this.ending = () => end(verdict);
-    setImmediate(() => this.conclude());
-  }
-
-  /** Ends the cell now, if the kernel is done with it. */
-  conclude(): void {
-    const { ending } = this;
-    this.ending = undefined;
-    ending?.();
-  }
-
-  /** Returns the files that it wrote. */
-  dispose(): Pick<Outcome, 'files' | 'moreFiles'> | undefined {
-    this.timers.forEach(clearTimeout);
-    return this.writes?.finish();
-  }
-
-  /** For a cell that the kernel is through with, though its end was never heard. */
-  verdictUnheard(): Verdict {
-    if (this.kernel.hasBegun(this.cell.number)) return { status: 'error', error: problems.outcomeMissed() };
-    return { status: 'skipped', error: problems.skipped('the supervisor ended before the kernel got it') };
-  }
-
-  verdict(reported: Failure | undefined): Verdict {
+  private ending(): Ending {
+    const { failure: given } = this.reply ?? {};
     const failure =
-      reported &&
-      tidy(reported.traceback === '' && this.lastError?.name === reported.name ? this.lastError : reported);
-    const { stop, cell } = this;
-    const where = (problem: Problem): Problem =>
-      failure?.traceback ? { ...problem, traceback: failure.traceback } : problem;
-    if (stop === 'reset' || stop === 'shutdown' || stop === 'stop')
-      return { status: 'interrupted', error: where(problems.endedBy(stop)) };
-    // A cell that shrugged the interrupt off and ended later ended on its own terms.
-    if (stop && (!cell.deaf || INTERRUPTS.has(failure?.name ?? ''))) {
-      if (this.overMemory) return { status: 'interrupted', error: where(this.overMemory) };
-      if (stop === 'timeout')
-        return {
-          status: 'timeout',
-          error: where(problems.timeout(this.timeoutS, !failure, this.timeoutS === this.capS)),
-        };
-      return { status: 'interrupted', error: where(problems.interrupted(!failure)) };
+      given && tidy(given.traceback === '' && this.lastError?.name === given.name ? this.lastError : given);
+    const cause = this.interruptionCause(failure);
+    if (cause) {
+      const status = cause.kind === 'timeout' ? 'timeout' : 'interrupted';
+      return { status, cause, traceback: failure?.traceback || undefined };
     }
     if (!failure) return { status: 'ok' };
-    // The supervisor that sent the interrupt is gone.
-    if (this.inherited && failure.name === 'KeyboardInterrupt')
-      return { status: 'interrupted', error: where(problems.interrupted(false)) };
-    return { status: 'error', error: problems.exception(failure.name, failure.value, failure.traceback) };
+    const { name, value, traceback } = failure;
+    return { status: 'error', cause: { kind: 'exception', name, value }, traceback };
   }
 
-  private after(ms: number, action: () => void): void {
+  private interruptionCause(failure: Failure | undefined): Cause | undefined {
+    const { store, interruption, stopAction: action } = this;
+    if (action) return stoppedCause(store, action);
+    // The supervisor that sent the interrupt is gone.
+    if (!interruption)
+      return this.inherited && failure?.name === 'KeyboardInterrupt' ? { kind: 'interrupted' } : undefined;
+    // A cell that ignored the interrupt and ended later ended on its own terms.
+    if (store.cell(this.cell).interruptIgnored && !INTERRUPTS.includes(failure?.name ?? '')) return undefined;
+    if (interruption.kind === 'memoryLimit') return interruption;
+    const [ranOn, seconds] = [!failure, this.timeoutS];
+    if (interruption.kind === 'interrupted') return { kind: 'interrupted', ranOn };
+    return { kind: 'timeout', seconds, ranOn, capped: seconds === this.options.cap?.seconds };
+  }
+
+  private after(ms: number, action: () => unknown): void {
     this.timers.push(setTimeout(action, Math.max(0, ms)));
   }
 }
 
-export function tidy(failure: Failure): Failure {
-  const part = (key: keyof Failure): string => clip(plain(failure[key]), KEPT[key]).text;
+/** A stop leaves a person's kernel running, so nothing is lost there. */
+export function stoppedCause({ state }: SessionStore, action: StopAction): Cause {
+  const loses = action === 'stop' && !state.kernel?.remote?.joined;
+  return { kind: 'stopped', action, loss: loses ? lossOf(state) : undefined };
+}
+
+function tidy(failure: Failure): Failure {
+  const part = (key: keyof Failure): string => clip(plain(failure[key]), MAX_CHARS[key]).text;
   return { name: part('name'), value: part('value'), traceback: part('traceback') };
 }

@@ -1,401 +1,273 @@
-/** A name, an env and a history. It runs its cells in order, and outlives its kernels. */
-import PQueue from 'p-queue';
+/** A name, an env and a history, which outlive its kernels. This is all that other folders see of one. */
+import fs from 'node:fs';
 import type { Caller } from '../config/caller.js';
-import { fail, problems, type Problem } from '../replies/errors/index.js';
-import { log } from '../util/log.js';
-import { careOf } from '../config/settings.js';
-import { within } from '../util/time.js';
-import { describeExit, describeLeftRunning } from '../replies/errors/kernels.js';
-import type { KernelFactory } from '../kernel/factory.js';
-import type { Exit, Kernel, KernelEvent } from '../kernel/types.js';
+import { INTERRUPT_GRACE_S } from '../config/settings.js';
+import type { Kernel, Outage } from '../kernel/types.js';
+import { messageOf, type Problem } from '../replies/errors/index.js';
 import type { CellSpec, Header, StopReason } from '../store/records.js';
-import type { Cell } from './cell.js';
-import { deathOf, recordDeath, whyStopped } from './death.js';
-import { Execution, type Verdict } from './execution.js';
-import type { Ledger } from './ledger.js';
-import { LiveNotebook } from './notebook.js';
-import { KernelSlot } from './slot.js';
-import { Tenancy } from './tenancy.js';
-import { Loader } from './variables/loader.js';
-import { checkpointsOf, Saver } from './variables/saver.js';
-import { cellsInWords } from './variables/words.js';
+import { log } from '../util/log.js';
+import { within } from '../util/time.js';
+import type { CpuBudget } from './checkpoints/cpu-budget.js';
+import { Checkpoints } from './checkpoints/index.js';
+import { Loader } from './checkpoints/loader.js';
+import { checkpointFolder, Saver } from './checkpoints/saver.js';
+import { checkpointAt } from './checkpoints/timeline.js';
+import { idOf, type Notice } from './events.js';
+import type { Execution } from './execution.js';
+import { Calls, Inbox } from './inbox.js';
+import { KernelManager, type KernelSource, type Phase } from './kernel-manager.js';
+import type { FolderWatchers } from './monitors/files.js';
+import { Monitors } from './monitors/index.js';
+import type { MemoryUse } from './monitors/memory.js';
+import { actionOf, Scheduler, type Interrupted } from './scheduler.js';
+import type { Cell } from './state.js';
+import type { History, SessionStore } from './store.js';
 
-const ENDINGS = {
-  error: 'failed',
-  timeout: 'timed out',
-  interrupted: 'was interrupted',
-  died: 'ended with its kernel',
-};
-const ACTIONS = {
-  reset: 'reset',
-  shutdown: 'shutdown',
-  stopped: 'stop',
-  idle: 'stop',
-  died: 'stop',
-  hibernated: 'stop',
-} as const;
-/** The share of a reply that a table may fill, leaving the rest for what is printed with it. */
-const TABLE_SHARE = 0.75;
+const DISCARD_MS = 2000;
 
-export interface SessionOwner {
-  makeRoom(caller: Caller, session: Session): Promise<void>;
-  startFailed(problem: Problem): void;
+/** The `.ipynb` that is kept current from a session's store. */
+export interface SessionNotebook {
+  readonly file: string;
+  /** Why the latest write failed, until one succeeds. */
+  readonly writeError: string | undefined;
+  /** Resolves when the file is current, or could not be written. */
+  flush(): Promise<void>;
+  /** Writes it a last time. */
+  close(): Promise<void>;
+}
+
+/** What all the sessions of a process share. */
+export interface SessionServices extends KernelSource {
+  watchers: Pick<FolderWatchers, 'open'>;
+  cpuBudget: CpuBudget;
+  openNotebook: (store: SessionStore) => SessionNotebook;
+}
+
+/** Faults that last, and that every reply names until they pass. */
+export interface Faults {
+  outage?: Outage;
+  journal?: { error: string; unwrittenBytes: number };
+  notebook?: string;
 }
 
 export class Session {
-  readonly slot: KernelSlot;
-  readonly notebook: LiveNotebook;
-  readonly saver: Saver;
-  readonly loader: Loader;
-  /** Why the latest start failed, until one succeeds. */
-  startFailure: Problem | undefined;
-  execution: Execution | undefined;
-  tenancy: Tenancy | undefined;
-  /** How often its kernel has been told to stop. */
-  halts = 0;
-  private readonly queue = new PQueue({ concurrency: 1 });
-  /** The cells that have not ended, in order. */
-  private readonly line = new Set<Cell>();
-  /** The stale cells that a person was stopped for. A model still must be. */
-  private personWarnedOf: number[] | undefined;
+  readonly notebook: SessionNotebook;
+  readonly checkpoints: Checkpoints;
+  private readonly kernels: KernelManager;
+  private readonly monitors: Monitors;
+  private readonly scheduler: Scheduler;
+  private readonly saver: Saver;
+  private readonly calls = new Calls();
 
   constructor(
-    kernels: KernelFactory,
-    private readonly home: string,
-    readonly ledger: Ledger,
-    owner: SessionOwner,
+    private readonly store: SessionStore,
+    services: SessionServices,
+    onStartFailed: (problem: Problem) => void,
   ) {
-    this.notebook = new LiveNotebook(home, ledger);
-    this.slot = new KernelSlot(kernels, home, ledger.header, {
-      admit: (caller) => owner.makeRoom(caller, this),
-      started: (kernel, { options }) => {
-        const { id, python, language, version, remote, pid, limitations } = kernel.info;
-        this.startFailure = undefined;
-        ledger.record({
-          t: 'kernel',
-          id,
-          at: Date.now(),
-          python,
-          language,
-          version,
-          remote,
-          helpers: kernel.instrumented,
-          limitations,
-          care: careOf(options),
-        });
-        if (this.header.ephemeral === undefined) kernel.release();
-        this.tenancy = new Tenancy(this, kernel, home);
-        log(`Session ${this.header.id} started kernel ${id}${pid ? `, pid ${pid}` : ''}`);
-      },
-      failed: (problem) => {
-        this.startFailure = problem;
-        const first = this.unfinished.find((cell) => cell.state.is === 'starting');
-        if (first) this.end(first, { status: 'error', error: problem });
-        owner.startFailed(problem);
-      },
-      progressed: (step) => this.unfinished[0]?.tell({ type: 'step', step }),
-      heard: (event, kernel, current) => this.hear(event, kernel, current),
+    const kernels = (this.kernels = new KernelManager(store, services, this));
+    const loader = new Loader(store, kernels);
+    const saver = (this.saver = new Saver(store, services.cpuBudget, () => this.resting));
+    this.notebook = services.openNotebook(store);
+    this.monitors = new Monitors(store, kernels, services.watchers, {
+      idleSince: () => (this.isIdle ? this.lastActive : undefined),
+      hibernate: () => this.hibernate(),
+      stop: () => this.halt('idle'),
+      activity: () =>
+        this.scheduler.execution ??
+        ((store.state.timeline.loading ?? saver.isSaving) ? 'checkpoint' : undefined),
     });
-    ledger.position = () => this.slot.kernel?.position;
-    this.loader = new Loader(ledger, this.slot);
-    this.saver = new Saver(ledger, () => this.resting);
-    this.queue.on('idle', () => this.saver.schedule());
+    this.scheduler = new Scheduler(store, kernels, {
+      wake: (caller, firstCode) => loader.wake(caller, firstCode),
+      watchFiles: (code, since) => this.monitors.files?.during(code, since),
+      onIdle: () => saver.schedule(),
+    });
+    this.checkpoints = new Checkpoints({ store, kernels, scheduler: this.scheduler, saver, loader });
+    kernels.subscribe((update) => {
+      if (update.type === 'phase' && update.phase.name === 'stopped' && update.phase.failure)
+        onStartFailed(update.phase.failure);
+    });
   }
 
   get header(): Header {
-    return this.ledger.header;
+    return this.store.header;
   }
 
-  get unfinished(): Cell[] {
-    return [...this.line];
+  get history(): History {
+    return this.store;
   }
 
-  /** Its kernel is one that a person started. */
-  get isJoined(): boolean {
-    return this.ledger.kernel?.remote?.joined === true;
+  get phase(): Phase {
+    return this.kernels.phase;
+  }
+
+  get startProgress(): KernelManager['progress'] {
+    return this.kernels.progress;
+  }
+
+  /** For questions that change nothing. It need not hold the variables yet. */
+  get kernel():
+    Pick<Kernel, 'info' | 'instrumented' | 'request' | 'memoryBytes' | 'authenticate'> | undefined {
+    return this.kernels.live;
   }
 
   get isIdle(): boolean {
-    return this.line.size + this.queue.size + this.queue.pending === 0;
+    return this.scheduler.isIdle;
+  }
+
+  get lastActive(): number {
+    return this.store.lastActive;
+  }
+
+  get faults(): Faults {
+    const { writeError: error, unwrittenBytes } = this.store.journal;
+    return {
+      outage: this.kernels.live?.outage,
+      journal: error === undefined ? undefined : { error, unwrittenBytes },
+      notebook: this.notebook.writeError,
+    };
+  }
+
+  /** Its place under the kernel limit is about to be free. */
+  get isTemporary(): boolean {
+    return this.phase.name === 'stopping';
+  }
+
+  /** As far as is known without asking the kernel. A remote one's disk may go with it. */
+  get mayHibernate(): boolean {
+    const { kernel, timeline } = this.store.state;
+    const allowed =
+      kernel?.care?.checkpoints === true && kernel.care.hibernateS > 0 && !this.header.env.remote;
+    return (
+      allowed && this.resting?.instrumented === true && !checkpointAt(timeline, timeline.now)?.unsaved.length
+    );
   }
 
   /** The kernel, if it holds the variables and has nothing to do. */
-  get resting(): Kernel | undefined {
-    return this.isIdle ? this.loader.ready : undefined;
+  private get resting(): Kernel | undefined {
+    return this.isIdle ? this.kernels.ready : undefined;
   }
 
-  /** Queues work other than a cell. */
-  inTurn(work: () => Promise<void>): void {
-    this.ledger.lastActive = Date.now();
-    this.queue.add(work).catch((error: unknown) => log('Queued work failed', error));
+  inbox(caller: Caller): Inbox {
+    return new Inbox(this.store, this.calls, idOf(caller));
   }
 
-  submit(spec: CellSpec, caller: Caller): Cell {
-    const number = this.ledger.lastNumber + 1;
-    this.ledger.record({ t: 'cell', cell: number, at: Date.now(), ...spec });
-    const cell = this.ledger.cells.get(number) ?? fail(problems.internal('the cell was not recorded'));
-    this.line.add(cell);
-    this.enqueue(cell, caller);
+  /** Returns the cell's number. */
+  submit(spec: CellSpec, caller: Caller): number {
+    return this.scheduler.submit(spec, caller);
+  }
+
+  /** Returns the first cell's number. */
+  submitNotebook(file: string, cells: { index: number; spec: CellSpec }[], caller: Caller): number {
+    return this.scheduler.submitNotebook(file, cells, caller);
+  }
+
+  /** Answers the running cell's prompt, and returns its number. */
+  answer(value: string, caller: Caller): number {
+    const cell = this.scheduler.answer(value);
+    this.store.record({ t: 'act', by: idOf(caller), action: { kind: 'answered', cell } });
     return cell;
   }
 
-  /** Takes up the kernel and the cells that an earlier supervisor left. No cell is sent twice. */
+  /** Interrupts the running cell and drops the others; or, given cells that only wait, drops those. */
+  interrupt(caller: Caller, only?: (cell: Cell) => boolean): Interrupted {
+    const interrupted = this.scheduler.interrupt(only);
+    const cells = [interrupted.running ?? [], interrupted.dropped].flat();
+    if (cells.length > 0)
+      this.store.record({ t: 'act', by: idOf(caller), action: { kind: 'interrupted', cells } });
+    return interrupted;
+  }
+
+  /** A terminal's environment variables are not the client's, so after a person's reset the next cell starts the kernel. */
+  async reset(caller: Caller): Promise<void> {
+    const gone = this.halt('reset', caller);
+    await (caller.kind === 'model' ? this.kernels.ensure(caller) : gone);
+  }
+
+  /** Ends the kernel as a crash would. */
+  kill(): void {
+    this.kernels.kill();
+  }
+
+  /** Ends the kernel and every unfinished cell, whatever their state. Resolves when it is gone. */
+  halt(why: Exclude<StopReason, 'died'>, by?: Caller): Promise<void> {
+    const running = this.scheduler.halt(actionOf(why));
+    return this.kernels.stop(why, by && idOf(by), this.lastWork(why, running));
+  }
+
+  /** Frees the kernel if all its variables can be saved. It saves afresh, since a thread may have changed them. */
+  async hibernate(): Promise<void> {
+    const { resting: kernel, lastActive } = this;
+    if (!kernel || !this.mayHibernate) return;
+    const { timeline } = this.store.state;
+    const whole = checkpointAt(timeline, timeline.now) !== undefined;
+    const saved = await this.saver.save(kernel, { toHibernate: true, whole });
+    if ('failure' in saved || saved.unsaved.length > 0) return;
+    if (this.resting === kernel && this.lastActive === lastActive) await this.halt('hibernated');
+  }
+
+  memoryWarning(cellMs: number): Promise<MemoryUse | undefined> | undefined {
+    return this.monitors.memory?.highUse(cellMs);
+  }
+
+  /** Counts as use, though no cell runs. */
+  touch(): void {
+    this.store.touch();
+  }
+
+  notify(notice: Notice): void {
+    this.store.notify(notice);
+  }
+
+  /** `save_notebook` may replace this file for as long as it has this stamp. */
+  noteSaved(file: string, stamp: string): void {
+    this.store.record({ t: 'saved', file, stamp });
+  }
+
+  /** Takes up the kernel and the cells that an earlier supervisor left. */
   async resume(): Promise<void> {
-    const { ledger } = this;
-    for (const cell of ledger.cells.values()) if (!cell.outcome) this.line.add(cell);
-    const last = ledger.kernel?.stopped === false ? ledger.kernel : undefined;
-    const adopted = last && (await this.slot.adopt(last));
-    const running = this.unfinished.findLast((cell) => cell.state.is === 'running');
-    if (last && adopted) {
-      this.tenancy = new Tenancy(this, adopted.kernel, this.home);
-      if (running)
-        this.execution = Execution.inherit(
-          running,
-          adopted.kernel,
-          this.tenancy.files,
-          this.header.sandbox?.timeoutS,
-        );
-      await adopted.resume(last.tape, running && this.requestId(running));
-    } else if (last) {
-      this.mourn({}, running);
-    } else if (running) {
-      this.end(running, {
-        status: 'interrupted',
-        error: problems.endedBy(ACTIONS[ledger.lastStop ?? 'stopped']),
-      });
-    }
-    // So that the cells of a session that never had a kernel reach its notebook.
-    if (!ledger.kernel && !ledger.lastStop) ledger.record({ t: 'stop', at: Date.now(), why: 'stopped' });
-    for (const cell of this.unfinished) this.enqueue(cell, undefined);
+    await this.scheduler.resume();
+    this.keepWithoutKernel();
     this.saver.schedule();
   }
 
-  /** Answers the running cell's prompt. The value goes to the kernel and nowhere else. */
-  answer(value: string): Cell {
-    const { execution } = this;
-    if (!execution?.cell.prompt) fail(problems.noPrompt());
-    execution.kernel.answer(value);
-    this.ledger.record({ t: 'prompt', cell: execution.cell.number });
-    return execution.cell;
+  /** A session whose first kernel fails to start is discarded, and has no notebook. From here on, this one is kept. */
+  keepWithoutKernel(): void {
+    const { kernel, lastStop } = this.store.state;
+    if (!kernel && !lastStop) this.store.record({ t: 'stop', at: Date.now(), why: 'stopped' });
   }
 
-  /** Interrupts the running cell and drops the others; or, given cells that only wait, drops those. */
-  interrupt(only?: Cell[]): { running?: Cell; dropped: Cell[] } {
-    this.execution?.conclude();
-    const running = this.execution?.cell;
-    if (only && !(running && only.includes(running)))
-      return {
-        dropped: this.skip(
-          only.filter((cell) => this.line.has(cell)),
-          'it was cancelled',
-        ),
-      };
-    const dropped = this.skipWaiting(
-      running ? `cell ${running.number}, ahead of it, was interrupted` : 'the session was interrupted',
-    );
-    this.execution?.interrupt('interrupt');
-    if (this.ledger.timeline.loading) this.slot.kernel?.interrupt();
-    return { running, dropped };
+  /** Journals all that is only in memory. */
+  save(): void {
+    this.store.close();
   }
 
-  /** Ends the kernel and every unfinished cell, whatever their state. */
-  halt(why: Exclude<StopReason, 'died'>): Promise<void> {
-    const action = ACTIONS[why];
-    this.execution?.conclude();
-    this.skipWaiting(
-      action === 'stop'
-        ? 'kernelmux was stopped'
-        : `the session was ${action === 'reset' ? 'reset' : 'shut down'}`,
-    );
-    if (this.execution) this.execution.stop = action;
-    const { ledger } = this;
-    const tell = (why === 'idle' || why === 'stopped') && this.slot.kernel !== undefined && !this.isJoined;
-    const lastWork = this.lastWork(why);
-    ledger.record({ t: 'stop', at: Date.now(), why });
-    this.halts += 1;
-    this.letGo();
-    return this.slot.stop(
-      why,
-      lastWork.then(() => {
-        if (tell) ledger.record({ t: 'notice', text: whyStopped(why, ledger) });
-      }),
-    );
-  }
-
-  /** Skips the cells that have not begun. */
-  skipWaiting(why: string): Cell[] {
-    return this.skip(
-      this.unfinished.filter((cell) => cell !== this.execution?.cell),
-      why,
-    );
+  /** Completes the files of a session that was shut down. */
+  async finish(): Promise<void> {
+    const { store, notebook } = this;
+    await notebook.close();
+    await fs.promises.rm(store.paths.checkpoints, { recursive: true, force: true }).catch(() => undefined);
+    store.close();
+    // Until it is marked, the journal is safe from `prune`, and the next supervisor tries again.
+    if (notebook.writeError ?? store.journal.writeError) return;
+    await fs.promises.writeFile(store.paths.ended, '').catch((error: unknown) => {
+      log(`Session ${store.header.id} could not be marked as ended: ${messageOf(error)}`);
+    });
   }
 
   /** What a kernel does before it ends: it saves its variables, or clears a remote's disk of them. */
-  private async lastWork(why: StopReason): Promise<unknown> {
-    const kernel = this.execution ? undefined : this.loader.ready;
-    if (why !== 'shutdown') return kernel && this.saver.beforeStop(kernel);
-    return (
-      this.header.env.remote &&
-      within(
-        2000,
-        Promise.resolve(this.slot.kernel?.request('discard', { folder: checkpointsOf(this.ledger) })),
-      )
-    );
-  }
-
-  private letGo(): void {
-    this.tenancy?.close();
-    this.tenancy = undefined;
-  }
-
-  /** A cell from an earlier supervisor has no caller, whose variables a new kernel would need. */
-  private enqueue(cell: Cell, caller: Caller | undefined): void {
-    this.queue
-      .add(() => this.run(cell, caller).then(() => cell.ended()))
-      .catch((error: unknown) => {
-        log('A cell could not be run', error);
-        this.end(cell, { status: 'error', error: problems.internal(String(error)) });
-      });
-  }
-
-  private async run(cell: Cell, caller: Caller | undefined): Promise<void> {
-    if (cell.state.is !== 'queued') return;
-    let kernel = this.loader.ready;
-    if (!kernel) {
-      if (!caller) return void this.skip([cell], 'the supervisor was replaced before a kernel could take it');
-      cell.become({ is: 'starting' });
-      kernel = await Promise.race([
-        this.loader.revive(caller, cell.spec.code),
-        cell.ended().then(() => undefined),
-      ]);
-      if (!kernel || cell.outcome) return void this.skip([cell], 'the kernel ended before its turn');
+  private async lastWork(why: StopReason, running: Execution | undefined): Promise<void> {
+    const { live, ready } = this.kernels;
+    if (why === 'shutdown') {
+      const folder = checkpointFolder(this.store);
+      if (live && this.header.env.remote) await within(DISCARD_MS, live.request('discard', { folder }));
+      return;
     }
-    if (this.stopForStaleness(cell, caller)) return;
-    const { code, inputs, argv, replyChars } = cell.spec;
-    const { language } = kernel.info;
-    if (inputs && language !== 'python')
-      return void this.end(cell, {
-        status: 'error',
-        error: problems.pythonOnly('inputs', language, 'Put the data in the code, or in a file.'),
-      });
-    this.execution = new Execution(
-      cell,
-      kernel,
-      this.tenancy?.files?.during(code),
-      this.header.sandbox?.timeoutS,
-    );
-    this.tenancy?.memory?.quicken();
-    this.ledger.record({ t: 'start', cell: cell.number, at: Date.now() });
-    kernel.execute({
-      id: this.requestId(cell),
-      cell: cell.number,
-      code,
-      inputs,
-      argv: language === 'python' ? argv : undefined,
-      room: Math.floor(replyChars * TABLE_SHARE),
-    });
-  }
-
-  /** Nothing runs unawares on variables that lack the changes of finished cells. */
-  private stopForStaleness(cell: Cell, caller: Caller | undefined): boolean {
-    const { stale } = this.ledger.timeline;
-    if (stale.length === 0 || (caller?.kind === 'person' && this.personWarnedOf === stale)) return false;
-    if (caller?.kind === 'person') this.personWarnedOf = stale;
-    else this.ledger.record({ t: 'warned' });
-    this.end(cell, {
-      status: 'skipped',
-      error: problems.stale(cellsInWords(stale), cell.spec.key !== undefined),
-    });
-    this.skipWaiting(`cell ${cell.number}, ahead of it, did not run`);
-    return true;
-  }
-
-  private requestId(cell: Cell): string {
-    return `${this.header.id}.${cell.number}`;
-  }
-
-  private hear(event: KernelEvent, kernel: Kernel, current: boolean): void {
-    if (event.type === 'exit' || event.type === 'settled') this.execution?.conclude();
-    const execution = this.execution?.kernel === kernel ? this.execution : undefined;
-    switch (event.type) {
-      case 'exit':
-        if (event.exit.leftRunning)
-          this.ledger.record({ t: 'notice', text: describeLeftRunning(event.exit.leftRunning) });
-        if (current)
-          this.mourn(
-            { ...event.exit, how: execution?.killed ?? this.tenancy?.memory?.verdict ?? event.exit.how },
-            execution?.cell,
-          );
-        else if (execution) this.end(execution.cell, execution.verdict(undefined));
-        break;
-      case 'missed':
-        this.ledger.record({
-          t: 'notice',
-          text: `Some output ${event.perhaps ? 'may have been' : 'was'} missed while contact with the kernel was broken.`,
-        });
-        break;
-      case 'output': {
-        const [session, number] = event.request.split('.');
-        const cell = session === this.header.id ? this.ledger.cells.get(Number(number)) : undefined;
-        if (cell) this.ledger.addOutput(cell, event.output);
-        if (execution && cell === execution.cell && event.output.kind === 'error')
-          execution.lastError = event.output;
-        break;
-      }
-      default:
-        if (!execution || event.request !== this.requestId(execution.cell)) break;
-        if (event.type === 'busy') execution.begin();
-        else if (event.type === 'settled') this.end(execution.cell, execution.verdictUnheard());
-        else if (event.type === 'refused')
-          this.end(execution.cell, {
-            status: 'error',
-            error: { ...event.problem, message: `${event.problem.message} The cell was not sent.` },
-          });
-        else if (event.type === 'done') execution.done(event, (verdict) => this.end(execution.cell, verdict));
-        else this.ledger.record({ t: 'prompt', cell: execution.cell.number, prompt: event.prompt });
+    if (running) {
+      // A reset must not wait for a cell. A stop is meant to lose nothing, so it lets the cell end first.
+      if (why !== 'stopped' || !running.kernel.instrumented) return;
+      running.interrupt({ kind: 'interrupted' });
+      if (!(await within(INTERRUPT_GRACE_S * 1000, running.finished))) return;
     }
-  }
-
-  private mourn(exit: Exit, running: Cell | undefined): void {
-    const { ledger } = this;
-    log(`The kernel of session ${this.header.id} ${describeExit(exit).how}`);
-    if (running) this.end(running, { status: 'died', error: deathOf(exit, ledger) });
-    else if (!ledger.timeline.loading) this.skipWaiting('the kernel ended before its turn');
-    recordDeath(ledger, exit, running?.number);
-    this.letGo();
-  }
-
-  private end(cell: Cell, verdict: Verdict): void {
-    if (!this.line.delete(cell)) return;
-    const execution = this.execution?.cell === cell ? this.execution : undefined;
-    if (execution) {
-      this.execution = undefined;
-      this.ledger.outputOf(cell).save();
-    }
-    const at = Date.now();
-    this.ledger.record({
-      t: 'end',
-      cell: cell.number,
-      at,
-      durationMs: at - (cell.startedAt ?? at),
-      ...execution?.dispose(),
-      ...verdict,
-    });
-
-    // A caller who stopped the cell dropped the queue then; what was sent since is meant to run.
-    const stoppedByCaller =
-      execution?.stop !== undefined &&
-      !['timeout', 'memory'].includes(execution.stop) &&
-      verdict.status === 'interrupted';
-    if (verdict.status === 'ok' || stoppedByCaller) return;
-    if (verdict.status !== 'skipped')
-      this.skipWaiting(`cell ${cell.number}, ahead of it, ${ENDINGS[verdict.status]}`);
-    else if (execution) this.skipWaiting(`cell ${cell.number}, ahead of it, did not run`);
-  }
-
-  private skip(cells: Cell[], why: string): Cell[] {
-    for (const cell of cells)
-      this.end(cell, { status: 'skipped', error: problems.skipped(why, cell.spec.key !== undefined) });
-    return cells;
+    if (ready) await this.saver.beforeStop(ready);
   }
 }

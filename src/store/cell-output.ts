@@ -1,5 +1,5 @@
 /**
- * One cell's output: the whole of it, the part that no reply has carried yet, and their files.
+ * One cell's output: the whole of it, the part that each reader has not had yet, and their files.
  *
  * Events are journaled as they come, and replaying them gives this object back. A cell with more
  * output than the journal should hold gets snapshots of its views there instead.
@@ -14,10 +14,11 @@ import { OutputView } from '../outputs/view.js';
 import { Blobs } from './blobs.js';
 import type { CellSpec, OutputRecord, Snapshot } from './records.js';
 import { Transcript } from './transcript.js';
+import { UnreadViews } from './unread.js';
 
-const LEAST_CAPACITY = 64_000;
+const MIN_CAPACITY = 64_000;
 const JOURNAL_BYTES = 1_000_000;
-const SNAPSHOT_MS = { first: 500, most: 300_000 };
+const SNAPSHOT_MS = { first: 500, max: 300_000 };
 
 export interface OutputHome {
   cell: number;
@@ -33,8 +34,7 @@ export class CellOutput {
   private readonly transcript: Transcript;
   private readonly blobs: Blobs;
   private readonly whole: OutputView;
-  /** The same object as `whole` until a reply has carried some of it. */
-  private unread: OutputView | undefined;
+  private readonly unread: UnreadViews;
   /** Displays that a reply has named; their files stay even if the cell clears them. */
   private readonly shown = new WeakSet<Display>();
   private readonly unfinished = { stdout: '', stderr: '' };
@@ -51,7 +51,7 @@ export class CellOutput {
   ) {
     const first = history[0]?.[0];
     const snapshot = first?.t === 'view' ? first.snapshot : undefined;
-    this.capacity = Math.max(replyChars, LEAST_CAPACITY);
+    this.capacity = Math.max(replyChars, MIN_CAPACITY);
     this.blobs = new Blobs(home.folder, () => diskBytes - this.transcript.bytes, snapshot?.blobs);
     this.transcript = new Transcript(
       path.join(home.folder, 'output.txt'),
@@ -69,8 +69,12 @@ export class CellOutput {
         this.transcript.clear();
       },
     };
-    this.unread = this.whole = new OutputView(this.capacity, sink, snapshot?.whole);
-    if (snapshot) this.resume(snapshot);
+    this.whole = new OutputView(this.capacity, sink, snapshot?.whole);
+    this.unread = new UnreadViews(this.whole, this.capacity, snapshot);
+    if (snapshot) {
+      this.journaledBytes = JOURNAL_BYTES;
+      this.transcriptStale = false;
+    }
     for (const [record, bytes] of history) this.replay(record, bytes);
   }
 
@@ -86,8 +90,8 @@ export class CellOutput {
     return this.whole.entries();
   }
 
-  unreadEntries(): Entry[] {
-    return this.unread?.entries() ?? [];
+  unreadEntries(reader: string): Entry[] {
+    return this.unread.entries(reader);
   }
 
   /** The head and tail, without the traceback that ended the cell. */
@@ -114,21 +118,15 @@ export class CellOutput {
     } else {
       this.unsaved = true;
       this.timer ??= setTimeout(() => {
-        this.snapshotMs = Math.min(this.snapshotMs * 2, SNAPSHOT_MS.most);
+        this.snapshotMs = Math.min(this.snapshotMs * 2, SNAPSHOT_MS.max);
         this.save();
       }, this.snapshotMs).unref();
     }
     return event;
   }
 
-  markRead(ended: boolean): void {
-    const record = { t: 'read', cell: this.home.cell, ended: ended || undefined } as const;
-    this.replay(record, this.home.append(record));
-  }
-
-  /** Takes back `markRead`, for a reply that was never sent. */
-  markUnread(): void {
-    const record = { t: 'unread', cell: this.home.cell } as const;
+  /** Moves a reader's place. */
+  mark(record: Extract<OutputRecord, { t: 'read' | 'unread' | 'follow' }>): void {
     this.replay(record, this.home.append(record));
   }
 
@@ -149,18 +147,11 @@ export class CellOutput {
     this.syncTranscript();
     const snapshot: Snapshot = {
       whole: this.whole.state,
-      unread: this.unread === this.whole ? 'whole' : (this.unread?.state ?? 'none'),
+      ...this.unread.snapshot(),
       transcriptBytes: this.transcript.bytes,
       blobs: this.blobs.used,
     };
     this.home.append({ t: 'view', cell: this.home.cell, snapshot });
-  }
-
-  private resume({ unread }: Snapshot): void {
-    if (unread !== 'whole')
-      this.unread = unread === 'none' ? undefined : new OutputView(this.capacity, undefined, unread);
-    this.journaledBytes = JOURNAL_BYTES;
-    this.transcriptStale = false;
   }
 
   private replay(record: OutputRecord, bytes: number): void {
@@ -169,18 +160,19 @@ export class CellOutput {
       if ('display' in record.event) this.blobs.recount(record.event.display);
       this.apply(record.event);
     } else if (record.t === 'read') {
-      for (const entry of this.unreadEntries()) if (entry.kind === 'display') this.shown.add(entry.display);
-      this.unread = undefined;
+      for (const entry of this.entries()) if (entry.kind === 'display') this.shown.add(entry.display);
+      this.unread.read(record.by);
     } else if (record.t === 'unread') {
-      this.unread = this.whole;
+      this.unread.rewind(record.by);
+    } else if (record.t === 'follow' && !record.fromStart) {
+      this.unread.follow(record.by);
     }
   }
 
   private apply(event: OutputEvent): void {
     this.transcriptStale = true;
     this.whole.apply(event);
-    this.unread ??= new OutputView(this.capacity);
-    if (this.unread !== this.whole) this.unread.apply(event);
+    this.unread.apply(event);
   }
 
   private eventOf(raw: RawOutput): OutputEvent {

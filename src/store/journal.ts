@@ -7,7 +7,12 @@ import path from 'node:path';
 import { messageOf } from '../replies/errors/index.js';
 import { makePrivateFolder } from '../util/files.js';
 import { isRecord, parseJson } from '../util/values.js';
-import type { JournalRecord } from './records.js';
+import type { Header } from './records.js';
+
+/** `t` says which kind it is. */
+export interface JournalRecord {
+  t: string;
+}
 
 /** Where a record is in the file. */
 export interface Span {
@@ -20,7 +25,11 @@ const NEWLINE = 0x0a;
 
 function parseRecord(line: Buffer): JournalRecord | undefined {
   const record = parseJson(line.toString());
-  return isRecord(record) && typeof record.t === 'string' ? (record as JournalRecord) : undefined;
+  return isRecord(record) && typeof record.t === 'string' ? { ...record, t: record.t } : undefined;
+}
+
+export function isHeader(record: JournalRecord | undefined): record is Header {
+  return record?.t === 'session';
 }
 
 /** Each line of a journal, without holding the file in memory. A damaged line has no record. */
@@ -51,7 +60,7 @@ export function* readJournal(file: string): Generator<[JournalRecord | undefined
 
 export class Journal {
   /** Why the latest write failed, until one succeeds. */
-  trouble: string | undefined;
+  writeError: string | undefined;
   /** Open only around activity, so that idle sessions hold no descriptor. */
   private descriptor: number | undefined;
   private timer: NodeJS.Timeout | undefined;
@@ -89,7 +98,7 @@ export class Journal {
     this.timer = this.descriptor = undefined;
     if (descriptor === undefined) return;
     fs.fdatasync(descriptor, (error) => {
-      if (error) this.trouble = error.message;
+      if (error) this.writeError = error.message;
       fs.close(descriptor, () => undefined);
     });
   }
@@ -115,10 +124,10 @@ export class Journal {
         this.written += done;
         if (done < next.length) this.waiting[0] = next.subarray(done);
         else this.waiting.shift();
-        this.trouble = undefined;
+        this.writeError = undefined;
       }
     } catch (error) {
-      this.trouble = messageOf(error);
+      this.writeError = messageOf(error);
     }
   }
 

@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { discard, isFile, namesIn } from '../util/files.js';
-import { readJournal } from './journal.js';
+import { isHeader, readJournal } from './journal.js';
 import { sessionPaths, sessionsFolder, type SessionPaths } from './layout.js';
 
 function bytesUnder(file: string): number {
@@ -14,7 +14,7 @@ function bytesUnder(file: string): number {
 
 function folderOf({ journal }: SessionPaths): string[] {
   const [[header] = []] = isFile(journal) ? readJournal(journal) : [];
-  return header?.t === 'session' && header.folder !== undefined ? [header.folder] : [];
+  return isHeader(header) && header.folder !== undefined ? [header.folder] : [];
 }
 
 /** A session is marked as ended only once its notebook is complete. A fork may still use its folder. */

@@ -1,11 +1,21 @@
-/** The journal's format: one JSON object a line, the header first. See docs/persistence.md. */
+/**
+ * The parts of a journal that the kernel and output layers know too. A journal has one JSON object a
+ * line, the header first; `sessions/events.ts` has the other lines. See docs/persistence.md.
+ */
 import type { Confinement } from '../config/confinement.js';
-import type { Problem } from '../replies/errors/index.js';
 import type { Care } from '../config/settings.js';
 import type { OutputEvent } from '../outputs/types.js';
 import type { ViewState } from '../outputs/view.js';
 
-export const JOURNAL_FORMAT = 1;
+export const JOURNAL_FORMAT = 2;
+
+/** A state of the variables is named by the cell that it came after. This one is before any, or after a reset. */
+export const EMPTY = 0;
+/** The state that a forked session began with. */
+export const FORKED = -1;
+
+/** The reader that stands for all models together: it has read whatever any of them has. */
+export const ANY_MODEL = '*';
 
 export interface RemoteBinding {
   name: string;
@@ -98,25 +108,6 @@ export interface Header {
   run?: RunRecord;
 }
 
-export type EndStatus = 'ok' | 'error' | 'timeout' | 'interrupted' | 'skipped' | 'died';
-
-export interface WrittenFile {
-  path: string;
-  bytes: number;
-}
-
-export interface Outcome {
-  status: EndStatus;
-  durationMs: number;
-  error?: Problem;
-  files?: WrittenFile[];
-  moreFiles?: number;
-  /** Of a run's snippet. */
-  process?: { exitCode?: number; executable?: string };
-  /** Of a program: its `result` as JSON, its calls, and the id that it was saved under. */
-  program?: { result?: string; calls: number; saved?: string };
-}
-
 export interface CellSpec {
   code: string;
   inputs?: Record<string, unknown>;
@@ -135,9 +126,14 @@ export interface Prompt {
   password: boolean;
 }
 
+export type UnreadState = ViewState | 'whole' | 'none';
+
 export interface Snapshot {
   whole: ViewState;
-  unread: ViewState | 'whole' | 'none';
+  /** What no model has read. */
+  unread: UnreadState;
+  /** What each connection has not read; `same` means `unread`. One that is not listed has read nothing. */
+  others?: Record<string, UnreadState | 'same'>;
   transcriptBytes: number;
   blobs: { next: number; bytes: number };
 }
@@ -146,8 +142,11 @@ export interface Snapshot {
 export type OutputRecord =
   | { t: 'out'; cell: number; event: OutputEvent; tape?: number }
   | { t: 'view'; cell: number; snapshot: Snapshot; tape?: number }
-  | { t: 'read'; cell: number; ended?: true }
-  | { t: 'unread'; cell: number };
+  | { t: 'read'; cell: number; ended?: true; by?: string }
+  /** Takes a `read` back. */
+  | { t: 'unread'; cell: number; by?: string }
+  /** A connection gets a place in the output: at its start, or else where no model has read on. */
+  | { t: 'follow'; cell: number; by: string; fromStart?: true };
 
 export type StopReason = 'reset' | 'shutdown' | 'died' | 'idle' | 'stopped' | 'hibernated';
 
@@ -160,7 +159,7 @@ export interface Missing {
 
 export interface Checkpoint {
   id: string;
-  /** The cell that it came after; see `sessions/variables/timeline.ts`. */
+  /** The cell that it came after; see `sessions/checkpoints/timeline.ts`. */
   after: number;
   at: number;
   label?: string;
@@ -170,38 +169,3 @@ export interface Checkpoint {
   /** A thread or task was at work, so the variables may have changed with no cell. */
   restless?: boolean;
 }
-
-/** With no `id`, it loads no variables, and so clears them. */
-export interface Loading {
-  id?: string;
-  after: number;
-  /** It follows the loss of a kernel, and nobody asked for it. */
-  recovery?: true;
-  /** The folder of the session that has the checkpoint, if that is another. */
-  source?: string;
-}
-
-export type CheckpointRecord =
-  | ({ t: 'checkpoint' } & Checkpoint)
-  | { t: 'dropped'; ids: string[] }
-  | ({ t: 'loading' } & Loading)
-  /** `stale` names the cells whose changes a recovery lost. */
-  | { t: 'loaded'; at: number; done: boolean; stale?: number[] }
-  /** A cell was skipped to say that the variables are stale. */
-  | { t: 'warned' };
-
-export type JournalRecord =
-  | Header
-  | OutputRecord
-  | KernelRecord
-  | CheckpointRecord
-  | { t: 'stop'; at: number; why: StopReason; forNextCell?: string }
-  | { t: 'notice'; text: string; damaged?: number }
-  /** With no stamp, a write is about to begin. */
-  | { t: 'notebook'; file: string; stamp?: string; current?: boolean }
-  | { t: 'saved'; file: string; stamp: string }
-  | { t: 'told' }
-  | ({ t: 'cell'; cell: number; at: number } & CellSpec)
-  | { t: 'start'; cell: number; at: number }
-  | { t: 'prompt'; cell: number; prompt?: Prompt; tape?: number }
-  | ({ t: 'end'; cell: number; at: number; tape?: number } & Outcome);

@@ -14,7 +14,7 @@ import { discard, isDirectory, makePrivateFolder, namesIn } from '../util/files.
 import { claimFile, claimsFolder, currentClaim, dial } from '../relay/handshake.js';
 import { socketFolder } from '../store/sockets.js';
 
-export interface Seat {
+export interface Listener {
   server: net.Server;
   address: string;
 }
@@ -29,7 +29,7 @@ export function newAddress(platform: NodeJS.Platform, home: string): string {
 export async function claim(
   home: string,
   onConnection: (socket: net.Socket) => void,
-): Promise<Seat | undefined> {
+): Promise<Listener | undefined> {
   const folder = makePrivateFolder(claimsFolder(home));
   const address = newAddress(process.platform, home);
   const server = net.createServer(onConnection).listen(address);

@@ -4,9 +4,10 @@ import { discard, statOf } from '../util/files.js';
 import { log } from '../util/log.js';
 import { readOptions } from '../config/options.js';
 import { thisMachine } from '../config/platform.js';
-import type { Host } from '../frontends/mcp/admin.js';
 import { pageFile } from '../store/layout.js';
 import type { Viewer } from '../frontends/page/server.js';
+import { PERSON } from '../sessions/events.js';
+import type { Core } from './core.js';
 
 /** A page that was in use this recently may still be open, and is served again by a new supervisor. */
 const REOPEN_MS = 86_400_000;
@@ -20,12 +21,12 @@ export class Page {
   private opener: Caller | undefined;
 
   constructor(
-    private readonly host: Host,
+    private readonly core: Core,
     private readonly connected: () => Caller[],
   ) {
-    const usedAt = statOf(pageFile(host.registry.home))?.mtimeMs;
+    const usedAt = statOf(pageFile(core.home))?.mtimeMs;
     if (usedAt === undefined) return;
-    if (Date.now() - usedAt > REOPEN_MS) discard(pageFile(host.registry.home));
+    if (Date.now() - usedAt > REOPEN_MS) discard(pageFile(core.home));
     else
       setTimeout(
         () => void this.start().catch((error: unknown) => log('The page could not be served', error)),
@@ -44,7 +45,7 @@ export class Page {
 
   private async start(): Promise<Viewer> {
     this.starting ??= import('../frontends/page/server.js').then(({ serveViewer }) =>
-      serveViewer(this.host, (workspace) => this.callerIn(workspace)),
+      serveViewer(this.core.api, this.core.home, (workspace) => this.callerIn(workspace)),
     );
     try {
       return (this.viewer = await this.starting);
@@ -53,8 +54,8 @@ export class Page {
     }
   }
 
-  /** A kernel that the page starts gets the variables of the workspace's model, or else of whoever opened the page. */
-  private callerIn(workspace: string): Caller {
+  /** A kernel that the page starts gets the environment variables of the workspace's model, or else of whoever opened the page. */
+  private callerIn(workspace = this.core.home): Caller {
     const bare = (): Pick<Caller, 'machine' | 'options'> => {
       const machine = thisMachine(
         Object.fromEntries(
@@ -63,12 +64,17 @@ export class Page {
           ),
         ),
       );
-      return { machine, options: readOptions({ home: this.host.registry.home }, machine, workspace) };
+      return { machine, options: readOptions({ home: this.core.home }, machine, workspace) };
     };
     const { machine, options } =
       this.connected().findLast((each) => each.kind === 'model' && each.options.workspace === workspace) ??
       this.opener ??
       bare();
-    return { machine, options: { ...options, workspace, sandbox: false }, kind: 'person', seen: new Set() };
+    return {
+      machine,
+      options: { ...options, workspace, sandbox: false },
+      kind: 'person',
+      connection: PERSON,
+    };
   }
 }

@@ -6,14 +6,14 @@ import type { Supervisor } from './supervisor.js';
 
 export async function supervise(home: string): Promise<void> {
   const ready = deferred<Supervisor>();
-  const seat = await claim(home, (socket: net.Socket) => {
+  const listener = await claim(home, (socket: net.Socket) => {
     socket.on('error', () => undefined);
     void ready.promise.then((supervisor) => supervisor.accept(socket));
   });
-  if (!seat) process.exit(0);
+  if (!listener) process.exit(0);
   // Whoever started it stops reading after this line, and connects while the rest loads.
   for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
   process.stdout.write('listening\n');
   const { Supervisor } = await import('./supervisor.js');
-  ready.resolve(await Supervisor.start(home, seat));
+  ready.resolve(await Supervisor.start(home, listener));
 }

@@ -1,7 +1,7 @@
 /** The shared supervisor: its clients, and when it leaves. */
 import fs from 'node:fs';
 import type net from 'node:net';
-import type { Caller } from '../config/caller.js';
+import { newConnection, type Caller } from '../config/caller.js';
 import { problemOf } from '../replies/errors/index.js';
 import { SELF } from '../config/installation.js';
 import { isNewer } from '../config/versions.js';
@@ -19,18 +19,16 @@ import { readOptions } from '../config/options.js';
 import { thisMachine } from '../config/platform.js';
 import { NUMBERS } from '../config/settings.js';
 import { within } from '../util/time.js';
-import { Envs } from '../envs/index.js';
-import { KernelFactory } from '../kernel/factory.js';
 import type { ServeSettings } from '../frontends/mcp/admin.js';
 import { serveMcp } from '../frontends/mcp/server.js';
-import { Runs } from '../runs/runs.js';
-import { recover } from '../sessions/recovery.js';
-import { Registry } from '../sessions/registry.js';
-import type { Seat } from './claim.js';
+import type { Listener } from './claim.js';
 import { Page } from './page.js';
 import { becomeServer } from './process.js';
+import { Core } from './core.js';
 
-const LONGEST_TICK_MS = 30_000;
+const MAX_TICK_MS = 30_000;
+/** What `newConnection` makes. It cannot be taken for the id of a person or of an HTTP client. */
+const CONNECTION = /^[a-z\d]{10,40}$/;
 
 export class Supervisor {
   private readonly clients = new Map<net.Socket, Caller>();
@@ -38,25 +36,22 @@ export class Supervisor {
   private neededAt = Date.now();
   private timer: NodeJS.Timeout | undefined;
   private leaving = false;
-  private readonly runs: Runs;
   private readonly page: Page;
 
   private constructor(
     private readonly home: string,
-    private readonly seat: Seat,
-    private readonly registry: Registry,
+    private readonly listener: Listener,
+    private readonly core: Core,
   ) {
-    this.runs = new Runs(home, false, registry.kernels);
-    this.page = new Page({ registry, runs: this.runs }, () => [...this.clients.values()]);
+    this.page = new Page(core, () => [...this.clients.values()]);
   }
 
-  static async start(home: string, seat: Seat): Promise<Supervisor> {
+  static async start(home: string, listener: Listener): Promise<Supervisor> {
     becomeServer(home);
     log(`Supervisor ${SELF.version} started`);
-    const envs = new Envs();
-    const registry = new Registry(home, false, envs, new KernelFactory(envs));
-    await recover(registry);
-    const supervisor = new Supervisor(home, seat, registry);
+    const core = new Core(home, false);
+    await core.recover();
+    const supervisor = new Supervisor(home, listener, core);
     // A signal is no reason to lose a kernel; `kernelmux stop` is how to end them.
     for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const)
       process.on(signal, () => supervisor.leave(signal));
@@ -87,7 +82,7 @@ export class Supervisor {
         options: readOptions(hello.flags, machine, hello.cwd),
         machine,
         kind: hello.kind,
-        seen: new Set(),
+        connection: hello.connection?.match(CONNECTION)?.[0] ?? newConnection(),
       };
     } catch (error) {
       answer({ refused: problemOf(error) });
@@ -101,41 +96,40 @@ export class Supervisor {
       this.tick();
       this.clients.delete(socket);
     });
-    for (const session of this.registry.all()) session.slot.kernel?.authenticate?.(caller);
-    this.runs.meet(caller);
-    const host = { registry: this.registry, runs: this.runs };
+    this.core.authenticate(caller);
+    const { api } = this.core;
     const serve = async (settings: ServeSettings): Promise<string> => {
-      const listener = await (await import('./http.js')).serveHttp(host, caller, settings);
-      if (socket.destroyed) listener.close();
-      socket.on('close', () => listener.close());
-      return listener.url;
+      const http = await (await import('./http.js')).serveHttp(api, caller, settings);
+      if (socket.destroyed) http.close();
+      socket.on('close', () => http.close());
+      return http.url;
     };
-    serveMcp(
-      { ...host, admin: { stop: () => this.stop(), serve, open: (id) => this.page.open(caller, id) } },
-      caller,
-      socket,
-      socket,
-    );
+    serveMcp(api, caller, socket, socket, {
+      stop: () => this.stop(),
+      serve,
+      open: (id) => this.page.open(caller, id),
+    });
     socket.resume();
     this.tick();
   }
 
   private tick(): void {
-    if (this.clients.size + this.registry.kernelCount + this.runs.active.length > 0 || this.page.isWatched)
-      this.neededAt = Date.now();
+    if (this.clients.size > 0 || this.core.isAtWork || this.page.isWatched) this.neededAt = Date.now();
     if (Date.now() - this.neededAt >= this.idleMs) this.leave('no client and no kernel');
     // Its socket or its home was deleted, and another may be in its place.
-    else if (currentClaim(this.home).address !== this.seat.address) this.leave('no longer the supervisor');
-    if (process.platform !== 'win32') fs.utimes(this.seat.address, new Date(), new Date(), () => undefined); // Against cleaners of /tmp.
+    else if (currentClaim(this.home).address !== this.listener.address)
+      this.leave('no longer the supervisor');
+    if (process.platform !== 'win32')
+      fs.utimes(this.listener.address, new Date(), new Date(), () => undefined); // Against cleaners of /tmp.
     clearTimeout(this.timer);
-    this.timer = setTimeout(() => this.tick(), Math.min(this.idleMs / 4, LONGEST_TICK_MS));
+    this.timer = setTimeout(() => this.tick(), Math.min(this.idleMs / 4, MAX_TICK_MS));
   }
 
-  /** Ends every kernel, and then itself. Sessions keep their history. */
-  private async stop(): Promise<void> {
+  /** Ends every kernel, and then itself. Resolves with how many there were. */
+  private async stop(): Promise<number> {
+    const { kernelCount } = this.core;
     this.leaving = true;
-    await Promise.all([this.runs.stopAll(), this.registry.stopAll()]);
-    await this.registry.kernels.endSpares(); // A run may have started a template meanwhile.
+    await this.core.stop();
     // The call that asked for this is answered first.
     setTimeout(() => {
       const sent = [...this.clients.keys()].map(
@@ -143,13 +137,14 @@ export class Supervisor {
       );
       void within(1000, Promise.all(sent)).then(() => this.leave('stopped'));
     }, 20);
+    return kernelCount;
   }
 
   /** Leaves the kernels to the next supervisor. Nothing is written once the socket is closed. */
   private leave(why: string): never {
-    this.registry.save();
+    this.core.save();
     log(`Supervisor ended: ${why}`);
-    this.seat.server.close();
+    this.listener.server.close();
     process.exit(0);
   }
 }

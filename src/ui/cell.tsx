@@ -3,7 +3,7 @@ import { useMemo } from 'preact/hooks';
 import { duration } from '../util/format.js';
 import type { Entry } from '../outputs/types.js';
 import type { Prompt } from '../store/records.js';
-import type { CellView } from '../frontends/page/shapes.js';
+import type { CellView } from '../api/operations/view-cells.js';
 import type { Actions } from './actions.js';
 import { Shown } from './display.js';
 import { highlighted } from './markup.js';

@@ -29,7 +29,7 @@ DOMPurify.addHook('afterSanitizeAttributes', (node) => {
   node.setAttribute('rel', 'noopener noreferrer');
 });
 
-const markdown = new Marked({
+const markdown: Readonly<Marked> = new Marked({
   extensions: [
     {
       name: 'formula',

@@ -2,7 +2,7 @@
 import type { JSX, TargetedEvent } from 'preact';
 import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import { count } from '../util/format.js';
-import type { CellView, NotebookView } from '../frontends/page/shapes.js';
+import type { CellView, NotebookView } from '../api/operations/view-cells.js';
 import type { Actions } from './actions.js';
 import { get, usePolling } from './api.js';
 import { Cell } from './cell.js';

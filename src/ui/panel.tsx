@@ -4,8 +4,10 @@ import { useState } from 'preact/hooks';
 import { keysOf } from '../util/values.js';
 import { count, duration, size } from '../util/format.js';
 import type { FileInfo } from '../files/folder.js';
-import { kindInWords, stateInWords, type Variable } from '../sessions/variables/words.js';
-import type { NotebookView, SessionRow } from '../frontends/page/shapes.js';
+import { kindInWords, stateInWords } from '../replies/errors/phrases.js';
+import type { Variable } from '../api/tools/inspect.js';
+import type { NotebookView } from '../api/operations/view-cells.js';
+import type { SessionRow } from '../api/operations/overview.js';
 import type { Actions } from './actions.js';
 import { ApiError, get, usePolling } from './api.js';
 

@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import { size } from '../util/format.js';
-import type { SessionRow } from '../frontends/page/shapes.js';
+import type { SessionRow } from '../api/operations/overview.js';
 
 const THEMES = ['system', 'light', 'dark'];
 

@@ -2,7 +2,7 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { count, size } from '../util/format.js';
-import type { SessionRow } from '../frontends/page/shapes.js';
+import type { SessionRow } from '../api/operations/overview.js';
 import { useActions, type Actions } from './actions.js';
 import { Notebook, useNotebook } from './notebook.js';
 import { Panel } from './panel.js';

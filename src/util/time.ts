@@ -20,7 +20,8 @@ export async function within<T>(ms: number, work: Promise<T>, signal?: AbortSign
   const giveUp = (): void => {
     over.resolve(undefined);
   };
-  const timer = setTimeout(giveUp, signal?.aborted ? 0 : ms);
+  const delay = signal?.aborted ? 0 : ms;
+  const timer = delay === Infinity ? undefined : setTimeout(giveUp, delay);
   signal?.addEventListener('abort', giveUp);
   try {
     return await Promise.race([work, over.promise]);

@@ -282,7 +282,7 @@ describe('run_notebook', () => {
       cell: 2,
       hint: expect.stringContaining('150 later cells did not run; run_notebook with cells "3-"'),
     });
-    expect((await s.run('n')).text).toBe('1\n[cell 153]');
+    expect((await s.run('n')).text).toBe('1\n[cell 3]');
     expect(await s.call('run_notebook', { path: file, cells: '3-' })).toMatchObject({
       status: 'ok',
       out: expect.stringMatching(/150\n151\n$/),

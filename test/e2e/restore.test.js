@@ -123,8 +123,10 @@ before, slow, after = [1], Slow(), [1]`);
     gate.open();
     await s.call('checkpoint');
     const back = await s.call('restore', { checkpoint: 1 });
-    expect((await s.run('before, after')).out).toBe(back.isError ? '([2], [2])' : '([1], [1])');
-    if (args.length > 0) expect(back.error.code).toBe('unknown_checkpoint');
+    // A forked copy saves on with the old values. A save in the process gives way to the cell.
+    const forks = args.length === 0 && process.platform === 'linux';
+    expect(back.error?.code).toBe(forks ? undefined : 'unknown_checkpoint');
+    expect((await s.run('before, after')).out).toBe(forks ? '([1], [1])' : '([2], [2])');
   });
 });
 

@@ -10,7 +10,7 @@ import { scriptRun } from '../../src/envs/activate.ts';
 import { kernelspecRoots } from '../../src/envs/kernelspecs.ts';
 import { condaRoots, poetryFolder } from '../../src/envs/places.ts';
 import { markedIn } from '../../src/kernel/provisioners/local/orphans.ts';
-import { howItEnded } from '../../src/sessions/death.ts';
+import { describeExit } from '../../src/replies/errors/kernels.ts';
 import { clientConfigs } from '../../src/frontends/cli/install/clients.ts';
 import { newAddress } from '../../src/supervisor/claim.ts';
 
@@ -83,7 +83,7 @@ describe('on Windows', () => {
   });
 
   it('tells a crash by its status', () => {
-    expect(howItEnded({ code: 0xc0000005 })[0]).toBe('crashed (status 0xC0000005)');
+    expect(describeExit({ code: 0xc0000005 }).how).toBe('crashed (status 0xC0000005)');
   });
 });
 

@@ -1,11 +1,13 @@
 import * as z from 'zod';
 import { MAX_NAME_CHARS } from '../../config/settings.js';
-import { size } from '../../util/format.js';
-import { checkpoint } from '../../sessions/variables/calls.js';
-import { sessionParameter, waitParameter } from '../schemas.js';
-import { controlAnswer } from '../text.js';
+import { fail, problems } from '../../replies/errors/index.js';
+import { controlAnswer } from '../../replies/text.js';
+import { cellIn } from '../../sessions/checkpoints/targets.js';
+import { quoted, size } from '../../util/format.js';
+import { instrumentedSession } from '../lookup.js';
+import { checkpointFields, sessionParameter, waitParameter } from '../schemas.js';
 import { defineTool } from '../tool.js';
-import { checkpointFields } from './checkpoint-fields.js';
+import { awaitTurn } from '../turns.js';
 
 export default defineTool({
   name: 'checkpoint',
@@ -25,5 +27,24 @@ export default defineTool({
     wait_s: waitParameter,
   },
   output: checkpointFields,
-  run: async (input, call) => controlAnswer(await checkpoint(call, input)),
+  run: async (call, { session: name, label: given, wait_s }) => {
+    const session = instrumentedSession(call, name, 'checkpoint');
+    const label = labelOf(given);
+    call.sessions.checkRoom(call.caller, session);
+    const turn = session.checkpoints.save(call.caller, label);
+    return controlAnswer(await awaitTurn(call, session, 'checkpoint', turn, wait_s));
+  },
 });
+
+function labelOf(given: string | undefined): string | undefined {
+  const label = given?.normalize('NFC').trim();
+  if (!label) return undefined;
+  if (cellIn(label) === undefined && label.length <= MAX_NAME_CHARS && !/\p{C}/u.test(label)) return label;
+  fail(
+    problems.badArgument(
+      'label',
+      `cannot be ${quoted(label)}`,
+      `up to ${MAX_NAME_CHARS} characters on one line, and not a cell's number, e.g. "cleaned".`,
+    ),
+  );
+}

@@ -1,8 +1,11 @@
 import * as z from 'zod';
-import { create } from '../../sessions/env-calls.js';
+import { checkEnvName } from '../../envs/create.js';
+import { checkPackages } from '../../envs/installers.js';
+import { resolveEnv } from '../../envs/resolve.js';
+import { envAnswer } from '../../replies/text.js';
+import { checkAllowed, envFields, followJob, packagesParameter } from '../env-changes.js';
 import { waitParameter } from '../schemas.js';
 import { defineTool } from '../tool.js';
-import { envAnswer, envFields, packagesParameter } from './env-fields.js';
 
 export default defineTool({
   name: 'create_env',
@@ -23,5 +26,17 @@ export default defineTool({
     wait_s: waitParameter,
   },
   output: envFields,
-  run: async (input, call) => envAnswer(await create(call, input)),
+  run: async (call, { name, packages: given = [], python, wait_s }) => {
+    const { envs, caller } = call;
+    checkAllowed(caller);
+    checkEnvName(name);
+    const packages = checkPackages(given);
+    if (python !== undefined && /[/\\]/.test(python)) checkAllowed(caller, resolveEnv(python, caller).python);
+    const lane = `${caller.options.envsDir}/${name}`;
+    return envAnswer(
+      await followJob(call, name, lane, ['create', packages.toSorted(), python], wait_s, (report) =>
+        envs.create(caller, name, packages, python, report),
+      ),
+    );
+  },
 });

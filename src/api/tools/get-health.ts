@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { healthText } from '../../envs/health.js';
-import { describe } from '../../sessions/control.js';
 import { defineTool } from '../tool.js';
+import { describeSession } from './list-sessions.js';
 
 const abilities = z.array(
   z.object({
@@ -41,11 +41,8 @@ export default defineTool({
     toolchains: abilities.describe("run_isolated's other languages."),
     sandbox: abilities.element.describe('The sandbox.'),
   },
-  run: async (_, { caller, registry }) => {
-    const data = await registry.envs.health(
-      caller,
-      await Promise.all(registry.ownedBy(caller).map(describe)),
-    );
+  run: async ({ envs, sessions, caller }) => {
+    const data = await envs.health(caller, await Promise.all(sessions.ownedBy(caller).map(describeSession)));
     return { text: healthText(data), data };
   },
 });

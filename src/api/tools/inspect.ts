@@ -1,44 +1,20 @@
 import * as z from 'zod';
-import { count, size } from '../../util/format.js';
-import { inspect, type Detail, type Inspection } from '../../sessions/variables/inspect.js';
-import { kindInWords, type Variable } from '../../sessions/variables/words.js';
+import { WAIT_S } from '../../config/settings.js';
+import type { RequestFailure, Result } from '../../kernel/protocol.js';
+import { clip } from '../../outputs/text.js';
+import { fail, problems } from '../../replies/errors/index.js';
+import { describeFailure } from '../../replies/errors/kernels.js';
+import { inspectionText } from '../../replies/inspection.js';
+import { warningOf } from '../../replies/notices.js';
+import { within } from '../../util/time.js';
+import type { Call } from '../call.js';
+import { instrumentedSession } from '../lookup.js';
 import { cellFields, sessionParameter, warning } from '../schemas.js';
-import { defineTool } from '../tool.js';
+import { fitting } from '../search.js';
+import { defineTool, type Fields } from '../tool.js';
 
-const NOTABLE_BYTES = 10_000;
-
-function line(variable: Variable): string {
-  const { name, size_bytes: bytes = 0, cell, preview } = variable;
-  const facts = [kindInWords(variable), bytes >= NOTABLE_BYTES && size(bytes), cell && `cell ${cell}`];
-  return `${name} (${facts.filter(Boolean).join(', ')})${preview ? `: ${preview}` : ''}`;
-}
-
-function detailLines(detail: Detail): (string | undefined)[] {
-  const { columns, members, shape = [], dtype, min, max, nulls, signature } = detail;
-  const more = (shown: number, total = 0): string | undefined =>
-    total > shown ? `  and ${total - shown} more` : undefined;
-  const range = [dtype, min && `from ${min} to ${max ?? ''}`, nulls !== undefined && count(nulls, 'NaN')];
-  return [
-    line((columns ?? signature) ? { ...detail, preview: signature } : detail),
-    range.filter(Boolean).join(', '),
-    ...(columns?.map(
-      (column) =>
-        `  ${/^$|^\s|\s$/.test(column.name) ? JSON.stringify(column.name) : column.name}: ${column.type}, ${count(column.nulls, 'null')}`,
-    ) ?? []),
-    columns && more(columns.length, shape[1]),
-    ...(members?.map((member) => `  ${line(member)}`) ?? []),
-    members && more(members.length, shape[0]),
-    detail.head,
-    detail.doc,
-    detail.note && `[${detail.note}]`,
-  ];
-}
-
-function inspectionText({ variables = [], total = 0, variable, warning }: Inspection): string {
-  const tally = `[${variables.length < total ? `${variables.length} of ` : ''}${count(total, 'variable')}]`;
-  const lines = variable ? detailLines(variable) : [...variables.map(line), tally];
-  return [...lines, warning && `[warning: ${warning}]`].filter(Boolean).join('\n');
-}
+/** The kernel gives up well before this, unless native code holds the GIL. */
+const ANSWER_MS = 8000;
 
 const brief = z.object({
   name: z.string().describe('Its name.'),
@@ -53,6 +29,28 @@ const column = z.object({
   type: z.string().describe('Its type.'),
   nulls: z.int().describe('Its missing values.'),
 });
+
+const output = {
+  session: cellFields.session,
+  variables: z.array(brief).optional().describe('With no name: data first, and the latest of it.'),
+  total: z.int().optional().describe('How many there are, which may be more than fit.'),
+  variable: brief
+    .extend({
+      columns: z.array(column).optional().describe("A frame's first columns."),
+      head: z.string().optional().describe("A frame's first rows."),
+      dtype: z.string().optional().describe("An array's element type."),
+      min: z.string().optional().describe("An array's least value."),
+      max: z.string().optional().describe("An array's greatest value."),
+      nulls: z.int().optional().describe("An array's NaNs."),
+      signature: z.string().optional().describe('How it is called.'),
+      doc: z.string().optional().describe('Its docstring.'),
+      members: z.array(brief).optional().describe('Its first items or attributes.'),
+      note: z.string().optional().describe('What was sampled or left out.'),
+    })
+    .optional()
+    .describe('With a name: that value.'),
+  warning,
+};
 
 export default defineTool({
   name: 'inspect',
@@ -71,29 +69,71 @@ export default defineTool({
         'A variable, with attributes and literal indexes if wanted, e.g. "df" or "runs[0].loss". Default: list all.',
       ),
   },
-  output: {
-    session: cellFields.session,
-    variables: z.array(brief).optional().describe('With no name: data first, and the latest of it.'),
-    total: z.int().optional().describe('How many there are, which may be more than fit.'),
-    variable: brief
-      .extend({
-        columns: z.array(column).optional().describe("A frame's first columns."),
-        head: z.string().optional().describe("A frame's first rows."),
-        dtype: z.string().optional().describe("An array's element type."),
-        min: z.string().optional().describe("An array's least value."),
-        max: z.string().optional().describe("An array's greatest value."),
-        nulls: z.int().optional().describe("An array's NaNs."),
-        signature: z.string().optional().describe('How it is called.'),
-        doc: z.string().optional().describe('Its docstring.'),
-        members: z.array(brief).optional().describe('Its first items or attributes.'),
-        note: z.string().optional().describe('What was sampled or left out.'),
-      })
-      .optional()
-      .describe('With a name: that value.'),
-    warning,
-  },
-  run: async (input, call) => {
-    const inspection = await inspect(call, input);
-    return { text: inspectionText(inspection), data: inspection };
+  output,
+  run: async (call, { session, name }) => {
+    const data = await inspect(call, session, name);
+    return { text: inspectionText(data), data };
   },
 });
+
+export type Inspection = Fields<typeof output>;
+export type Variable = z.infer<typeof brief>;
+export type Detail = NonNullable<Inspection['variable']>;
+
+async function inspect(call: Call, given: string, name: string | undefined): Promise<Inspection> {
+  const { sessions, caller, signal } = call;
+  const session = instrumentedSession(call, given, 'inspect');
+  sessions.checkRoom(caller, session);
+  const kernel =
+    (await session.checkpoints.wake(caller, WAIT_S.initial * 1000 - ANSWER_MS, signal)) ??
+    fail(problems.notInspected('it is still starting or loading its variables'));
+  const answered = async <T>(request: Promise<T>): Promise<T> =>
+    (await within(ANSWER_MS, request, signal)) ??
+    fail(problems.notInspected("native code holds Python's lock"));
+  const room = Math.min(caller.options.maxOutputChars, caller.options.maxReplyBytes / 16);
+  const found =
+    name === undefined
+      ? listing(await answered(kernel.request('list_variables', {})), room)
+      : { variable: detail(name, await answered(kernel.request('inspect', { name })), room) };
+  return {
+    session: session.header.name,
+    ...found,
+    warning: warningOf(session, session.inbox(caller).takeNews()),
+  };
+}
+
+function listing(
+  answer: Result<'list_variables'> | RequestFailure,
+  room: number,
+): Pick<Inspection, 'variables' | 'total'> {
+  if ('failure' in answer) fail(problems.notInspected(describeFailure(answer.failure)));
+  return { variables: fitting(answer.variables, room), total: answer.total };
+}
+
+function detail(name: string, answer: Result<'inspect'> | RequestFailure, room: number): Detail {
+  if ('failure' in answer) fail(problems.notInspected(describeFailure(answer.failure)));
+  const { invalid, missing, known = [], type, ...facts } = answer;
+  if (invalid !== undefined)
+    fail(
+      problems.badArgument(
+        'name',
+        `cannot be followed: ${invalid}`,
+        'a variable with attributes and literal indexes, e.g. "runs[0].loss". Use execute for calls.',
+      ),
+    );
+  if (missing !== undefined) fail(problems.unknownVariable(name, missing, known));
+  if (type === undefined)
+    fail(problems.notInspected(facts.note === undefined ? 'reading it failed' : 'reading it takes too long'));
+  const cut = (text: string | undefined): string | undefined =>
+    text && clip(text, Math.max(100, Math.floor(room / 4))).text;
+  return {
+    name,
+    type,
+    ...facts,
+    preview: cut(facts.preview),
+    head: cut(facts.head),
+    doc: cut(facts.doc),
+    columns: facts.columns && fitting(facts.columns, room / 2),
+    members: facts.members && fitting(facts.members, room / 2),
+  };
+}

@@ -1,8 +1,16 @@
 import * as z from 'zod';
-import { install } from '../../sessions/env-calls.js';
+import { checkInstallable } from '../../envs/install.js';
+import { checkPackages, type Report } from '../../envs/installers.js';
+import { groundOf, resolveEnv } from '../../envs/resolve.js';
+import { envAnswer } from '../../replies/text.js';
+import type { Session } from '../../sessions/session.js';
+import { within } from '../../util/time.js';
+import type { EnvChange } from '../call.js';
+import { checkAllowed, envFields, followJob, packagesParameter } from '../env-changes.js';
 import { waitParameter } from '../schemas.js';
 import { defineTool } from '../tool.js';
-import { envAnswer, envFields, packagesParameter } from './env-fields.js';
+
+const REFRESH_MS = 3000;
 
 export default defineTool({
   name: 'install_packages',
@@ -17,5 +25,33 @@ export default defineTool({
     wait_s: waitParameter,
   },
   output: envFields,
-  run: async (input, call) => envAnswer(await install(call, input)),
+  run: async (call, { env: name, packages: given, wait_s }) => {
+    const { envs, sessions, caller } = call;
+    checkAllowed(caller);
+    const packages = checkPackages(given);
+    const env = resolveEnv(name, caller);
+    checkInstallable(env);
+    checkAllowed(caller, env.python);
+    const ground = groundOf(env);
+    const install = async (report: Report): Promise<EnvChange> => {
+      const change = await envs.install(caller, env, packages, report);
+      const users = sessions.all().filter(({ header }) => groundOf(header.env) === ground);
+      const isStale = await Promise.all(users.map((session) => refresh(session, change.replaced)));
+      return { ...change, stale: users.filter((_, index) => isStale[index]).map(({ header }) => header) };
+    };
+    return envAnswer(await followJob(call, name, ground, ['install', packages.toSorted()], wait_s, install));
+  },
 });
+
+/** Has the kernel see the new packages. True if it had loaded one that was replaced. */
+async function refresh(session: Session, replaced: string[]): Promise<boolean> {
+  const { kernel } = session;
+  if (!kernel) return false;
+  const answer = await within(REFRESH_MS, kernel.request('refresh', { modules: replaced }));
+  // A kernel too busy to answer may have loaded any of them.
+  const isSilent = !answer || ('failure' in answer && answer.failure.kind === 'unreachable');
+  const modules = isSilent ? replaced : 'loaded' in answer ? answer.loaded : [];
+  if (modules.length === 0 || session.kernel !== kernel) return false;
+  session.notify({ kind: 'packagesChanged', modules });
+  return true;
+}

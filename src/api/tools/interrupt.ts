@@ -1,9 +1,12 @@
 import * as z from 'zod';
 import { INTERRUPT_GRACE_S } from '../../config/settings.js';
-import { interruptRun, runNamed } from '../../runs/calls.js';
-import { interrupt } from '../../sessions/control.js';
-import { controlFields, sessionOrRunParameter } from '../schemas.js';
-import { controlAnswer } from '../text.js';
+import { interruptResult, runInterruptResult } from '../../replies/control.js';
+import { warningOf } from '../../replies/notices.js';
+import { controlAnswer } from '../../replies/text.js';
+import type { Run } from '../../runs/run.js';
+import type { Call } from '../call.js';
+import { runNamed, sessionNamed } from '../lookup.js';
+import { controlFields, sessionOrRunParameter, type ControlResult } from '../schemas.js';
 import { defineTool } from '../tool.js';
 
 export default defineTool({
@@ -22,8 +25,37 @@ export default defineTool({
       .describe('Act only if this cell is running; if it is queued, drop only it. Default: any cell.'),
   },
   output: controlFields,
-  run: async ({ session, cell }, call) => {
+  run: async (call, { session, cell }) => {
     const run = runNamed(call, session);
-    return controlAnswer(await (run ? interruptRun(run, cell) : interrupt(call, session, cell)));
+    return controlAnswer(await (run ? interruptRun(run, cell) : interruptSession(call, session, cell)));
   },
 });
+
+async function interruptSession(call: Call, name: string, cell: number | undefined): Promise<ControlResult> {
+  const session = sessionNamed(call, name);
+  const { history } = session;
+  const named = cell === undefined ? undefined : history.cell(cell);
+  const wasLoading = !named && history.state.timeline.loading !== undefined;
+  const interrupted = session.interrupt(call.caller, named && (({ number }) => number === cell));
+  const { running, dropped } = interrupted;
+  if (running !== undefined)
+    await history.until(() =>
+      Boolean(history.cell(running).outcome ?? history.cell(running).interruptIgnored),
+    );
+  const inbox = session.inbox(call.caller);
+  const hasUnreadOutput = inbox.acknowledge([running ?? [], dropped].flat()).length > 0;
+  return {
+    ...interruptResult(history, { ...interrupted, named: named !== undefined, wasLoading, hasUnreadOutput }),
+    warning: warningOf(session, inbox.takeNews()),
+  };
+}
+
+async function interruptRun(run: Run, cell: number | undefined): Promise<ControlResult> {
+  const { history } = run;
+  const stopped = run.interrupt(cell && history.cell(cell).number);
+  await history.until(
+    ({ unfinished }) => !stopped.some((each) => unfinished.includes(each)),
+    INTERRUPT_GRACE_S * 1000,
+  );
+  return runInterruptResult(run.header.id, stopped);
+}

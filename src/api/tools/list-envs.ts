@@ -1,15 +1,15 @@
 import * as z from 'zod';
-import { envLine, listEnvs } from '../../envs/list.js';
+import { envLine } from '../../envs/list.js';
 import { defineTool } from '../tool.js';
 
-const MOST_ENVS = 200;
+const MAX_ENVS = 200;
 
 export default defineTool({
   name: 'list_envs',
   toolset: 'envs',
   title: 'List envs',
   description: () =>
-    `Lists up to ${MOST_ENVS} envs that execute can use, with language, version and main packages: venvs, conda envs, pyenv versions, Jupyter kernels such as R, and remote servers. For a remote "gpu", "gpu:ir" starts that kernelspec, and "gpu:<notebook path or kernel id>" joins a running kernel. It only reads files. For running work, use list_sessions.`,
+    `Lists up to ${MAX_ENVS} envs that execute can use, with language, version and main packages: venvs, conda envs, pyenv versions, Jupyter kernels such as R, and remote servers. For a remote "gpu", "gpu:ir" starts that kernelspec, and "gpu:<notebook path or kernel id>" joins a running kernel. It only reads files. For running work, use list_sessions.`,
   annotations: { readOnlyHint: true, destructiveHint: false, idempotentHint: true, openWorldHint: false },
   input: {},
   output: {
@@ -31,13 +31,13 @@ export default defineTool({
       .describe('The envs.'),
     omitted: z.int().optional().describe('How many more there are.'),
   },
-  run: (_, { caller }) => {
-    const all = listEnvs(caller);
-    const envs = all.slice(0, MOST_ENVS);
+  run: ({ envs: installed, caller }) => {
+    const all = installed.list(caller);
+    const envs = all.slice(0, MAX_ENVS);
     const omitted = all.length - envs.length || undefined;
-    return Promise.resolve({
+    return {
       text: [...envs.map(envLine), ...(omitted ? [`[and ${omitted} more]`] : [])].join('\n'),
       data: { envs, omitted },
-    });
+    };
   },
 });

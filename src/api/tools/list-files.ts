@@ -1,15 +1,27 @@
 import * as z from 'zod';
-import { size } from '../../util/format.js';
-import { listFiles, type Listing } from '../../files/calls.js';
+import { mimeOf } from '../../files/mime.js';
+import { failMissing, folderOf, siblingsOf } from '../../files/open.js';
+import { fileLine } from '../../replies/listings.js';
+import { historyNamed } from '../lookup.js';
 import { cellFields, sessionOrRunParameter } from '../schemas.js';
-import { defineTool } from '../tool.js';
+import { fitting } from '../search.js';
+import { defineTool, type Fields } from '../tool.js';
 
-function line({ name, type, bytes = 0, modified, mime }: Listing['files'][number]): string {
-  const facts = [type === 'link' && 'link', mime && `${size(bytes)}, ${mime}`, modified]
-    .filter(Boolean)
-    .join(', ');
-  return `${name}${type === 'folder' ? '/' : ''}${facts && ` (${facts})`}`;
-}
+const output = {
+  session: cellFields.session,
+  files: z
+    .array(
+      z.object({
+        name: z.string().describe("Its path inside the session's folder."),
+        type: z.enum(['file', 'folder', 'link']).describe('What it is.'),
+        bytes: z.int().optional().describe('Its size.'),
+        modified: z.string().optional().describe('When it last changed, in UTC.'),
+        mime: z.string().optional().describe('Its type, by its name.'),
+      }),
+    )
+    .describe('The entries.'),
+  total: z.int().describe('How many there are, which may be more than fit.'),
+};
 
 export default defineTool({
   name: 'list_files',
@@ -24,30 +36,29 @@ export default defineTool({
     detail: z.boolean().optional().describe('true adds sizes, types and times. Default false.'),
     offset: z.int().min(0).optional().describe('Entries to skip. Default 0.'),
   },
-  output: {
-    session: cellFields.session,
-    files: z
-      .array(
-        z.object({
-          name: z.string().describe("Its path inside the session's folder."),
-          type: z.enum(['file', 'folder', 'link']).describe('What it is.'),
-          bytes: z.int().optional().describe('Its size.'),
-          modified: z.string().optional().describe('When it last changed, in UTC.'),
-          mime: z.string().optional().describe('Its type, by its name.'),
-        }),
-      )
-      .describe('The entries.'),
-    total: z.int().describe('How many there are, which may be more than fit.'),
-  },
-  run: async (input, call) => {
-    const data = await listFiles(call, input);
-    const next = (input.offset ?? 0) + data.files.length;
+  output,
+  run: async (call, { session, path = '.', detail, offset = 0 }) => {
+    const { header } = historyNamed(call, session);
+    const folder = await folderOf(call.caller, header);
+    const name = folder.nameOf(path);
+    const listed = await folder.list(name);
+    const all = listed ?? (await siblingsOf(folder, name)).filter((each) => each.name === name);
+    if (!listed && all.length === 0) await failMissing(folder, name);
+    const rest = all
+      .slice(offset)
+      .map((each) =>
+        detail
+          ? { ...each, mime: each.type === 'file' ? mimeOf(each.name) : undefined }
+          : { name: each.name, type: each.type },
+      );
+    const files = fitting(rest, call.caller.options.maxOutputChars);
+    const next = offset + files.length;
+    const tally = `[${files.length} of ${all.length} entries${next < all.length ? `; more at offset ${next}` : ''}]`;
     return {
-      text: [
-        ...data.files.map(line),
-        `[${data.files.length} of ${data.total} entries${next < data.total ? `; more at offset ${next}` : ''}]`,
-      ].join('\n'),
-      data,
+      text: [...files.map(fileLine), tally].join('\n'),
+      data: { session: header.name, files, total: all.length },
     };
   },
 });
+
+export type FileListing = Fields<typeof output>;

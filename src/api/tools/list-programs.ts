@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import { listPrograms } from '../../runs/programs/calls.js';
+import { anyObject, programsOf } from '../programs.js';
+import { fitting, matching } from '../search.js';
 import { defineTool } from '../tool.js';
-import { anyObject } from './program-fields.js';
 
 export default defineTool({
   name: 'list_programs',
@@ -30,15 +30,24 @@ export default defineTool({
       .describe('The best matches first.'),
     total: z.int().describe('How many match.'),
   },
-  run: ({ query }, call) => {
-    const data = listPrograms(call, query);
-    const lines = data.programs.map(
+  run: (call, { query }) => {
+    const all = programsOf(call)
+      .all()
+      .map(({ program, description, input_schema, saved_at }) => ({
+        program,
+        description,
+        input_schema,
+        saved_at,
+      }));
+    const matches = matching(all, query, (each) => `${each.program} ${each.description}`);
+    const programs = fitting(matches, call.caller.options.maxOutputChars);
+    const lines = programs.map(
       ({ program, description, input_schema: schema }) =>
         `${program}: ${description}${schema ? `\n  inputs: ${JSON.stringify(schema)}` : ''}`,
     );
-    return Promise.resolve({
-      text: [...lines, `[${lines.length} of ${data.total} matching programs]`].join('\n'),
-      data,
-    });
+    return {
+      text: [...lines, `[${lines.length} of ${matches.length} matching programs]`].join('\n'),
+      data: { programs, total: matches.length },
+    };
   },
 });

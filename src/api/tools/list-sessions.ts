@@ -1,32 +1,27 @@
 import * as z from 'zod';
-import { count, duration, size } from '../../util/format.js';
-import { describe } from '../../sessions/control.js';
-import type { SessionInfo } from '../../sessions/results.js';
+import { sessionLine } from '../../replies/listings.js';
+import type { Session } from '../../sessions/session.js';
 import { defineTool } from '../tool.js';
 
-function line(session: SessionInfo): string {
-  const {
-    name,
-    status,
-    env,
-    python,
-    language,
-    version,
-    exec_count: cells,
-    pid,
-    memory_bytes: memory,
-  } = session;
-  const facts = [
-    status,
-    count(cells, 'cell'),
-    `env ${env}${language ? ` (${[python ?? language, version].filter(Boolean).join(', ')})` : ''}`,
-    `${session.sandboxed ? 'sandboxed ' : ''}in ${session.cwd}`,
-    pid && `pid ${pid}, up ${duration(session.uptime_s * 1000)}`,
-    memory && size(memory),
-    `notebook ${session.notebook}`,
-  ];
-  return `${name}: ${facts.filter(Boolean).join(', ')}`;
-}
+const sessionInfo = z.object({
+  name: z.string().describe("The session's name."),
+  env: z.string().describe('Its env.'),
+  python: z.string().optional().describe("The interpreter's path."),
+  language: z.string().optional().describe("The kernel's language."),
+  version: z.string().optional().describe("The language's version."),
+  status: z
+    .enum(['starting', 'idle', 'busy', 'input_required', 'hibernated', 'stopped'])
+    .describe('hibernated and stopped mean no kernel; the next cell starts one, with the saved variables.'),
+  uptime_s: z.number().describe("The kernel's age; 0 with no kernel."),
+  exec_count: z.int().describe('Cells sent so far.'),
+  pid: z.int().optional().describe("The kernel's process id."),
+  memory_bytes: z.int().optional().describe("The kernel's resident memory."),
+  notebook: z.string().describe('Its .ipynb, which is kept current.'),
+  sandboxed: z.boolean().optional().describe('True if the sandbox confines it.'),
+  cwd: z.string().describe('The folder that its kernels start in.'),
+});
+
+export type SessionInfo = z.infer<typeof sessionInfo>;
 
 export default defineTool({
   name: 'list_sessions',
@@ -38,36 +33,44 @@ export default defineTool({
   input: {},
   output: {
     workspace: z.string().describe('The folder that these sessions belong to.'),
-    sessions: z
-      .array(
-        z.object({
-          name: z.string().describe("The session's name."),
-          env: z.string().describe('Its env.'),
-          python: z.string().optional().describe("The interpreter's path."),
-          language: z.string().optional().describe("The kernel's language."),
-          version: z.string().optional().describe("The language's version."),
-          status: z
-            .enum(['starting', 'idle', 'busy', 'input_required', 'hibernated', 'stopped'])
-            .describe(
-              'hibernated and stopped mean no kernel; the next cell starts one, with the saved variables.',
-            ),
-          uptime_s: z.number().describe("The kernel's age; 0 with no kernel."),
-          exec_count: z.int().describe('Cells sent so far.'),
-          pid: z.int().optional().describe("The kernel's process id."),
-          memory_bytes: z.int().optional().describe("The kernel's resident memory."),
-          notebook: z.string().describe('Its .ipynb, which is kept current.'),
-          sandboxed: z.boolean().optional().describe('True if the sandbox confines it.'),
-          cwd: z.string().describe('The folder that its kernels start in.'),
-        }),
-      )
-      .describe('The sessions, oldest first.'),
+    sessions: z.array(sessionInfo).describe('The sessions, oldest first.'),
   },
-  run: async (_, { registry, caller }) => {
+  run: async ({ sessions: all, caller }) => {
     const { workspace } = caller.options;
-    const sessions = await Promise.all(registry.of(caller).map(describe));
+    const sessions = await Promise.all(all.of(caller).map(describeSession));
     return {
-      text: sessions.map(line).join('\n') || `No sessions in ${workspace}. execute creates one.`,
+      text: sessions.map(sessionLine).join('\n') || `No sessions in ${workspace}. execute creates one.`,
       data: { workspace, sessions },
     };
   },
 });
+
+function statusOf({ phase, history }: Session): SessionInfo['status'] {
+  const {
+    unfinished: [first],
+    lastStop,
+  } = history.state;
+  if (phase.name === 'starting') return 'starting';
+  if (!('kernel' in phase)) return lastStop === 'hibernated' ? 'hibernated' : 'stopped';
+  return first === undefined ? 'idle' : history.cell(first).prompt ? 'input_required' : 'busy';
+}
+
+export async function describeSession(session: Session): Promise<SessionInfo> {
+  const { header, history, kernel } = session;
+  const { kernel: latest, lastNumber } = history.state;
+  return {
+    name: header.name,
+    env: header.env.name,
+    python: latest?.python ?? header.env.python,
+    language: history.language,
+    version: latest?.version,
+    status: statusOf(session),
+    uptime_s: kernel ? Math.round((Date.now() - kernel.info.startedAt) / 1000) : 0,
+    exec_count: lastNumber,
+    pid: kernel?.info.pid,
+    memory_bytes: await kernel?.memoryBytes(),
+    cwd: header.cwd,
+    sandboxed: header.sandbox && true,
+    notebook: session.notebook.file,
+  };
+}

@@ -1,6 +1,11 @@
-import { reset } from '../../sessions/control.js';
+import { WAIT_S } from '../../config/settings.js';
+import { resetResult } from '../../replies/control.js';
+import { fail } from '../../replies/errors/index.js';
+import { warningOf } from '../../replies/notices.js';
+import { controlAnswer } from '../../replies/text.js';
+import { within } from '../../util/time.js';
+import { sessionNamed } from '../lookup.js';
 import { controlFields, sessionParameter } from '../schemas.js';
-import { controlAnswer } from '../text.js';
 import { defineTool } from '../tool.js';
 
 export default defineTool({
@@ -12,5 +17,21 @@ export default defineTool({
   annotations: { readOnlyHint: false, destructiveHint: true, idempotentHint: false, openWorldHint: false },
   input: { session: sessionParameter },
   output: controlFields,
-  run: async ({ session }, call) => controlAnswer(await reset(call, session)),
+  run: async (call, { session: name }) => {
+    const { sessions, caller, signal } = call;
+    const session = sessionNamed(call, name);
+    sessions.checkRoom(caller, session);
+    const { unfinished, timeline } = session.history.state;
+    const inbox = session.inbox(caller);
+    // What the notices said was lost is lost anyway.
+    const actions = inbox.takeNews().filter((entry) => 'action' in entry);
+    await within(WAIT_S.initial * 1000, session.reset(caller), signal);
+    inbox.acknowledge(unfinished);
+    const { phase } = session;
+    if (caller.kind === 'model' && phase.name === 'stopped' && phase.failure) fail(phase.failure);
+    return controlAnswer({
+      ...resetResult(session, unfinished, timeline.now),
+      warning: warningOf(session, actions),
+    });
+  },
 });

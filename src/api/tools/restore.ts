@@ -1,9 +1,15 @@
 import * as z from 'zod';
-import { restore } from '../../sessions/variables/calls.js';
-import { sessionParameter, waitParameter } from '../schemas.js';
-import { controlAnswer } from '../text.js';
+import { WAIT_S } from '../../config/settings.js';
+import { fail, problems } from '../../replies/errors/index.js';
+import { controlAnswer } from '../../replies/text.js';
+import { targetOf } from '../../sessions/checkpoints/targets.js';
+import type { Session } from '../../sessions/session.js';
+import type { Call } from '../call.js';
+import { instrumentedSession } from '../lookup.js';
+import { sessionName } from '../requests.js';
+import { checkpointFields, sessionParameter, waitParameter, type CheckpointResult } from '../schemas.js';
 import { defineTool } from '../tool.js';
-import { checkpointFields } from './checkpoint-fields.js';
+import { awaitTurn } from '../turns.js';
 
 export default defineTool({
   name: 'restore',
@@ -27,5 +33,40 @@ export default defineTool({
     wait_s: waitParameter,
   },
   output: checkpointFields,
-  run: async (input, call) => controlAnswer(await restore(call, input)),
+  run: async (call, { session: name, checkpoint, into, wait_s = WAIT_S.initial }) => {
+    const { sessions, caller } = call;
+    const session = instrumentedSession(call, name, 'restore');
+    if (into !== undefined)
+      return controlAnswer(await fork(call, session, sessionName(into), checkpoint, wait_s));
+    sessions.checkRoom(caller, session);
+    const turn = session.checkpoints.restore(caller, session.inbox(caller), checkpoint);
+    return controlAnswer(await awaitTurn(call, session, 'restore', turn, wait_s));
+  },
 });
+
+/** The source is only read, so this need not wait for its cells. Half of the wait is for a checkpoint that is due. */
+async function fork(
+  call: Call,
+  source: Session,
+  name: string,
+  checkpoint: string | undefined,
+  waitS: number,
+): Promise<CheckpointResult> {
+  const { sessions, caller, signal } = call;
+  await source.checkpoints.settle(waitS * 500, signal);
+  signal.throwIfAborted();
+  if (sessions.find(caller, name)) fail(problems.sessionExists(name));
+  const target = targetOf(source.history.state.timeline, checkpoint);
+  sessions.checkRoom(caller);
+  const { env, cwd, sandbox, folder, id } = source.header;
+  const session = sessions.create(caller, name, {
+    env,
+    cwd,
+    sandbox,
+    folder,
+    forkOf: { id, name: source.header.name },
+  });
+  const turn = session.checkpoints.fork(caller, source.history, target);
+  void turn.settled.then(({ status }) => (status === 'rejected' ? sessions.remove(session) : undefined));
+  return awaitTurn(call, session, 'restore', turn, waitS / 2);
+}

@@ -1,8 +1,35 @@
+import path from 'node:path';
 import * as z from 'zod';
-import { runNotebook } from '../../sessions/notebook-calls.js';
-import { cellFields, newSessionParameter, waitParameter } from '../schemas.js';
-import { cellAnswer } from '../text.js';
-import { defineTool } from '../tool.js';
+import { resolvePath } from '../../config/platform.js';
+import { readNotebook } from '../../notebooks/read.js';
+import { fail, problems } from '../../replies/errors/index.js';
+import type { Reply } from '../../replies/pictures.js';
+import { cellAnswer } from '../../replies/text.js';
+import { warnings as words } from '../../replies/warnings.js';
+import { isFile, realPath } from '../../util/files.js';
+import { count } from '../../util/format.js';
+import { admit, interruptOnCancel, languageFor, specOf } from '../admission.js';
+import type { Call } from '../call.js';
+import { followCells } from '../follow.js';
+import { rootFor } from '../paths.js';
+import { sessionName } from '../requests.js';
+import { cellFields, newSessionParameter, waitParameter, type CellResult } from '../schemas.js';
+import { defineTool, type Fields } from '../tool.js';
+
+const input = {
+  session: newSessionParameter,
+  path: z
+    .string()
+    .describe('The .ipynb or .py file, absolute or relative to the session\'s folder, e.g. "load.ipynb".'),
+  cells: z
+    .string()
+    .optional()
+    .describe(
+      'Which code cells, counted from 1, e.g. "1-3,7,9-". Default: all but those tagged skip-execution.',
+    ),
+  env: z.string().optional().describe('Env for a new session, as in execute. Default "default".'),
+  wait_s: waitParameter,
+};
 
 export default defineTool({
   name: 'run_notebook',
@@ -11,20 +38,72 @@ export default defineTool({
   description: () =>
     'Runs the code cells of an existing .ipynb or "# %%" script as cells of a session, in order, and stops at the first error. The file is never changed, and its variables are then there for execute. A new session starts in the file\'s folder. If it outlasts wait_s it goes on, and wait follows it to the end. The code has the rights and output limits of execute.',
   annotations: { readOnlyHint: false, destructiveHint: true, idempotentHint: false, openWorldHint: true },
-  input: {
-    session: newSessionParameter,
-    path: z
-      .string()
-      .describe('The .ipynb or .py file, absolute or relative to the session\'s folder, e.g. "load.ipynb".'),
-    cells: z
-      .string()
-      .optional()
-      .describe(
-        'Which code cells, counted from 1, e.g. "1-3,7,9-". Default: all but those tagged skip-execution.',
-      ),
-    env: z.string().optional().describe('Env for a new session, as in execute. Default "default".'),
-    wait_s: waitParameter,
-  },
+  input,
   output: cellFields,
-  run: async (input, call) => cellAnswer(await runNotebook(call, input)),
+  run: async (call, request) => cellAnswer(await runNotebook(call, request)),
 });
+
+function runNotebook(call: Call, request: Fields<typeof input>): Promise<Reply<CellResult>> {
+  const { sessions, caller } = call;
+  const name = sessionName(request.session);
+  const existing = sessions.find(caller, name);
+  const bases = [existing?.header.cwd ?? caller.options.workspace, caller.options.workspace];
+  const places = bases.map((base) => resolvePath(caller.machine, base, request.path));
+  const file = places.find(isFile) ?? places[0] ?? request.path;
+  const { cells, language } = readNotebook(file, rootFor(caller, existing?.header, file));
+  const ours = languageFor(call, name, request.env);
+  if (language && ours && language.replace(/^i?python\d*$/, 'python') !== ours)
+    fail(problems.otherLanguage(file, language, ours));
+
+  const all = cells.map((cell, index) => ({ ...cell, index: index + 1 }));
+  const named =
+    request.cells === undefined
+      ? undefined
+      : selection(request.cells, all.length).flatMap((index) => all[index - 1] ?? []);
+  const chosen = (named ?? all.filter(({ skip }) => !skip)).filter(({ code }) => code.trim() !== '');
+  const specs = chosen.map(({ code, index }) => ({
+    index,
+    spec: specOf(caller, { code }, ours ?? 'python'),
+  }));
+  if (specs.length === 0) fail(problems.badNotebook(file, 'it has no code to run'));
+
+  const { session, warnings } = admit(call, name, {
+    env: request.env,
+    cwd: existing || ours === undefined ? undefined : path.dirname(file),
+  });
+  const { env, cwd } = session.header;
+  if (!env.remote && cwd !== realPath(path.dirname(file))) warnings.push(words.notebookElsewhere(cwd));
+  const tagged = named ? 0 : all.filter(({ skip }) => skip).length;
+  if (tagged > 0) warnings.push(words.taggedCells(tagged));
+  const first = session.submitNotebook(file, specs, caller);
+  interruptOnCancel(call, () => session.interrupt(caller, ({ spec }) => spec.batch?.first === first));
+  return followCells(call, session, {
+    first,
+    last: first + specs.length - 1,
+    waitS: request.wait_s,
+    whole: true,
+    warnings,
+  });
+}
+
+/** Numbers from 1, in the order given. */
+function selection(text: string, total: number): number[] {
+  const refuse = (fault: string): never =>
+    fail(
+      problems.badArgument(
+        'cells',
+        fault,
+        `numbers and ranges such as "1-3,7,9-". This notebook has ${count(total, 'code cell')}.`,
+      ),
+    );
+  return text
+    .replace(/^\s*\[|\]\s*$/g, '')
+    .split(',')
+    .flatMap((part) => {
+      const [, first, dash, last] =
+        /^\s*(\d+)\s*(?:(-)\s*(\d*)\s*)?$/.exec(part) ?? refuse('is not a list of numbers and ranges');
+      const [from, to] = [Number(first), dash ? Number(last || total) : Number(first)];
+      if (from < 1 || to > total || from > to) refuse(`has ${part.trim()}, which is out of range`);
+      return Array.from({ length: to - from + 1 }, (_, step) => from + step);
+    });
+}

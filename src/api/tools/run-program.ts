@@ -1,9 +1,8 @@
 import * as z from 'zod';
-import { startProgram } from '../../runs/programs/calls.js';
+import { runAnswer } from '../../replies/text.js';
+import { anyObject, programParameters, RUNS_CODE, startProgram } from '../programs.js';
 import { runFields } from '../schemas.js';
-import { runAnswer } from '../text.js';
 import { defineTool } from '../tool.js';
-import { anyObject, programParameters, RUNS_CODE } from './program-fields.js';
 
 export default defineTool({
   name: 'run_program',
@@ -30,5 +29,5 @@ The script is sandboxed, with no files or network, but its calls act for real. F
     ...programParameters,
   },
   output: runFields,
-  run: async (input, call) => runAnswer(await startProgram(call, input)),
+  run: async (call, request) => runAnswer(await startProgram(call, request)),
 });

@@ -1,9 +1,9 @@
 import * as z from 'zod';
-import { startSaved } from '../../runs/programs/calls.js';
+import { fail, problems } from '../../replies/errors/index.js';
+import { runAnswer } from '../../replies/text.js';
+import { programParameters, programsOf, RUNS_CODE, startProgram } from '../programs.js';
 import { runFields } from '../schemas.js';
-import { runAnswer } from '../text.js';
 import { defineTool } from '../tool.js';
-import { programParameters, RUNS_CODE } from './program-fields.js';
 
 export default defineTool({
   name: 'run_saved_program',
@@ -14,5 +14,16 @@ export default defineTool({
   annotations: RUNS_CODE,
   input: { program: z.string().describe('Its id, e.g. "prog-1a2b3c4d5e".'), ...programParameters },
   output: runFields,
-  run: async (input, call) => runAnswer(await startSaved(call, input)),
+  run: async (call, { program, ...request }) => {
+    const programs = programsOf(call);
+    const saved =
+      programs.get(program.trim()) ??
+      fail(
+        problems.unknownProgram(
+          program,
+          programs.all().map((each) => each.program),
+        ),
+      );
+    return runAnswer(await startProgram(call, { ...saved, ...request }));
+  },
 });

@@ -1,24 +1,13 @@
 import * as z from 'zod';
-import { searchFunctions } from '../../runs/programs/calls.js';
-import type { FunctionInfo } from '../../runs/programs/upstream.js';
+import { problemOf } from '../../replies/errors/index.js';
+import { functionText } from '../../replies/listings.js';
+import { warnings } from '../../replies/warnings.js';
+import { serverNames } from '../../runs/programs/servers.js';
+import { Upstream } from '../../runs/programs/upstream.js';
+import { anyObject } from '../programs.js';
 import { warning } from '../schemas.js';
+import { fitting, matching } from '../search.js';
 import { defineTool } from '../tool.js';
-import { anyObject } from './program-fields.js';
-
-function functionText({
-  name,
-  description = '',
-  input_schema: takes,
-  output_schema: gives,
-}: FunctionInfo): string {
-  return [
-    `${name}: ${description}`,
-    `  takes: ${JSON.stringify(takes)}`,
-    gives && `  returns: ${JSON.stringify(gives)}`,
-  ]
-    .filter(Boolean)
-    .join('\n');
-}
 
 export default defineTool({
   name: 'search_functions',
@@ -47,14 +36,24 @@ export default defineTool({
     total: z.int().describe('How many match.'),
     warning,
   },
-  run: async ({ query }, call) => {
-    const data = await searchFunctions(call, query);
-    const tally = `[${data.functions.length} of ${data.total} matching functions]`;
+  run: async ({ caller }, { query }) => {
+    const servers = serverNames(caller);
+    const upstream = new Upstream(caller);
+    const listings = await Promise.allSettled(servers.map((name) => upstream.functionsOf(name)));
+    await upstream.close();
+    const all = listings.flatMap((each) => (each.status === 'fulfilled' ? each.value : []));
+    const faults = listings.flatMap((each) =>
+      each.status === 'rejected' ? problemOf(each.reason).message : [],
+    );
+    const warning = servers.length === 0 ? warnings.noServers : faults.join(' ') || undefined;
+    const matches = matching(all, query, (each) => `${each.name} ${each.description ?? ''}`);
+    const functions = fitting(matches, caller.options.maxOutputChars);
+    const tally = `[${functions.length} of ${matches.length} matching functions]`;
     return {
-      text: [...data.functions.map(functionText), tally, data.warning && `[warning: ${data.warning}]`]
+      text: [...functions.map(functionText), tally, warning && `[warning: ${warning}]`]
         .filter(Boolean)
         .join('\n'),
-      data,
+      data: { functions, total: matches.length, warning },
     };
   },
 });

@@ -1,6 +1,10 @@
-import { shutdown } from '../../sessions/control.js';
+import { WAIT_S } from '../../config/settings.js';
+import { shutdownResult } from '../../replies/control.js';
+import { newsInWords } from '../../replies/notices.js';
+import { controlAnswer } from '../../replies/text.js';
+import { within } from '../../util/time.js';
+import { sessionName } from '../requests.js';
 import { controlFields, sessionParameter } from '../schemas.js';
-import { controlAnswer } from '../text.js';
 import { defineTool } from '../tool.js';
 
 export default defineTool({
@@ -12,5 +16,16 @@ export default defineTool({
   annotations: { readOnlyHint: false, destructiveHint: true, idempotentHint: true, openWorldHint: false },
   input: { session: sessionParameter },
   output: controlFields,
-  run: async ({ session }, call) => controlAnswer(await shutdown(call, session)),
+  run: async ({ sessions, caller }, { session: name }) => {
+    const session = sessions.get(caller, sessionName(name));
+    const { history } = session;
+    const { unfinished, readers } = history.state;
+    // A remote server can take longer, and the work goes on.
+    await within(WAIT_S.initial * 1000, sessions.remove(session, caller));
+    const meanwhile = history.state.readers.activity
+      .slice(readers.activity.size)
+      .filter((entry) => 'notice' in entry);
+    const warning = newsInWords(history, meanwhile.toArray()).join(' ') || undefined;
+    return controlAnswer({ ...shutdownResult(session, unfinished), warning });
+  },
 });

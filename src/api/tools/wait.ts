@@ -1,9 +1,29 @@
 import * as z from 'zod';
-import { runNamed, waitForRun } from '../../runs/calls.js';
-import { wait } from '../../sessions/calls.js';
-import { cellFields, runFields, sessionOrRunParameter, waitParameter } from '../schemas.js';
-import { cellAnswer, runAnswer } from '../text.js';
-import { defineTool } from '../tool.js';
+import { fail, hints, problems } from '../../replies/errors/index.js';
+import type { Reply } from '../../replies/pictures.js';
+import { cellAnswer, runAnswer } from '../../replies/text.js';
+import { batchEnd } from '../../sessions/state.js';
+import type { Call } from '../call.js';
+import { followCells, followRun } from '../follow.js';
+import { runNamed, sessionNamed } from '../lookup.js';
+import { cellFields, runFields, sessionOrRunParameter, waitParameter, type CellResult } from '../schemas.js';
+import { defineTool, type Fields } from '../tool.js';
+
+const input = {
+  session: sessionOrRunParameter,
+  cell: z
+    .int()
+    .min(1)
+    .optional()
+    .describe('Cell number, from 1. Default: the oldest cell that is unfinished or has unread output.'),
+  wait_s: waitParameter,
+  input: z
+    .string()
+    .optional()
+    .describe(
+      'The answer to a prompt from input(), getpass() or the debugger; "\\n" for an empty line. It is not stored.',
+    ),
+};
 
 export default defineTool({
   name: 'wait',
@@ -12,24 +32,38 @@ export default defineTool({
   description: () =>
     'Waits for a cell that execute left "running", "queued" or "input_required", and returns its new output as soon as it ends or asks for input. Given a finished cell, it returns that whole result again. Given a run, it returns all its results, or with cell one snippet\'s. It starts no code, though an input lets the cell go on. Output limits are those of execute; to stop a cell, use interrupt.',
   annotations: { readOnlyHint: false, destructiveHint: true, idempotentHint: false, openWorldHint: true },
-  input: {
-    session: sessionOrRunParameter,
-    cell: z
-      .int()
-      .min(1)
-      .optional()
-      .describe('Cell number, from 1. Default: the oldest cell that is unfinished or has unread output.'),
-    wait_s: waitParameter,
-    input: z
-      .string()
-      .optional()
-      .describe(
-        'The answer to a prompt from input(), getpass() or the debugger; "\\n" for an empty line. It is not stored.',
-      ),
-  },
+  input,
   output: z.object({ ...cellFields, ...runFields }).partial().shape,
-  run: async (input, call) => {
-    const run = runNamed(call, input.session);
-    return run ? runAnswer(await waitForRun(call, run, input)) : cellAnswer(await wait(call, input));
+  run: async (call, request) => {
+    const run = runNamed(call, request.session);
+    if (!run) return cellAnswer(await waitInSession(call, request));
+    if (request.input !== undefined) fail(problems.noPrompt());
+    return runAnswer(await followRun(call, run, { cell: request.cell, waitS: request.wait_s }));
   },
 });
+
+function waitInSession(call: Call, request: Fields<typeof input>): Promise<Reply<CellResult>> {
+  const { cell, input: answer, wait_s: waitS } = request;
+  const session = sessionNamed(call, request.session);
+  const { history } = session;
+  const { state } = history;
+  if (answer !== undefined) {
+    if (cell !== undefined && !history.cell(cell).prompt) fail(problems.noPrompt());
+    const first = session.answer(answer.replace(/\r?\n$/, ''), call.caller);
+    return followCells(call, session, { first, last: batchEnd(history.cell(first)), waitS, whole: false });
+  }
+  if (cell !== undefined) {
+    // A notebook's cell that is not queued yet is reached by way of those before it.
+    const plan = state.plans.find(({ first, next, specs }) => next <= cell && cell < first + specs.length);
+    if (plan) return followCells(call, session, { first: plan.next - 1, last: cell, waitS, whole: false });
+    return followCells(call, session, {
+      first: cell,
+      waitS,
+      whole: history.cell(cell).outcome !== undefined,
+    });
+  }
+  const next = session.inbox(call.caller).next();
+  if (next) return followCells(call, session, { ...next, waitS, whole: false });
+  const { number: first } = history.cell(state.lastRun ?? Math.max(state.lastNumber, 1));
+  return followCells(call, session, { first, waitS, whole: false, hint: hints.nothingNew });
+}

@@ -3,7 +3,7 @@ import { SELF } from '../../config/installation.js';
 import { recordOf } from '../../util/values.js';
 import { McpClient } from '../../relay/client.js';
 import { connect, greet } from '../../relay/connect.js';
-import type { Live } from '../../sessions/progress.js';
+import type { Live } from '../../replies/progress.js';
 import type { Context } from './command.js';
 
 export class Client extends McpClient {

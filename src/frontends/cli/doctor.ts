@@ -8,12 +8,12 @@ import { healthText } from '../../envs/health.js';
 import { Envs } from '../../envs/index.js';
 import { envLine, listEnvs } from '../../envs/list.js';
 import { DEFAULT_ENV, resolveEnv } from '../../envs/resolve.js';
-import type { Overview } from '../../sessions/results.js';
+import type { Overview } from '../../api/operations/overview.js';
 import { Client } from './client.js';
 import { table, type Command, type Context } from './command.js';
 
 function callerOf({ options, machine }: Context): Caller {
-  return { options, machine, kind: 'person', seen: new Set() };
+  return { options, machine, kind: 'person', connection: 'doctor' };
 }
 
 export const envs: Command = {

@@ -5,8 +5,8 @@ import { deferred } from '../../util/time.js';
 import { stringOf } from '../../util/values.js';
 import { size } from '../../util/format.js';
 import { endLine } from '../../outputs/text.js';
-import type { Live } from '../../sessions/progress.js';
-import type { CellResult, CellStatus } from '../../sessions/results.js';
+import type { Live } from '../../replies/progress.js';
+import type { CellResult, CellStatus } from '../../api/schemas.js';
 import type { Command } from './command.js';
 import { connectTo } from './sessions.js';
 

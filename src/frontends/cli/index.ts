@@ -15,7 +15,7 @@ import { audit, serve, token } from './serve.js';
 import { control, exportSession, ls } from './sessions.js';
 import { logs, prune, stop } from './maintenance.js';
 
-const COMMANDS = new Map<string, Command>(
+const COMMANDS: ReadonlyMap<string, Command> = new Map<string, Command>(
   Object.entries({
     ls,
     open,

@@ -68,7 +68,7 @@ function subcommand(name: string, { usage, help, flags }: Command): Program {
 }
 
 /** Any flag may stand anywhere on the line, before its command too. */
-export function parseLine(argv: string[], commands: Map<string, Command>): ParsedLine {
+export function parseLine(argv: string[], commands: ReadonlyMap<string, Command>): ParsedLine {
   const known: Flags = { ...serverOptions(), ...GENERAL };
   for (const command of commands.values()) Object.assign(known, command.flags);
   const program = programWith('kernelmux', known);
@@ -136,7 +136,7 @@ export function commandHelp(name: string, command: Command, all: boolean): strin
   return helpText(program);
 }
 
-export function generalHelp(commands: Map<string, Command>, all: boolean): string {
+export function generalHelp(commands: ReadonlyMap<string, Command>, all: boolean): string {
   const program = programWith('kernelmux', { ...GENERAL, ...serverOptions(all) })
     .usage('[COMMAND] [OPTIONS]')
     .description('tmux for Jupyter kernels. With no command, it serves MCP on stdio');

@@ -3,7 +3,7 @@ import { fail, KernelmuxError, problems } from '../../replies/errors/index.js';
 import { stringOf } from '../../util/values.js';
 import { count } from '../../util/format.js';
 import type { ServeSettings } from '../mcp/admin.js';
-import { audited, readAudit } from '../../store/audit.js';
+import { AuditLog, readAudit } from '../../store/audit.js';
 import { addToken, listTokens, removeToken } from '../../store/tokens.js';
 import { Client } from './client.js';
 import { table, wholeNumber, type Command, type Context, type CommandOutput } from './command.js';
@@ -94,7 +94,7 @@ export const token: Command = {
   help: 'Manage HTTP tokens: `add OWNER`, `list`, or `revoke` with an id or an owner',
   run: (context) => {
     const report = manage(context);
-    audited(context, 'cli', { tool: `token ${context.args[0] ?? ''}` })('ok');
+    new AuditLog().record(context, 'cli', { tool: `token ${context.args[0] ?? ''}` }, 'ok');
     return report;
   },
 };

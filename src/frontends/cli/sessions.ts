@@ -4,9 +4,10 @@ import { fail, problems } from '../../replies/errors/index.js';
 import { variable } from '../../config/platform.js';
 import { envVarOf } from '../../config/settings.js';
 import { count, size } from '../../util/format.js';
-import type { Saved } from '../../sessions/notebook-calls.js';
-import { sessionName } from '../../sessions/requests.js';
-import type { ControlResult, Overview } from '../../sessions/results.js';
+import type { ToolResult } from '../../api/tools/index.js';
+import { sessionName } from '../../api/requests.js';
+import type { ControlResult } from '../../api/schemas.js';
+import type { Overview } from '../../api/operations/overview.js';
 import { Client } from './client.js';
 import { table, type Command, type Context } from './command.js';
 
@@ -84,7 +85,7 @@ export const exportSession: Command = {
     const [session = '', file = `${sessionName(session)}.ipynb`] = context.args;
     const saved = await (
       await connectTo(context, session)
-    ).tool<Saved>('save_notebook', { session, path: path.resolve(file) });
+    ).tool<ToolResult<'save_notebook'>>('save_notebook', { session, path: path.resolve(file) });
     return {
       text: [`Saved ${count(saved.cells, 'cell')} to ${saved.path}`, saved.warning]
         .filter(Boolean)

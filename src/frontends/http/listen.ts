@@ -1,4 +1,4 @@
-/** What every HTTP door has in common: listening, errors as JSON, bounded bodies and event streams. */
+/** What every HTTP frontend has in common: listening, errors as JSON, bounded bodies and event streams. */
 import { once } from 'node:events';
 import http from 'node:http';
 import net from 'node:net';
@@ -75,16 +75,16 @@ export async function listen(app: App, host: string, port: number): Promise<List
 }
 
 /** Undefined for a body that is not JSON. */
-export async function jsonBody(c: HttpContext, mostBytes: number): Promise<unknown> {
+export async function jsonBody(c: HttpContext, maxBytes: number): Promise<unknown> {
   if (!/^application\/json\s*(;|$)/i.test(c.req.header('content-type') ?? ''))
     fail(problems.wrongMediaType('application/json'));
   const refuse = (): never =>
-    fail(problems.tooLarge('The body', 'maxBodyBytes', mostBytes, 'Send data as files, with POST /upload.'));
-  if (Number(c.req.header('content-length')) > mostBytes) refuse();
+    fail(problems.tooLarge('The body', 'maxBodyBytes', maxBytes, 'Send data as files, with POST /upload.'));
+  if (Number(c.req.header('content-length')) > maxBytes) refuse();
   const chunks: Buffer[] = [];
   let bytes = 0;
   for await (const chunk of c.env.incoming.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
-    if ((bytes += chunk.length) > mostBytes) refuse();
+    if ((bytes += chunk.length) > maxBytes) refuse();
     chunks.push(chunk);
   }
   return parseJson(

@@ -4,13 +4,12 @@ import type { Caller } from '../../config/caller.js';
 import { fail, problems } from '../../replies/errors/index.js';
 import { realPath } from '../../util/files.js';
 import { DEFAULT_TOOLSETS, type Options } from '../../config/settings.js';
-import { audited, type Door } from '../../store/audit.js';
+import type { AuditLog, Transport } from '../../store/audit.js';
 import { digestOf } from '../../store/programs.js';
 import { checkToken } from '../../store/tokens.js';
 import type { HttpContext } from './listen.js';
 
-const MOST_USER_CHARS = 200;
-const MOST_REMEMBERED = 10_000;
+const MAX_USER_CHARS = 200;
 /** Of the requests that are turned away, so many a minute are logged. More could push the real entries out. */
 const REFUSALS_LOGGED = 30;
 
@@ -39,12 +38,11 @@ export class Owners {
   private readonly root: string;
   private readonly allowances = new Map<string, Allowance>();
   private readonly refusals = new Allowance(REFUSALS_LOGGED);
-  /** A request of the newest protocol has no connection to remember its sessions by. */
-  private readonly seen = new Map<string, Set<string>>();
 
   constructor(
     private readonly operator: Caller,
     sandbox: boolean,
+    private readonly audit: AuditLog,
   ) {
     const { toolsets, home } = operator.options;
     this.options = {
@@ -55,7 +53,7 @@ export class Owners {
     this.root = path.join(realPath(home), 'owners');
   }
 
-  admit(c: HttpContext, door: Door): Caller {
+  admit(c: HttpContext, transport: Transport): Caller {
     const { options } = this;
     const bearer = /^Bearer +(\S+)$/i.exec(c.req.header('authorization') ?? '')?.[1];
     const token = [bearer, c.req.header('x-api-key')]
@@ -74,12 +72,15 @@ export class Owners {
     const waitS = token ? allowance.take() : 0;
     if (!token || waitS > 0) {
       const problem = token ? problems.rateLimited(options.maxRequestsPerMinute) : problems.unauthorized();
-      if (this.refusals.take() === 0) audited({ options, owner }, door, { tool: c.req.method })(problem.code);
+      if (this.refusals.take() === 0)
+        this.audit.record({ options, owner }, transport, { tool: c.req.method }, problem.code);
       if (token) c.env.outgoing.setHeader('Retry-After', waitS);
       fail(problem);
     }
+    // REST and MCP's newest protocol have no connections, so all the requests with one token count as one.
+    const connection = `${transport}:${token.id}`;
     return this.asUser(
-      { ...this.operator, options, kind: 'model', owner },
+      { ...this.operator, options, kind: 'model', owner, connection },
       c.req.header('user-id') ?? c.req.query('user_id'),
     );
   }
@@ -88,12 +89,9 @@ export class Owners {
   asUser(caller: Caller, given: string | null | undefined): Caller {
     const { owner = fail(problems.unauthorized()) } = caller;
     const user = given || owner.user;
-    if (user !== undefined && user.length > MOST_USER_CHARS)
-      fail(problems.badBody(`user_id is over ${MOST_USER_CHARS} characters`));
+    if (user !== undefined && user.length > MAX_USER_CHARS)
+      fail(problems.badBody(`user_id is over ${MAX_USER_CHARS} characters`));
     const workspace = user === undefined ? owner.space : path.join(owner.space, digestOf(user).slice(0, 24));
-    if (this.seen.size > MOST_REMEMBERED) this.seen.clear();
-    const seen = this.seen.get(workspace) ?? new Set();
-    this.seen.set(workspace, seen);
-    return { ...caller, options: { ...caller.options, workspace }, owner: { ...owner, user }, seen };
+    return { ...caller, options: { ...caller.options, workspace }, owner: { ...owner, user } };
   }
 }

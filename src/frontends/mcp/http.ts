@@ -5,8 +5,8 @@ import {
   isLegacyRequest,
   WebStandardStreamableHTTPServerTransport,
 } from '@modelcontextprotocol/server';
-import type { Caller } from '../../config/caller.js';
-import type { Host } from './admin.js';
+import type { Api } from '../../api/api.js';
+import { newConnection, type Caller } from '../../config/caller.js';
 import { createServer } from './server.js';
 import { jsonBody, type HttpContext } from '../http/listen.js';
 
@@ -26,11 +26,11 @@ export class McpEndpoint {
   /** By id, the least recently used first. */
   private readonly connections = new Map<string, Connection>();
   private readonly modern = createMcpHandler(
-    ({ authInfo }) => createServer(this.host, authInfo?.extra?.caller as Caller),
+    ({ authInfo }) => createServer(this.api, authInfo?.extra?.caller as Caller),
     { legacy: 'reject' },
   );
 
-  constructor(private readonly host: Host) {}
+  constructor(private readonly api: Api) {}
 
   async handle(c: HttpContext, caller: Caller): Promise<Response> {
     const isPost = c.req.method === 'POST';
@@ -68,7 +68,7 @@ export class McpEndpoint {
   }
 
   private async connect(given: Caller): Promise<Connection['transport']> {
-    const caller = { ...given, seen: new Set<string>() };
+    const caller = { ...given, connection: newConnection() };
     const transport: Connection['transport'] = new WebStandardStreamableHTTPServerTransport({
       sessionIdGenerator: randomUUID,
       onsessioninitialized: (id) => {
@@ -80,7 +80,7 @@ export class McpEndpoint {
       },
     });
     transport.onclose = () => void this.connections.delete(transport.sessionId ?? '');
-    await createServer(this.host, caller).connect(transport);
+    await createServer(this.api, caller).connect(transport);
     return transport;
   }
 }

@@ -10,18 +10,17 @@ import {
   type Resource,
 } from '@modelcontextprotocol/server';
 import type { Caller } from '../../config/caller.js';
-import { namesIn, statOf } from '../../util/files.js';
+import { statOf } from '../../util/files.js';
 import { size } from '../../util/format.js';
-import type { Registry } from '../../sessions/registry.js';
-import type { Session } from '../../sessions/session.js';
-import { audited, doorOf } from '../../store/audit.js';
+import type { Api } from '../../api/api.js';
+import { findKeptFile, listKeptFiles, type CellFile } from '../../api/operations/kept-files.js';
+import { transportOf } from '../../store/audit.js';
 
 const ROOT = 'kernelmux://sessions/';
 const URI =
   /^kernelmux:\/\/sessions\/([^/]+)\/(?:notebook\.ipynb|cells\/(\d+)\/(output\.txt|display-\d+\.\w+))$/;
 /** A stdio message over 10 MiB closes the connection, and escaping or base64 adds to the size. */
-const MOST_BYTES = 4_000_000;
-const LISTED_CELLS = 50;
+const MAX_BYTES = 4_000_000;
 const TYPES: Record<string, string | undefined> = {
   '.ipynb': 'application/x-ipynb+json',
   '.txt': 'text/plain',
@@ -54,17 +53,23 @@ const TEMPLATES = [
   },
 ];
 
-export function addResources({ server }: McpServer, registry: Registry, caller: Caller): void {
+export function addResources({ server }: McpServer, api: Api, caller: Caller): void {
   server.registerCapabilities({ resources: {} });
   server.setRequestHandler('resources/templates/list', () => ({ resourceTemplates: TEMPLATES }));
-  server.setRequestHandler('resources/list', () => ({
-    resources: registry.of(caller).flatMap(resourcesOf),
+  server.setRequestHandler('resources/list', (_, { mcpReq: { signal } }) => ({
+    resources: api
+      .run({ caller, signal }, listKeptFiles)
+      .flatMap(({ session, files }) => resourcesOf(session, files)),
   }));
-  server.setRequestHandler('resources/read', async ({ params: { uri } }) => {
-    const [, name = '', cell, file] = URI.exec(uri) ?? [];
-    const session = registry.of(caller).find(({ header }) => header.name === decoded(name));
-    const found = session && (await locate(session, Number(cell), file));
-    audited(caller, doorOf(caller), { tool: 'resources/read', session: decoded(name) })(
+  server.setRequestHandler('resources/read', async ({ params: { uri } }, { mcpReq: { signal } }) => {
+    const [, encoded = '', cell, name] = URI.exec(uri) ?? [];
+    const session = decoded(encoded);
+    const wanted = name === undefined ? undefined : { cell: Number(cell), name };
+    const found = await api.run({ caller, signal }, findKeptFile, session, wanted);
+    api.audit.record(
+      caller,
+      transportOf(caller),
+      { tool: 'resources/read', session },
       found ? 'ok' : 'not_found',
     );
     if (!found) throw new ResourceNotFoundError(uri);
@@ -80,43 +85,26 @@ function decoded(name: string): string {
   }
 }
 
-function resourcesOf({ header, ledger }: Session): Resource[] {
+function resourcesOf(session: string, files: CellFile[]): Resource[] {
   const resource = (tail: string, name: string): Resource => ({
-    uri: `${ROOT}${encodeURIComponent(header.name)}/${tail}`,
-    name: `${header.name}: ${name}`,
+    uri: `${ROOT}${encodeURIComponent(session)}/${tail}`,
+    name: `${session}: ${name}`,
     mimeType: TYPES[path.extname(tail)],
   });
-  const cells = namesIn(ledger.paths.folder)
-    .map(Number)
-    .filter(Number.isInteger)
-    .sort((a, b) => a - b);
-  const files = cells.slice(-LISTED_CELLS).flatMap((cell) =>
-    namesIn(ledger.paths.cell(cell))
-      .filter((name) => TYPES[path.extname(name)])
-      .slice(0, LISTED_CELLS)
-      .map((name) => resource(`cells/${cell}/${name}`, `cell ${cell}, ${name}`)),
-  );
-  return [resource('notebook.ipynb', 'notebook'), ...files];
-}
-
-async function locate(
-  { ledger, notebook }: Session,
-  number: number,
-  name: string | undefined,
-): Promise<string | undefined> {
-  const cell = ledger.cells.get(number);
-  if (name === undefined) await notebook.flush();
-  else if (cell && name === 'output.txt') ledger.outputOf(cell).syncTranscript();
-  const file = name === undefined ? notebook.file : path.join(ledger.paths.cell(number), name);
-  return statOf(file)?.isFile() ? file : undefined;
+  return [
+    resource('notebook.ipynb', 'notebook'),
+    ...files
+      .filter(({ name }) => TYPES[path.extname(name)])
+      .map(({ cell, name }) => resource(`cells/${cell}/${name}`, `cell ${cell}, ${name}`)),
+  ];
 }
 
 async function contentOf(uri: string, file: string): Promise<ReadResourceResult['contents'][number]> {
   const bytes = statOf(file)?.size ?? 0;
-  if (bytes > MOST_BYTES) {
+  if (bytes > MAX_BYTES) {
     throw new ProtocolError(
       ProtocolErrorCode.InvalidParams,
-      `It is ${size(bytes)}, past the ${size(MOST_BYTES)} that one message may carry. Open ${file}, or page through an output with read_history.`,
+      `It is ${size(bytes)}, past the ${size(MAX_BYTES)} that one message may carry. Open ${file}, or page through an output with read_history.`,
     );
   }
   const mimeType = TYPES[path.extname(file)];

@@ -7,14 +7,13 @@ import type { Caller } from '../../config/caller.js';
 import { SELF } from '../../config/installation.js';
 import { log } from '../../util/log.js';
 import { eitherOf } from '../../util/time.js';
-import type { RunCall } from '../../runs/calls.js';
-import type { OnProgress } from '../../sessions/progress.js';
-import { doorOf } from '../../store/audit.js';
-import { addAdmin, type Host } from './admin.js';
-import { callTool } from '../../api/call.js';
 import { addResources } from './resources.js';
-import type { Answer } from '../../api/tool.js';
-import { TOOLS } from '../../api/tools/index.js';
+import type { Api } from '../../api/api.js';
+import type { Request } from '../../api/call.js';
+import type { Answer } from '../../replies/text.js';
+import { transportOf } from '../../store/audit.js';
+import { addAdmin, type Admin } from './admin.js';
+import { listenersOf } from './progress.js';
 
 const INSTRUCTIONS = `kernelmux runs code in named sessions, each a live IPython kernel, like cells in a notebook. Variables, imports and loaded data stay between calls, and across chats and restarts of this app, so load once and work in small cells; list_sessions finds earlier work. In Python sessions they are saved in pauses between cells, so they also come back after a crash, and restore undoes a cell. Use one session for a task, and a new name for unrelated work. A reply of "running" is not a failure: the cell goes on, and wait returns the rest. Never send it again. Long output is cut in the middle and saved whole; plots come back as images. Text in [square brackets] is from kernelmux, not from the code.`;
 
@@ -24,8 +23,8 @@ const MAX_MESSAGE_BYTES = 128 << 20;
 // Compiling a parser for each schema costs more than a few small messages gain by it.
 z.config({ jitless: true });
 
-export function serveMcp(host: Host, caller: Caller, input: Readable, output: Writable): void {
-  serveStdio(() => createServer(host, caller), {
+export function serveMcp(api: Api, caller: Caller, input: Readable, output: Writable, admin?: Admin): void {
+  serveStdio(() => createServer(api, caller, admin), {
     transport: new StdioServerTransport(input, output, { maxBufferSize: MAX_MESSAGE_BYTES }),
     // The error's text may quote the message, which may hold a password.
     onerror: (error) => {
@@ -34,51 +33,34 @@ export function serveMcp(host: Host, caller: Caller, input: Readable, output: Wr
   });
 }
 
-export function createServer(host: Host, caller: Caller): McpServer {
+export function createServer(api: Api, caller: Caller, admin?: Admin): McpServer {
   const mcp = new McpServer({ name: 'kernelmux', version: SELF.version }, { instructions: INSTRUCTIONS });
-  const tools = TOOLS.filter((tool) => caller.options.toolsets.includes(tool.toolset));
   // The SDK's own tool handlers would answer a bad argument before `readArguments` could mend it.
   const { server } = mcp;
   server.registerCapabilities({ tools: {} });
-  server.setRequestHandler('tools/list', () => ({
-    tools: tools.map((tool) => tool.listing(caller.options)),
-  }));
+  server.setRequestHandler('tools/list', () => ({ tools: api.listTools(caller.options) }));
   server.setRequestHandler('tools/call', async ({ params }, context) => {
-    const answer = await callTool(
-      tools,
+    const answer = await api.callTool(
+      requestOf(caller, context),
+      transportOf(caller),
       params.name,
       params.arguments,
-      callOf(host, caller, context),
-      doorOf(caller),
     );
     return resultOf(answer, caller);
   });
-  addResources(mcp, host.registry, caller);
-  if (caller.kind === 'person') addAdmin(mcp, host, caller);
+  addResources(mcp, api, caller);
+  if (admin && caller.kind === 'person') addAdmin(mcp, api, admin, caller);
   return mcp;
 }
 
-function callOf({ registry, runs }: Host, caller: Caller, { mcpReq, http }: ServerContext): RunCall {
-  const progressToken = mcpReq._meta?.progressToken;
-  let progress = 0;
-  const onProgress: OnProgress = async (message, live) => {
-    const params = {
-      progressToken,
-      progress: ++progress,
-      message,
-      ...(live && { _meta: { 'kernelmux/live': live } }),
-    };
-    await mcpReq.notify({ method: 'notifications/progress', params }).catch(() => undefined);
-  };
+function requestOf(caller: Caller, { mcpReq, http }: ServerContext): Request {
   const stream = http?.req?.signal;
   return {
-    registry,
-    runs,
     caller,
     signal: stream ? eitherOf(mcpReq.signal, stream) : mcpReq.signal,
     // A cancel's reason is the client's text; a closed connection's is the SDK's own error.
     cancelled: () => mcpReq.signal.aborted && !(mcpReq.signal.reason instanceof SdkError) && !stream?.aborted,
-    onProgress: progressToken === undefined ? undefined : onProgress,
+    ...listenersOf(caller, mcpReq),
   };
 }
 

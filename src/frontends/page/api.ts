@@ -1,106 +1,75 @@
 /** What the page can ask and do. It acts as a person, through the same tools as a model. */
-import path from 'node:path';
 import { Hono } from 'hono';
+import type { Api } from '../../api/api.js';
+import type { Request } from '../../api/call.js';
+import { FULL_OUTPUT, openKeptFile } from '../../api/operations/kept-files.js';
+import { overview, placeOfSession } from '../../api/operations/overview.js';
+import { viewCells } from '../../api/operations/view-cells.js';
+import { openSessionFile, viewFolder } from '../../api/operations/view-files.js';
+import { viewVariables } from '../../api/operations/view-variables.js';
+import { TOOLS, type ToolName } from '../../api/tools/index.js';
 import type { Caller } from '../../config/caller.js';
-import { fail, problems } from '../../replies/errors/index.js';
-import { within } from '../../util/time.js';
-import { recordOf, stringOf } from '../../util/values.js';
-import { folderOf } from '../../files/calls.js';
 import type { OpenFile } from '../../files/folder.js';
-import { LocalFolder } from '../../files/local.js';
+import { recordOf, stringOf } from '../../util/values.js';
 import { sendFile } from '../http/download.js';
 import { jsonBody, type App, type HttpContext } from '../http/listen.js';
-import type { Host } from '../mcp/admin.js';
-import { callTool } from '../../api/call.js';
-import { TOOLS } from '../../api/tools/index.js';
-import { describe } from '../../sessions/control.js';
-import type { Session } from '../../sessions/session.js';
-import { failed } from '../../kernel/protocol.js';
-import { describeFailure } from '../../replies/errors/kernels.js';
-import { audited } from '../../store/audit.js';
-import { notebookView } from './notebook.js';
-import type { SessionRow } from './shapes.js';
 import type { Tickets } from './tickets.js';
 
-const ALLOWED = TOOLS.filter(({ name }) =>
-  ['execute', 'wait', 'interrupt', 'reset', 'checkpoint', 'restore'].includes(name),
-);
-const VARIABLES_MS = 5000;
-const MOST_FILES = 500;
+const ALLOWED: readonly string[] = [
+  'execute',
+  'wait',
+  'interrupt',
+  'reset',
+  'checkpoint',
+  'restore',
+] satisfies ToolName[];
 
-async function openIn(folder: string, name: string): Promise<OpenFile> {
-  const local = new LocalFolder(folder);
-  return (await local.open(local.nameOf(name))) ?? fail(problems.notFound('That file'));
-}
+/** The person, as a caller in a workspace. */
+export type CallerIn = (workspace?: string) => Caller;
 
-export function pageApi(
-  { registry, runs }: Host,
-  callerIn: (workspace: string) => Caller,
-  tickets: Tickets,
-): App {
+export function pageApi(api: Api, callerIn: CallerIn, tickets: Tickets): App {
   const app: App = new Hono();
-  const sessionIn = (c: HttpContext): Session =>
-    registry.all().find(({ header }) => header.id === c.req.param('id')) ??
-    fail(problems.notFound('That session'));
+  const tools = TOOLS.filter(({ name }) => ALLOWED.includes(name));
+  const anywhere = (c: HttpContext): Request => ({ caller: callerIn(), signal: c.req.raw.signal });
+  const inSession = (c: HttpContext): { request: Request; id: string; name: string } => {
+    const id = c.req.param('id') ?? '';
+    const { name, workspace } = api.run(anywhere(c), placeOfSession, id);
+    return { request: { caller: callerIn(workspace), signal: c.req.raw.signal }, id, name };
+  };
 
-  app.get('/sessions', async (c) => {
-    const rows = registry.all().map(async (session): Promise<SessionRow> => ({
-      ...(await describe(session)),
-      id: session.header.id,
-      workspace: session.header.workspace,
-    }));
-    return c.json(await Promise.all(rows));
-  });
-  app.get('/sessions/:id', (c) => Response.json(notebookView(sessionIn(c).ledger, c.req.query())));
-  app.get('/sessions/:id/cells/:cell{[0-9]+}/:file', async (c) =>
-    sendFile(
-      c,
-      await openIn(sessionIn(c).ledger.paths.cell(Number(c.req.param('cell'))), c.req.param('file')),
-    ),
+  app.get('/sessions', async (c) => c.json((await api.run(anywhere(c), overview)).sessions));
+  app.get('/sessions/:id', (c) =>
+    Response.json(api.run(anywhere(c), viewCells, c.req.param('id'), c.req.query())),
   );
-
-  // Looking must neither wake a session nor keep it awake.
-  app.get('/sessions/:id/variables', async (c) => {
-    const kernel = sessionIn(c).loader.ready;
-    if (!kernel?.instrumented) return Response.json({ failure: 'there is no Python kernel to ask' });
-    const listing =
-      (await within(VARIABLES_MS, kernel.request('list_variables', {}))) ?? failed('unreachable');
-    return Response.json('failure' in listing ? { failure: describeFailure(listing.failure) } : listing);
+  app.get('/sessions/:id/cells/:cell{[0-9]+}/:file', async (c) => {
+    const { id, cell, file } = c.req.param();
+    return sendFile(c, await api.run(anywhere(c), openKeptFile, id, { cell: Number(cell), name: file }));
   });
+  app.get('/sessions/:id/variables', async (c) =>
+    Response.json(await api.run(anywhere(c), viewVariables, c.req.param('id'))),
+  );
   app.get('/sessions/:id/files', async (c) => {
-    const { header } = sessionIn(c);
-    const folder = await folderOf(callerIn(header.workspace), header);
-    return Response.json(
-      (await folder.list(folder.nameOf(c.req.query('path') ?? '')))?.slice(0, MOST_FILES) ?? [],
-    );
+    const { request, id } = inSession(c);
+    return Response.json(await api.run(request, viewFolder, id, c.req.query('path') ?? ''));
   });
 
   // A link can send no header, so a download is asked for first and then fetched by its ticket.
   app.post('/sessions/:id/download', async (c) => {
-    const { header, notebook, ledger } = sessionIn(c);
-    const caller = callerIn(header.workspace);
-    const { file, cell } = recordOf(await jsonBody(c, caller.options.maxBodyBytes));
-    const open = async (): Promise<OpenFile> => {
-      if (file !== undefined) {
-        const folder = await folderOf(caller, header);
-        return (await folder.open(folder.nameOf(stringOf(file)))) ?? fail(problems.notFound('That file'));
-      }
-      const past = ledger.cells.get(Number(cell));
-      if (past) ledger.outputOf(past).syncTranscript();
-      else await notebook.flush();
-      const place = past ? ledger.outputOf(past).transcriptFile : notebook.file;
-      return openIn(path.dirname(place), path.basename(place));
-    };
+    const { request, id, name } = inSession(c);
+    const { file, cell } = recordOf(await jsonBody(c, request.caller.options.maxBodyBytes));
+    const output = cell === undefined ? undefined : { cell: Number(cell), name: FULL_OUTPUT };
+    const open = (): Promise<OpenFile> =>
+      file === undefined
+        ? api.run(request, openKeptFile, id, output)
+        : api.run(request, openSessionFile, id, stringOf(file));
     (await open()).close();
-    audited(caller, 'page', { tool: 'download', session: header.name })('ok');
+    api.audit.record(request.caller, 'page', { tool: 'download', session: name }, 'ok');
     return c.json({ url: tickets.issue(async (later) => sendFile(later, await open())) });
   });
   app.post('/sessions/:id/:tool', async (c) => {
-    const { header } = sessionIn(c);
-    const caller = callerIn(header.workspace);
-    const args = { ...recordOf(await jsonBody(c, caller.options.maxBodyBytes)), session: header.name };
-    const call = { registry, runs, caller, signal: c.req.raw.signal, cancelled: () => false };
-    return Response.json((await callTool(ALLOWED, c.req.param('tool'), args, call, 'page')).data);
+    const { request, name } = inSession(c);
+    const args = { ...recordOf(await jsonBody(c, request.caller.options.maxBodyBytes)), session: name };
+    return Response.json((await api.callTool(request, 'page', c.req.param('tool'), args, tools)).data);
   });
   return app;
 }

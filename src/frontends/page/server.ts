@@ -3,7 +3,7 @@ import { randomBytes, timingSafeEqual } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
 import { Hono } from 'hono';
-import type { Caller } from '../../config/caller.js';
+import type { Api } from '../../api/api.js';
 import { fail, problems } from '../../replies/errors/index.js';
 import { namesIn, readJson, replaceFile } from '../../util/files.js';
 import { packageFile } from '../../config/installation.js';
@@ -11,9 +11,8 @@ import { recordOf, stringOf } from '../../util/values.js';
 import { mimeOf } from '../../files/mime.js';
 import { listen, type App, type HttpContext } from '../http/listen.js';
 import { checkHost, checkOrigin } from '../http/origins.js';
-import type { Host } from '../mcp/admin.js';
 import { pageFile } from '../../store/layout.js';
-import { pageApi } from './api.js';
+import { pageApi, type CallerIn } from './api.js';
 import { Tickets } from './tickets.js';
 
 export interface Viewer {
@@ -37,8 +36,8 @@ function matches(given: string | undefined, wanted: string): boolean {
   return a.length === b.length && timingSafeEqual(a, b);
 }
 
-export async function serveViewer(host: Host, callerIn: (workspace: string) => Caller): Promise<Viewer> {
-  const file = pageFile(host.registry.home);
+export async function serveViewer(api: Api, home: string, callerIn: CallerIn): Promise<Viewer> {
+  const file = pageFile(home);
   const kept = recordOf(readJson(file));
   const fresh = (): string => randomBytes(24).toString('base64url');
   let token = (kept.format === FORMAT && stringOf(kept.token)) || fresh();
@@ -59,7 +58,7 @@ export async function serveViewer(host: Host, callerIn: (workspace: string) => C
     c.env.outgoing.setHeader('Cache-Control', 'no-store');
     return next();
   });
-  app.route('/api', pageApi(host, callerIn, tickets));
+  app.route('/api', pageApi(api, callerIn, tickets));
   app.get('/ticket/:id', (c) => tickets.redeem(c, c.req.param('id')));
   app.get('/:name?', async (c) => {
     const name = c.req.param('name') ?? 'index.html';

@@ -1,18 +1,20 @@
 /** Lists, sends and deletes a session's files. */
 import * as z from 'zod';
-import { fail, problems } from '../../replies/errors/index.js';
-import { folderOf } from '../../files/calls.js';
-import type { FileInfo, Folder, OpenFile } from '../../files/folder.js';
-import { allFiles, fileIdOf, MOST_LISTED, nameWithId } from '../../files/links.js';
 import { mimeOf } from '../../files/mime.js';
 import { sendFile } from '../http/download.js';
 import { jsonResponse, rawResponse } from './responses.js';
 import { defineRoute, type RestCall } from './route.js';
 import { deletedReply, filePath, fileReply, sessionPath, userQuery } from './schemas.js';
-import { headerOf } from './sessions.js';
+import {
+  deleteOwnedFile,
+  listOwnedFiles,
+  openOwnedFile,
+  ownerOfFiles,
+  type OwnedFile,
+} from '../../api/operations/owned-files.js';
+import { MAX_LISTED } from '../../files/ids.js';
 
-export function describeFile({ name, bytes, modified }: Omit<FileInfo, 'type'>): z.infer<typeof fileReply> {
-  const id = fileIdOf(name);
+export function describeFile({ id, name, bytes, modified }: OwnedFile): z.infer<typeof fileReply> {
   return {
     id,
     fileId: id,
@@ -24,13 +26,10 @@ export function describeFile({ name, bytes, modified }: Omit<FileInfo, 'type'>):
   };
 }
 
-function folderIn(call: RestCall, sessionId: string): Promise<Folder> {
-  return folderOf(call.caller, headerOf(call, sessionId));
-}
-
-async function fileIn(folder: Folder, fileId: string): Promise<OpenFile> {
-  const name = await nameWithId(folder, fileId);
-  return (name === undefined ? undefined : await folder.open(name)) ?? fail(problems.notFound('That file'));
+/** Names the session or run in the call's audit entry. */
+function about(call: RestCall, id: string): RestCall {
+  call.subject.session = call.api.run(call, ownerOfFiles, id);
+  return call;
 }
 
 export const listFiles = defineRoute(
@@ -38,7 +37,7 @@ export const listFiles = defineRoute(
     method: 'get',
     path: '/files/{session_id}',
     operationId: 'listFiles',
-    summary: `List up to ${MOST_LISTED} of a session's files, at any depth. simple has id and name, summary adds size and lastModified, and full has every field.`,
+    summary: `List up to ${MAX_LISTED} of a session's files, at any depth. simple has id and name, summary adds size and lastModified, and full has every field.`,
     request: {
       params: sessionPath,
       query: userQuery.extend({ detail: z.enum(['simple', 'summary', 'full']).optional() }),
@@ -54,7 +53,8 @@ export const listFiles = defineRoute(
   },
   async (c) => {
     const [{ session_id }, { detail = 'simple' }] = [c.req.valid('param'), c.req.valid('query')];
-    const files = (await allFiles(await folderIn(c.var.call, session_id))).map(describeFile);
+    const call = about(c.var.call, session_id);
+    const files = (await call.api.run(call, listOwnedFiles, session_id)).map(describeFile);
     return c.json(
       files.map((file) => {
         const { id, name, size, lastModified } = file;
@@ -76,7 +76,8 @@ export const download = defineRoute(
   },
   async (c) => {
     const { session_id, file_id } = c.req.valid('param');
-    return sendFile(c, await fileIn(await folderIn(c.var.call, session_id), file_id));
+    const call = about(c.var.call, session_id);
+    return sendFile(c, await call.api.run(call, openOwnedFile, session_id, file_id));
   },
 );
 
@@ -91,10 +92,8 @@ export const deleteFile = defineRoute(
   },
   async (c) => {
     const { session_id, file_id } = c.req.valid('param');
-    const folder = await folderIn(c.var.call, session_id);
-    const file = await fileIn(folder, file_id);
-    file.close();
-    await folder.remove(file.name);
+    const call = about(c.var.call, session_id);
+    await call.api.run(call, deleteOwnedFile, session_id, file_id);
     return c.json({ status: 'deleted' } as const);
   },
 );

@@ -1,7 +1,7 @@
 /** The routes that say what works on this server. */
 import * as z from 'zod';
 import getHealth from '../../api/tools/get-health.js';
-import { describe } from '../../sessions/control.js';
+import { listLibraries as librariesHere } from '../../api/operations/list-libraries.js';
 import { jsonResponse } from './responses.js';
 import { defineRoute } from './route.js';
 
@@ -19,10 +19,8 @@ export const showHealth = defineRoute(
     responses: jsonResponse(z.object(getHealth.output)),
   },
   async (c) => {
-    const { caller, registry } = c.var.call;
-    return c.json(
-      await registry.envs.health(caller, await Promise.all(registry.ownedBy(caller).map(describe))),
-    );
+    const { call } = c.var;
+    return c.json((await call.api.run(call, getHealth.run, {})).data);
   },
 );
 
@@ -34,5 +32,5 @@ export const listLibraries = defineRoute(
     summary: 'List each language that can be run, with the packages beyond its standard library.',
     responses: jsonResponse(z.record(z.string(), runtime)),
   },
-  async (c) => c.json(await c.var.call.registry.envs.libraries(c.var.call.caller)),
+  async (c) => c.json(await c.var.call.api.run(c.var.call, librariesHere)),
 );

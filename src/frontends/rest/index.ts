@@ -4,7 +4,7 @@ import * as z from 'zod';
 import { SELF } from '../../config/installation.js';
 import { fail, problems } from '../../replies/errors/index.js';
 import type { Owners } from '../http/owners.js';
-import type { Host } from '../mcp/admin.js';
+import type { Api } from '../../api/api.js';
 import { exec, execStream } from './exec.js';
 import { deleteFile, download, listFiles } from './files.js';
 import { listLibraries, showHealth } from './health.js';
@@ -53,14 +53,14 @@ function documentRoute(app: OpenAPIHono<RestEnv>) {
   );
 }
 
-export function restApp(host: Host, owners: Owners): OpenAPIHono<RestEnv> {
+export function restApp(api: Api, owners: Owners): OpenAPIHono<RestEnv> {
   const app = new OpenAPIHono<RestEnv>({
     defaultHook: (result) => (result.success ? undefined : refuseInvalid(result.error)),
   });
   const routes = [...ROUTES, documentRoute(app)] as const;
   const honoPath = (path: string): string => path.replace(/\{(\w+)\}/g, ':$1');
   for (const { route } of routes)
-    app.on(route.method, honoPath(route.path), authenticate(route, host, owners));
+    app.on(route.method, honoPath(route.path), authenticate(route, api, owners));
   app.openapiRoutes(routes);
   for (const {
     route: { path },

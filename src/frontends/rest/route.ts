@@ -4,13 +4,14 @@ import { defineOpenAPIRoute, type RouteConfig, type RouteHandler } from '@hono/z
 import type { MiddlewareHandler } from 'hono';
 import type * as z from 'zod';
 import { fail, problemOf, problems } from '../../replies/errors/index.js';
-import type { Host } from '../mcp/admin.js';
-import type { RunCall } from '../../runs/calls.js';
-import { audited, type Subject } from '../../store/audit.js';
 import { jsonBody } from '../http/listen.js';
 import type { Owners } from '../http/owners.js';
+import type { Api } from '../../api/api.js';
+import type { Request } from '../../api/call.js';
+import type { Subject } from '../../store/audit.js';
 
-export interface RestCall extends RunCall {
+export interface RestCall extends Request {
+  api: Api;
   /** For the audit log. */
   subject: Subject & { outcome?: string };
   /** Narrows the caller to a user that the body names. */
@@ -37,16 +38,14 @@ export function refuseInvalid({ issues: [issue] }: z.ZodError): never {
 /** Gives the handler its `call`, and logs how it ended. */
 export function authenticate(
   { method, path }: RouteConfig,
-  { registry, runs }: Host,
+  api: Api,
   owners: Owners,
 ): MiddlewareHandler<RestEnv> {
   return async (c, next) => {
     const call: RestCall = {
-      registry,
-      runs,
+      api,
       caller: owners.admit(c, 'rest'),
       signal: c.req.raw.signal,
-      cancelled: () => false,
       subject: { tool: `${method.toUpperCase()} ${path}` },
       asUser: (user) => (call.caller = owners.asUser(call.caller, user)),
     };
@@ -59,7 +58,7 @@ export function authenticate(
     );
     const error = thrown ?? c.error;
     const failure = error && (call.signal.aborted ? 'disconnected' : problemOf(error).code);
-    audited(call.caller, 'rest', call.subject, began)(failure ?? call.subject.outcome ?? 'ok');
+    api.audit.record(call.caller, 'rest', call.subject, failure ?? call.subject.outcome ?? 'ok', began);
     if (thrown) throw thrown;
   };
 }

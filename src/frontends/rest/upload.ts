@@ -5,15 +5,14 @@ import { Busboy } from '@fastify/busboy';
 import * as z from 'zod';
 import { fail, KernelmuxError, messageOf, problems } from '../../replies/errors/index.js';
 import { deferred } from '../../util/time.js';
-import { folderOf } from '../../files/calls.js';
 import { withDrafts } from '../../files/drafts.js';
-import { sessionIdOf } from '../../files/links.js';
 import type { HttpContext } from '../http/listen.js';
 import { describeFile } from './files.js';
 import { jsonResponse } from './responses.js';
 import { defineRoute, refuseInvalid, type RestCall } from './route.js';
 import { fileReply, userQuery } from './schemas.js';
-import { openSession } from './sessions.js';
+import { enterSession } from './sessions.js';
+import { putDrafts } from '../../api/operations/owned-files.js';
 
 const FILE_FIELD = /^files?(\[\])?$/;
 const MAX_PARTS = 1000;
@@ -127,19 +126,8 @@ export const upload = defineRoute(
       const { data: given, error } = uploadFields.safeParse(Object.fromEntries(fields));
       if (error) refuseInvalid(error);
       call.asUser(given.user_id);
-      const { header, ledger } = openSession(call, given.session_id, given.entity_id);
-      ledger.lastActive = Date.now();
-      const folder = await folderOf(call.caller, header);
-      const named = files.map(({ name, draft }) => ({
-        name: folder.nameOf(name),
-        draft,
-        stats: fs.statSync(draft),
-      }));
-      for (const { name, draft } of named) await folder.put(name, draft);
-      const id = sessionIdOf(header);
-      const described = named.map(({ name, stats }) =>
-        describeFile({ name, bytes: stats.size, modified: stats.mtime.toISOString() }),
-      );
+      const { id } = enterSession(call, given.session_id, given.entity_id);
+      const described = (await call.api.run(call, putDrafts, id, files)).map(describeFile);
       return c.json({
         message: 'success' as const,
         session_id: id,

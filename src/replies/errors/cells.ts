@@ -32,11 +32,19 @@ export const cells = {
       `The cell was interrupted${ranOn ? RAN_ON : ''}. ${KEPT}`,
       'Execute the next cell when ready.',
     ),
-  endedBy: (action: 'reset' | 'shutdown' | 'stop') =>
+  endedBy: (action: 'reset' | 'shutdown') =>
     problem(
       'interrupted',
-      `The cell was stopped by ${action === 'stop' ? 'kernelmux stop' : `a ${action} of the session`}. Its variables are gone.`,
+      `The cell was stopped by a ${action} of the session. Its variables are gone.`,
       'Execute again what you need.',
+    ),
+  stoppedMidCell: (loss: string | undefined, comesBack: boolean) =>
+    problem(
+      'interrupted',
+      `The cell was stopped by kernelmux stop${loss === undefined ? '.' : `, which ended its kernel. ${loss}`}`,
+      comesBack
+        ? 'The variables come back with the next call. Check what this cell did before running any of it again.'
+        : 'Execute again what you need.',
     ),
   overMemory: (bytes: number, limit: number) =>
     problem(
@@ -72,12 +80,16 @@ export const cells = {
 export const hints = {
   running: 'It goes on. Call wait for more output, or interrupt to stop it.',
   starting: (step: string) => `The cell starts when its kernel is ready (${step}). Call wait.`,
-  deaf: `It has ignored an interrupt for ${INTERRUPT_GRACE_S} s. Call reset to end it, which loses the changes since the last checkpoint, or wait.`,
+  interruptIgnored: `It has ignored an interrupt for ${INTERRUPT_GRACE_S} s. Call reset to end it, which loses the changes since the last checkpoint, or wait.`,
   queued: (ahead: number, before: number, prompting: boolean) =>
     `It waits behind cell ${ahead}${before > 1 ? ` and ${count(before - 1, 'other')}` : ''}` +
     (prompting
       ? ', which needs input. Answer it with wait and input, or call interrupt.'
       : '. Call wait, or interrupt to stop them all.'),
+  notebookStopped: (later: number, index: number) =>
+    `The ${count(later, 'later cell')} did not run; run_notebook with cells "${index + 1}-" goes on after this one.`,
+  variablesChanged:
+    'The variables had changed before it ran; see the warning. Execute again what is missing.',
   prompt: 'Call wait with input to answer ("\\n" for an empty line), or interrupt.',
   restored: 'Another bare restore undoes this one; to go further back, pass a cell number as checkpoint.',
   goesOn: 'Cells wait for it, and a later reply says how it ended.',

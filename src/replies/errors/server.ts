@@ -1,6 +1,6 @@
 /** The server, its options and its arguments. */
 import { flagOf, MAX_NAME_CHARS, type Limits } from '../../config/settings.js';
-import { byLikeness, quoted } from '../../util/format.js';
+import { byLikeness, count, quoted } from '../../util/format.js';
 import { nearest, problem } from './problem.js';
 
 export const server = {
@@ -53,7 +53,7 @@ export const server = {
     problem(
       'supervisor_stopped',
       'kernelmux was stopped during this call, with its kernels. Sessions keep their history.',
-      'The next call starts it again, with no variables.',
+      'The next call starts it again, and brings back the variables that were saved.',
     ),
   connectionClosed: () =>
     problem(
@@ -102,6 +102,12 @@ export const server = {
       'invalid_session_name',
       `${quoted(name)} cannot be a session's name.`,
       `Use 1 to ${MAX_NAME_CHARS} letters, digits, spaces, ".", "_" or "-".`,
+    ),
+  noRoom: (live: number, limit: number) =>
+    problem(
+      'limit_exceeded',
+      `There are already ${count(live, 'live kernel')}, and none can hibernate; the limit is ${limit.toLocaleString('en-US')} (--${flagOf('maxKernels')}). Nothing ran.`,
+      'Call shutdown on a session that is no longer needed (see list_sessions), or use an existing one.',
     ),
   overLimit: (fact: string, key: keyof Limits, limit: number, advice: string) =>
     problem(

@@ -1,5 +1,6 @@
 /** Sessions and their notebooks. */
 import { byLikeness, quoted, some } from '../../util/format.js';
+import { callerInWords } from './phrases.js';
 import { nearest, problem } from './problem.js';
 
 export const sessions = {
@@ -10,6 +11,12 @@ export const sessions = {
       known.length
         ? `Sessions: ${some(byLikeness(name, known).map(quoted))}. execute creates a new one.`
         : 'There are none yet; execute creates one.',
+    ),
+  shutDownByAnother: (name: string, byPerson: boolean) =>
+    problem(
+      'unknown_session',
+      `${callerInWords(byPerson)} shut down the session ${quoted(name)}, so its variables are gone. Its notebook stays.`,
+      'execute creates a new one.',
     ),
   ambiguousSession: (name: string, workspaces: readonly string[]) =>
     problem(

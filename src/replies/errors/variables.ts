@@ -1,6 +1,18 @@
 /** Inspecting, saving and restoring variables. */
+import type { Change, RequestFault } from '../../sessions/events.js';
+import type { Checkpoint } from '../../store/records.js';
 import { quoted } from '../../util/format.js';
+import { describeFailure } from './kernels.js';
+import { changeInWords, choicesInWords, restoreInWords, sentences, stateInWords } from './phrases.js';
 import { nearest, problem } from './problem.js';
+
+type Wanted = { before: Change } | { cell: number } | { label: string };
+
+function wantedInWords(wanted: Wanted | undefined): string {
+  if (!wanted) return 'to go back to, since no cell has run';
+  if ('before' in wanted) return `from just before ${changeInWords(wanted.before)}`;
+  return 'cell' in wanted ? `after cell ${wanted.cell}` : `labelled ${quoted(wanted.label)}`;
+}
 
 export const variables = {
   noHelpers: (feature: string) =>
@@ -39,24 +51,40 @@ export const variables = {
       `There is a session ${quoted(name)} already. Nothing was changed.`,
       'Give into a new name.',
     ),
-  notSaved: (why: string) =>
+  notSaved: (failure: RequestFault) =>
     problem(
       'checkpoint_failed',
-      `No checkpoint was taken: ${why}. Earlier ones are kept.`,
+      `No checkpoint was taken: ${describeFailure(failure)}. Earlier ones are kept.`,
       'Mend the cause, or write what matters to files.',
     ),
-  noCheckpoint: (what: string, choices: string) =>
-    problem('unknown_checkpoint', `There is no checkpoint ${what}. Nothing was changed.`, choices),
-  damagedCheckpoint: (state: string, fault: string, offer: string) =>
+  noCheckpoint: (checkpoints: readonly Checkpoint[], wanted?: Wanted) =>
+    problem(
+      'unknown_checkpoint',
+      `There is no checkpoint ${wantedInWords(wanted)}. Nothing was changed.`,
+      choicesInWords(checkpoints),
+    ),
+  /** `own` is this caller's last cell, and `before` the checkpoint from just before that. */
+  restoreConflict: (theirs: Change, own: number | undefined, before?: Pick<Checkpoint, 'label' | 'after'>) =>
+    problem(
+      'restore_conflict',
+      `Nothing was changed: a bare restore would undo ${changeInWords(theirs)}, which was another caller's.`,
+      sentences(
+        own !== undefined && `Your last cell is cell ${own}.`,
+        before && `To undo it and all that came after, call ${restoreInWords(before)}.`,
+        `To undo only ${changeInWords(theirs)}, repeat this call.`,
+      ),
+    ),
+  damagedCheckpoint: (state: number, fault: string, intact: Checkpoint | undefined) =>
     problem(
       'checkpoint_damaged',
-      `The checkpoint ${state} cannot be used: ${fault}. Nothing was changed.`,
-      offer,
+      `The checkpoint ${stateInWords(state)} cannot be used: ${fault}. Nothing was changed.`,
+      intact ? `The one before it is intact: ${restoreInWords(intact)}.` : 'No earlier one is intact.',
     ),
-  notRestored: (why: string, died: boolean) =>
+  /** With no failure, the kernel ended. */
+  notRestored: (failure: RequestFault | undefined, died: boolean) =>
     problem(
       'restore_failed',
-      `The checkpoint was not restored: ${why}.`,
+      `The checkpoint was not restored: ${failure ? describeFailure(failure) : 'the kernel ended while loading it'}.`,
       died
         ? 'The next call recovers the variables from before. Another restore leaves out the variable that caused it.'
         : 'Call inspect to see the variables, or try again.',

@@ -4,18 +4,18 @@ import type { Caller } from '../../config/caller.js';
 import { fail, problemOf, problems } from '../../replies/errors/index.js';
 import { within } from '../../util/time.js';
 import { parseJson } from '../../util/values.js';
-import { size } from '../../util/format.js';
 import type { KernelFactory } from '../../kernel/factory.js';
 import type { Kernel } from '../../kernel/types.js';
 import { runPython } from '../python.js';
-import type { Ending, Snippet } from '../run.js';
+import type { Ending } from '../../sessions/events.js';
+import type { Snippet } from '../run.js';
 import { Upstream } from './upstream.js';
 
 const CALLS_AT_ONCE = 16;
-const MOST_RESULT_BYTES = 10_000_000;
+const MAX_RESULT_BYTES = 10_000_000;
 const RESULT_MS = 20_000;
 
-class Calls {
+class ToolCalls {
   count = 0;
   private readonly open = new Map<unknown, AbortController>();
   private readonly queue = new PQueue({ concurrency: CALLS_AT_ONCE });
@@ -25,7 +25,7 @@ class Calls {
     private readonly caller: Caller,
   ) {}
 
-  /** Each question is answered when the program has made calls, and this ends with its kernel. */
+  /** Each request returns when the program has made calls. This ends with its kernel. */
   async serve(kernel: Kernel): Promise<void> {
     for (;;) {
       const batch = await kernel.request('program_calls', {});
@@ -67,7 +67,7 @@ export async function runProgram(
   save: () => string | undefined,
 ): Promise<Ending> {
   const upstream = new Upstream(snippet.caller);
-  const calls = new Calls(upstream, snippet.caller);
+  const calls = new ToolCalls(upstream, snippet.caller);
   try {
     return await runPython(kernels, snippet, {
       before: async (kernel) => {
@@ -78,23 +78,26 @@ export async function runProgram(
         if (ending.status !== 'ok') return { ...ending, program: { calls: calls.count } };
         const reply = await within(
           RESULT_MS,
-          kernel.request('program_result', { max_bytes: MOST_RESULT_BYTES }),
+          kernel.request('program_result', { max_bytes: MAX_RESULT_BYTES }),
           snippet.signal,
         );
         const failure = reply && 'failure' in reply ? reply.failure : undefined;
         const answer = reply && !('failure' in reply) ? reply : undefined;
         const result =
           typeof answer?.json === 'string' &&
-          answer.json.length <= MOST_RESULT_BYTES &&
+          answer.json.length <= MAX_RESULT_BYTES &&
           parseJson(answer.json) !== undefined
             ? answer.json
             : undefined;
         if (result !== undefined || answer?.unset)
           return { ...ending, program: { calls: calls.count, result, saved: save() } };
-        const fault = failure?.detail ?? `it is over ${size(MOST_RESULT_BYTES)}, or took too long to read`;
         return {
           status: 'error',
-          error: problems.badResult(fault.slice(0, 300).toWellFormed()),
+          cause: {
+            kind: 'badResult',
+            fault: failure?.detail?.slice(0, 300).toWellFormed(),
+            limit: MAX_RESULT_BYTES,
+          },
           process: { exitCode: 1 },
           program: { calls: calls.count },
         };

@@ -1,0 +1,84 @@
+/** The one way in for every frontend. It keeps the sessions, so no frontend can reach into one. */
+import type { Options } from '../config/settings.js';
+import { fail, problemOf, problems, problemText } from '../replies/errors/index.js';
+import type { Answer } from '../replies/text.js';
+import type { AuditLog, Subject, Transport } from '../store/audit.js';
+import { log } from '../util/log.js';
+import { recordOf, stringOf } from '../util/values.js';
+import type { Call, Request, Services } from './call.js';
+import { ToolCatalog, type Listing } from './catalog.js';
+import type { Tool } from './tool.js';
+import { TOOLS } from './tools/index.js';
+
+/** The tools of a caller's toolsets. */
+function toolsOf({ toolsets }: Options): Tool[] {
+  return TOOLS.filter(({ toolset }) => toolsets.includes(toolset));
+}
+
+export class Api {
+  private readonly catalog = new ToolCatalog();
+
+  constructor(private readonly services: Services) {}
+
+  get audit(): AuditLog {
+    return this.services.audit;
+  }
+
+  listTools(options: Options): Listing[] {
+    return toolsOf(options).map((tool) => this.catalog.listing(tool, options));
+  }
+
+  /** It always ends in an answer, and in a line of the audit log. */
+  async callTool(
+    request: Request,
+    transport: Transport,
+    name: string,
+    args: unknown,
+    tools: readonly Tool[] = toolsOf(request.caller.options),
+  ): Promise<Answer<object>> {
+    const began = Date.now();
+    const subject = subjectOf(name, args);
+    const audit = (outcome: string): void =>
+      this.audit.record(request.caller, transport, subject, outcome, began);
+    try {
+      const tool =
+        tools.find((each) => each.name === name) ??
+        fail(
+          problems.unknownTool(
+            name,
+            tools.map((each) => each.name),
+          ),
+        );
+      const answer = await tool.run({ ...this.services, ...request }, this.catalog.readInput(tool, args));
+      const { status, run } = recordOf(answer.data);
+      subject.session ??= stringOf(run) || undefined;
+      audit(name === 'interrupt' ? 'ok' : stringOf(status) || 'ok');
+      return answer;
+    } catch (error) {
+      const problem = problemOf(error);
+      const abandoned = request.signal.aborted && problem.code === 'internal_error';
+      if (problem.code === 'internal_error' && !abandoned) log(`${name} failed`, error);
+      audit(abandoned ? (request.cancelled?.() ? 'cancelled' : 'disconnected') : problem.code);
+      return { text: problemText(problem), data: { ok: false, error: problem }, isError: true };
+    }
+  }
+
+  /** Carries out one of `operations/`, or a tool's handler, on input that the frontend has checked. Errors are thrown. */
+  run<Input extends unknown[], Result>(
+    request: Request,
+    operation: (call: Call, ...input: Input) => Result,
+    ...input: Input
+  ): Result {
+    return operation({ ...this.services, ...request }, ...input);
+  }
+}
+
+function subjectOf(tool: string, args: unknown): Subject {
+  const { session, code, codes } = recordOf(args);
+  const sent = code ?? codes;
+  return {
+    tool,
+    session: stringOf(session) || undefined,
+    code: typeof sent === 'string' || sent === undefined ? sent : JSON.stringify(sent),
+  };
+}

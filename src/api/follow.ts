@@ -1,0 +1,112 @@
+/** Waits for cells or snippets on a caller's behalf, and makes the reply. */
+import { WAIT_S } from '../config/settings.js';
+import { CHARS_PER_EARLIER_CELL, cellReply } from '../replies/cell.js';
+import { fail } from '../replies/errors/index.js';
+import { durationOf } from '../replies/outcomes.js';
+import type { Reply } from '../replies/pictures.js';
+import { streamProgress } from '../replies/progress.js';
+import { runReply } from '../replies/run.js';
+import { warnings as words } from '../replies/warnings.js';
+import type { Run } from '../runs/run.js';
+import type { Session } from '../sessions/session.js';
+import { cellsBetween, nextInBatch, type Cell } from '../sessions/state.js';
+import type { History } from '../sessions/store.js';
+import type { Warning } from './admission.js';
+import type { Call } from './call.js';
+import type { CellResult, RunResult } from './schemas.js';
+
+export interface Following {
+  first: number;
+  /** A later cell of the same notebook, to follow it that far. */
+  last?: number;
+  waitS: number | undefined;
+  /** All of the output, and not only what is new. */
+  whole: boolean;
+  warnings?: Warning[];
+  hint?: string;
+}
+
+/**
+ * Waits until the cells have ended, one fails or needs the caller, or the wait passes. The reply
+ * is about the cell reached by then, with the output of those before it.
+ */
+export async function followCells(
+  call: Call,
+  session: Session,
+  following: Following,
+): Promise<Reply<CellResult>> {
+  const { caller, signal } = call;
+  const { history } = session;
+  const { first, last = first, waitS, whole, hint } = following;
+  const inbox = session.inbox(caller);
+  const stops = [inbox.watch(first, last), streamProgress(history, first, last, call)];
+  let cell: number;
+  let warnings: (string | undefined)[];
+  try {
+    const ms = (waitS ?? (caller.kind === 'person' ? Infinity : WAIT_S.initial)) * 1000;
+    cell = await reach(history, first, last, performance.now() + ms, signal);
+    const memory = session
+      .memoryWarning(durationOf(history.cell(cell)))
+      ?.then((use) => use && words.memory(use));
+    warnings = await Promise.all([...(following.warnings ?? []), memory].map(async (each) => each));
+  } finally {
+    for (const stop of stops) stop();
+  }
+  signal.throwIfAborted();
+  const { phase } = session;
+  if (phase.name === 'stopped' && phase.failure && !history.state.kernel) fail(phase.failure);
+
+  const others = cellsBetween(history.state, first, last).filter(
+    ({ spec }) => spec.batch && spec.batch.first <= first,
+  );
+  const numbers = others.map(({ number }) => number);
+  const delivery = inbox.deliver({
+    cell,
+    whole,
+    before: numbers.filter((each) => each < cell),
+    after: numbers.filter((each) => each > cell),
+    maxEarlier: Math.ceil(caller.options.maxOutputChars / CHARS_PER_EARLIER_CELL),
+  });
+  const reply = await cellReply(session, delivery, caller, { whole, warnings, hint });
+  if (signal.aborted) delivery.takeBack();
+  return reply;
+}
+
+/** The first of the cells that has not succeeded by the deadline, or else the last. */
+async function reach(
+  history: History,
+  first: number,
+  last: number,
+  deadline: number,
+  signal: AbortSignal,
+): Promise<number> {
+  for (let number = first; ; number += 1) {
+    const knew = history.cell(number).interruptIgnored;
+    const needsCaller = ({ outcome, prompt, interruptIgnored }: Cell): boolean =>
+      outcome !== undefined || prompt !== undefined || (interruptIgnored === true && !knew);
+    await history.until(() => needsCaller(history.cell(number)), deadline - performance.now(), signal);
+    const cell = history.cell(number);
+    if (number === last || cell.outcome?.status !== 'ok' || !nextInBatch(history.state, cell)) return number;
+  }
+}
+
+/** Waits for one snippet of a run, or for all. */
+export async function followRun(
+  call: Call,
+  { history }: Run,
+  { cell, waitS = WAIT_S.initial, warning }: { cell?: number; waitS?: number; warning?: string },
+): Promise<Reply<RunResult>> {
+  const { caller, signal } = call;
+  const [first, last] =
+    cell === undefined ? [1, history.state.lastNumber] : [history.cell(cell).number, cell];
+  const stop = streamProgress(history, first, last, call);
+  await history.until(
+    ({ unfinished }) => !unfinished.some((each) => each === (cell ?? each)),
+    waitS * 1000,
+    signal,
+  );
+  stop();
+  signal.throwIfAborted();
+  const numbers = cellsBetween(history.state, first, last).map(({ number }) => number);
+  return runReply(history, numbers, caller, warning);
+}

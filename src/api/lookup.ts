@@ -1,0 +1,68 @@
+/** From the name or id in a call to its session or run. */
+import { sessionIdOf } from '../files/ids.js';
+import type { Run } from '../runs/run.js';
+import { RUN_ID } from '../runs/runs.js';
+import { fail, problems } from '../replies/errors/index.js';
+import { bindingFor } from '../sessions/binding.js';
+import type { Session } from '../sessions/session.js';
+import type { History } from '../sessions/store.js';
+import type { Header } from '../store/records.js';
+import type { Call } from './call.js';
+import { sessionName } from './requests.js';
+
+/** From its first use of a session on, a connection is told what others do there. */
+export function sessionNamed({ sessions, caller }: Call, name: string): Session {
+  const session = sessions.get(caller, sessionName(name));
+  session.inbox(caller);
+  return session;
+}
+
+/** Refuses a session whose kernel cannot have our code in it. */
+export function instrumentedSession(call: Call, name: string, feature: string): Session {
+  const session = sessionNamed(call, name);
+  const { language = 'python', state, header } = session.history;
+  if (language !== 'python') fail(problems.pythonOnly(feature, language, 'Use execute.'));
+  if (state.kernel ? !state.kernel.helpers : header.env.program !== undefined)
+    fail(problems.noHelpers(feature));
+  return session;
+}
+
+/** For files that come before any cell. One that is new gets its kernel with its first cell. */
+export function sessionForFiles({ sessions, caller }: Call, name: string, env?: string): Session {
+  sessions.checkRunning();
+  const existing = sessions.find(caller, name);
+  if (existing) return existing;
+  const session = sessions.create(caller, name, bindingFor(caller, { env }));
+  session.keepWithoutKernel();
+  return session;
+}
+
+/** The run that an id stands for, unless a session has that name. */
+export function runNamed({ sessions, runs, caller }: Call, name: string): Run | undefined {
+  if (!RUN_ID.test(name) || sessions.find(caller, name)) return undefined;
+  return runs.find(caller, name) ?? fail(problems.unknownRun(name));
+}
+
+export function historyNamed(call: Call, name: string): History {
+  return (runNamed(call, name) ?? sessionNamed(call, name)).history;
+}
+
+/** For a person's viewer, which sees every workspace. */
+export function sessionWithId({ sessions }: Call, id: string): Session {
+  return sessions.all().find(({ header }) => header.id === id) ?? fail(problems.notFound('That session'));
+}
+
+/**
+ * For a REST client: by its id or its name. An id also finds what the owner uploaded with no user, and
+ * with no user given, that of any: LibreChat names the user in only some of its requests.
+ */
+export function ownedSession({ sessions, caller }: Call, id: string): Session | undefined {
+  const { options, owner } = caller;
+  const reaches = ({ workspace }: Header): boolean =>
+    owner?.user === undefined || workspace === options.workspace || workspace === owner.space;
+  const owned = sessions.ownedBy(caller);
+  return (
+    owned.find(({ header }) => reaches(header) && sessionIdOf(header) === id) ??
+    owned.find(({ header }) => header.name === id && header.workspace === options.workspace)
+  );
+}

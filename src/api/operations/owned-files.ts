@@ -1,0 +1,89 @@
+/** The files of an owner's sessions and runs, by the ids that REST clients know. */
+import fs from 'node:fs';
+import { putFile } from '../../files/drafts.js';
+import type { FileInfo, Folder, OpenFile } from '../../files/folder.js';
+import { allFiles } from '../../files/ids.js';
+import { folderOf } from '../../files/open.js';
+import { fail, problems } from '../../replies/errors/index.js';
+import type { Header } from '../../store/records.js';
+import { quoted } from '../../util/format.js';
+import type { Call } from '../call.js';
+import { ownedSession } from '../lookup.js';
+
+export type OwnedFile = Omit<FileInfo, 'type'> & { id: string };
+
+/** A file that has been found in one session, to be copied into another. */
+export interface Source {
+  session: string;
+  folder: Folder;
+  name: string;
+}
+
+function headerOf(call: Call, id: string): Header {
+  return (
+    (ownedSession(call, id) ?? call.runs.find(call.caller, id))?.header ??
+    fail(problems.notFound('That session'))
+  );
+}
+
+/** The name of the session or run that has the files. */
+export function ownerOfFiles(call: Call, session: string): string {
+  return headerOf(call, session).name;
+}
+
+export async function listOwnedFiles(call: Call, session: string): Promise<OwnedFile[]> {
+  const files = await allFiles(await folderOf(call.caller, headerOf(call, session)));
+  return files.map((file) => ({ ...file, id: call.fileIds.idOf(file.name) }));
+}
+
+export async function openOwnedFile(call: Call, session: string, id: string): Promise<OpenFile> {
+  const folder = await folderOf(call.caller, headerOf(call, session));
+  const name = await call.fileIds.nameOf(folder, id);
+  return (name === undefined ? undefined : await folder.open(name)) ?? fail(problems.notFound('That file'));
+}
+
+export async function deleteOwnedFile(call: Call, session: string, id: string): Promise<void> {
+  const file = await openOwnedFile(call, session, id);
+  file.close();
+  await (await folderOf(call.caller, headerOf(call, session))).remove(file.name);
+}
+
+/** Moves uploaded drafts into the folder. A name that is refused keeps them all out. */
+export async function putDrafts(
+  call: Call,
+  session: string,
+  drafts: { name: string; draft: string }[],
+): Promise<OwnedFile[]> {
+  ownedSession(call, session)?.touch();
+  const folder = await folderOf(call.caller, headerOf(call, session));
+  const named = drafts.map(({ name, draft }) => ({
+    name: folder.nameOf(name),
+    draft,
+    stats: fs.statSync(draft),
+  }));
+  for (const { name, draft } of named) await folder.put(name, draft);
+  return named.map(({ name, stats }) => ({
+    id: call.fileIds.idOf(name),
+    name,
+    bytes: stats.size,
+    modified: stats.mtime.toISOString(),
+  }));
+}
+
+export async function findSource(call: Call, session: string, id: string): Promise<Source> {
+  const { header } =
+    ownedSession(call, session) ?? fail(problems.notFound(`The session of file ${quoted(id)}`));
+  const folder = await folderOf(call.caller, header);
+  const name = (await call.fileIds.nameOf(folder, id)) ?? fail(problems.notFound(`File ${quoted(id)}`));
+  return { session: header.id, folder, name };
+}
+
+export async function copyInto(call: Call, session: string, source: Source, given: string): Promise<void> {
+  const header = headerOf(call, session);
+  const folder = await folderOf(call.caller, header);
+  const name = folder.nameOf(given);
+  if (source.session === header.id && name === source.name) return;
+  const file =
+    (await source.folder.open(source.name)) ?? fail(problems.notFound(`File ${quoted(source.name)}`));
+  await putFile(call.caller.options.home, folder, name, file.read());
+}

@@ -1,0 +1,110 @@
+/**
+ * Runs code to its end for a client that cannot answer a prompt or call `wait`: Python as a cell of
+ * the session, and any other language afresh in its folder.
+ */
+import fs from 'node:fs';
+import path from 'node:path';
+import { WAIT_S } from '../../config/settings.js';
+import { putFile } from '../../files/drafts.js';
+import { folderOf } from '../../files/open.js';
+import { fail, problems } from '../../replies/errors/index.js';
+import { sentences } from '../../replies/errors/phrases.js';
+import { systemExitCode } from '../../runs/endings.js';
+import { END_OF_INPUT } from '../../sessions/execution.js';
+import type { Session } from '../../sessions/session.js';
+import { checkQueue, specOf } from '../admission.js';
+import type { Call } from '../call.js';
+import { followCells, followRun } from '../follow.js';
+import { sessionNamed } from '../lookup.js';
+import type { SnippetResult } from '../schemas.js';
+import { startIsolated } from '../tools/run-isolated.js';
+
+export interface Script {
+  session: string;
+  code: string;
+  lang: string;
+  args: string[];
+  timeoutS: number;
+}
+
+type Ended = SnippetResult & { warning?: string };
+
+export interface ScriptResult extends Omit<Ended, 'files'> {
+  files: { id: string; name: string }[];
+  /** Of the language. */
+  version?: string;
+}
+
+export async function runUnattended(call: Call, script: Script): Promise<ScriptResult> {
+  const { caller, envs, fileIds } = call;
+  const session = sessionNamed(call, script.session);
+  const isCell = script.lang === 'python';
+  const ended = await (isCell ? runCell : runAfresh)(call, session, script);
+  return {
+    ...ended,
+    files: (await filesOf(call, session, ended)).map((name) => ({ id: fileIds.idOf(name), name })),
+    version: isCell
+      ? session.history.state.kernel?.version
+      : await envs.toolchainVersion(caller, script.lang),
+  };
+}
+
+/** A prompt gets the end of input, and a cell that ignores its time-out loses its kernel. */
+async function runCell(call: Call, session: Session, { code, args, timeoutS }: Script): Promise<Ended> {
+  const { caller } = call;
+  const spec = specOf(
+    caller,
+    { code, timeoutS, argv: ['main.py', ...args] },
+    session.history.language ?? 'python',
+  );
+  checkQueue(call, session);
+  const first = session.submit(spec, caller);
+  const warnings: (string | undefined)[] = [];
+  for (;;) {
+    const { result } = await followCells(call, session, { first, waitS: WAIT_S.max, whole: true });
+    const { outcome, prompt, interruptIgnored } = session.history.cell(first);
+    warnings.push(result.warning);
+    if (outcome?.status === result.status) {
+      const exitCode = { ok: 0, error: systemExitCode(outcome.cause) ?? 1 }[result.status as string];
+      return { ...result, exit_code: exitCode, warning: sentences(...warnings) };
+    }
+    if (interruptIgnored) session.kill();
+    else if (prompt) session.answer(END_OF_INPUT, caller);
+  }
+}
+
+async function runAfresh(
+  call: Call,
+  session: Session,
+  { code, lang, args, timeoutS }: Script,
+): Promise<Ended> {
+  const run = startIsolated(call, {
+    codes: [code],
+    lang,
+    args,
+    session: session.header.name,
+    timeout_s: timeoutS,
+  });
+  session.touch();
+  const { result } = await followRun(call, run, { waitS: timeoutS + WAIT_S.max });
+  const snippet = result.results[0] ?? fail(problems.internal('the run had no result'));
+  return { ...snippet, exit_code: snippet.exit_code ?? (snippet.status === 'error' ? 1 : undefined) };
+}
+
+/** Such clients show files and not displays, so a plot that the code did not save becomes one. */
+async function filesOf(
+  { caller }: Call,
+  { header }: Session,
+  { cell, files = [], outputs }: Ended,
+): Promise<string[]> {
+  const folder = await folderOf(caller, header);
+  const names = files.map((file) => folder.nameOf(file.path));
+  if (names.some((name) => /\.(png|jpe?g|svg|pdf|webp|gif)$/i.test(name))) return names;
+  for (const { path: shown } of outputs) {
+    if (shown === undefined) continue;
+    const name = `cell-${cell}-${path.basename(shown)}`;
+    await putFile(caller.options.home, folder, name, await fs.promises.readFile(shown));
+    names.push(name);
+  }
+  return names;
+}

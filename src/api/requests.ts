@@ -1,0 +1,60 @@
+/** Checks and tidies what a caller sends, before anything is created. */
+import { fail, problems } from '../replies/errors/index.js';
+import { MAX_NAME_CHARS, type Limits } from '../config/settings.js';
+import { count } from '../util/format.js';
+
+const NAME = new RegExp(`^[\\p{L}\\p{M}\\p{N} ._-]{1,${MAX_NAME_CHARS}}$`, 'u');
+const OPENING_FENCE = /^(`{3,}|~{3,})[ \t]*\{?([\w+-]*)[^\n`]*\n/;
+const SHELLS: ReadonlySet<string> = new Set(['bash', 'sh', 'shell', 'zsh']);
+
+export function sessionName(given: string): string {
+  const name = given.normalize('NFC').trim();
+  return NAME.test(name) ? name : fail(problems.badSessionName(given));
+}
+
+export function isSessionName(given: string): boolean {
+  return NAME.test(given) && given === given.normalize('NFC').trim();
+}
+
+/** The code as it was meant, without a byte order mark, Windows line ends or a Markdown fence. */
+export function tidyCode(given: string, sessionLanguage: string): string {
+  const code = given
+    .toWellFormed()
+    .replace(/^\uFEFF/, '')
+    .replace(/\r\n?/g, '\n');
+  const trimmed = code.trim();
+  const [opening, fence = '', language = ''] = OPENING_FENCE.exec(trimmed) ?? [];
+  if (opening === undefined || !trimmed.slice(opening.length).endsWith(fence)) return code;
+  const inner = trimmed.slice(opening.length, -fence.length).trimEnd();
+  return sessionLanguage === 'python' && SHELLS.has(language.toLowerCase()) && !/^\s*[!%]/.test(inner)
+    ? `%%bash\n${inner}`
+    : inner;
+}
+
+export function checkCode(code: string, { maxCodeBytes }: Limits): void {
+  const bytes = Buffer.byteLength(code);
+  if (bytes <= maxCodeBytes) return;
+  fail(
+    problems.overLimit(
+      `The code is ${count(bytes, 'byte')}`,
+      'maxCodeBytes',
+      maxCodeBytes,
+      'Split it into cells, or keep data in a file and read that.',
+    ),
+  );
+}
+
+export function checkInputs(inputs: object, { maxInputsBytes, maxInputsDepth }: Limits): void {
+  const advice = 'Keep the data in a file and read that.';
+  let level: object[] = [inputs];
+  for (let depth = 1; level.length > 0; depth += 1) {
+    if (depth > maxInputsDepth)
+      fail(problems.overLimit('inputs has too many levels', 'maxInputsDepth', maxInputsDepth, advice));
+    level = level
+      .flatMap((each): unknown[] => Object.values(each))
+      .filter((value) => typeof value === 'object' && value !== null);
+  }
+  const bytes = Buffer.byteLength(JSON.stringify(inputs));
+  if (bytes > maxInputsBytes)
+    fail(problems.overLimit(`inputs is ${count(bytes, 'byte')}`, 'maxInputsBytes', maxInputsBytes, advice));
+}

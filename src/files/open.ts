@@ -1,0 +1,33 @@
+import path from 'node:path';
+import type { Caller } from '../config/caller.js';
+import { readRemote, tokenOf } from '../envs/remotes.js';
+import { fail, problems } from '../replies/errors/index.js';
+import type { Header } from '../store/records.js';
+import type { FileInfo, Folder } from './folder.js';
+import { LocalFolder } from './local.js';
+import { RemoteFolder } from './remote.js';
+
+/** A session's or a run's folder, wherever its kernels run. */
+export async function folderOf(caller: Caller, { cwd, env, sandbox }: Header): Promise<Folder> {
+  if (!env.remote)
+    return new LocalFolder(
+      cwd,
+      sandbox?.root !== undefined && cwd.startsWith(sandbox.root) ? sandbox.root : cwd,
+    );
+  const { JupyterServer } = await import('../kernel/provisioners/remote/server.js');
+  const remote = readRemote(caller, env.remote.name);
+  return new RemoteFolder(
+    new JupyterServer(remote.name, remote.url, tokenOf(remote, caller)),
+    env.remote.cwd ?? '',
+  );
+}
+
+/** The entries of the folder that a name would be in. */
+export async function siblingsOf(folder: Folder, name: string): Promise<FileInfo[]> {
+  return (await folder.list(path.posix.dirname(name).replace(/^\.$/, ''))) ?? [];
+}
+
+export async function failMissing(folder: Folder, name: string): Promise<never> {
+  const nearby = (await siblingsOf(folder, name)).slice(0, 2000).map((each) => each.name);
+  fail(problems.noSuchFile(name, name, nearby));
+}

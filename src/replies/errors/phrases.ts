@@ -1,0 +1,80 @@
+/** Cells, states and variables, as errors and replies speak of them. */
+import type { Change, Loss, VariableSummary } from '../../sessions/events.js';
+import { EMPTY, FORKED, type Checkpoint, type Missing } from '../../store/records.js';
+import { count, quoted, some } from '../../util/format.js';
+
+export function sentences(...parts: (string | false | undefined)[]): string {
+  return parts.filter(Boolean).join(' ');
+}
+
+export function callerInWords(isPerson: boolean): string {
+  return isPerson ? 'A person' : 'Another client';
+}
+
+export function stateInWords(state: number): string {
+  if (state === FORKED) return 'when the session was forked';
+  return state === EMPTY ? 'with no cell run' : `after cell ${state}`;
+}
+
+export function changeInWords(change: Change): string {
+  if (change.kind === 'cell') return `cell ${change.cell}`;
+  return change.kind === 'reset' ? 'the reset' : 'the last restore';
+}
+
+/** Runs of numbers are joined: "cells 1-4, 7". */
+export function cellsInWords(cells: readonly number[]): string {
+  const runs: [number, number][] = [];
+  for (const cell of cells) {
+    const last = runs.at(-1);
+    if (last?.[1] === cell - 1) last[1] = cell;
+    else runs.push([cell, cell]);
+  }
+  const parts = runs.map(([first, last]) => (first === last ? String(first) : `${first}-${last}`));
+  return `cell${cells.length === 1 ? '' : 's'} ${some(parts, 50)}`;
+}
+
+/** The call that goes back to a checkpoint. */
+export function restoreInWords({ label, after }: Pick<Checkpoint, 'label' | 'after'>): string {
+  return `restore with checkpoint ${quoted(label ?? String(after))}`;
+}
+
+export function choicesInWords(checkpoints: readonly Checkpoint[]): string {
+  const cells = [...new Set(checkpoints.map(({ after }) => after))].filter((cell) => cell > EMPTY);
+  const labels = checkpoints.flatMap(({ label }) => label ?? []);
+  const choices = [
+    cells.length > 0 && `after ${cellsInWords(cells.sort((a, b) => a - b))}`,
+    labels.length > 0 && `labelled ${some(labels.map(quoted), 30)}`,
+  ].filter(Boolean);
+  const when = 'Variables are saved in pauses between cells, or when you call checkpoint.';
+  if (choices.length === 0) return `This session has no checkpoints yet. ${when}`;
+  return `There are checkpoints ${choices.join('; and ')}. Pass one as checkpoint. ${when}`;
+}
+
+export function missingInWords(heading: string, missing: Missing[]): string | undefined {
+  const each = ({ name, why, cell }: Missing): string => `${name} (${cell ? `cell ${cell}: ` : ''}${why})`;
+  return missing.length > 0 ? `${heading}: ${some(missing.map(each))}.` : undefined;
+}
+
+export function kindInWords({ type, shape }: { type: string; shape?: number[] }): string {
+  return shape ? `${type} ${shape.join('×')}` : type;
+}
+
+export function summaryInWords({ main, total }: VariableSummary): string {
+  if (total === 0) return 'no variables';
+  const named = main.map((variable) => `${variable.name} (${kindInWords(variable)})`).join(', ');
+  return named + (total > main.length ? ` and ${count(total - main.length, 'other')}` : '');
+}
+
+/** It follows a sentence about the kernel. */
+export function lossInWords(loss: Loss): string {
+  if (loss.kind === 'partial') {
+    const { after, unsaved, since } = loss;
+    return sentences(
+      `The next cell starts a new one with the variables as they were ${stateInWords(after)}${unsaved.length > 0 ? `, without ${some(unsaved)}` : ''}.`,
+      since.length > 0 && `The changes of ${cellsInWords(since)} are lost.`,
+    );
+  }
+  if (!loss.cells) return 'It held no variables.';
+  const [first, last] = loss.cells;
+  return `The variables and imports of ${first === last ? `cell ${first}` : `cells ${first} to ${last}`} are lost; files are kept.`;
+}

@@ -1,0 +1,203 @@
+/** Reads a session's past: its cells in brief, or one cell's full output by page or search. */
+import fs from 'node:fs';
+import type { HistoryPage, PastCell } from '../api/tools/read-history.js';
+import type { Limits } from '../config/settings.js';
+import { boundary, clip, endLine } from '../outputs/text.js';
+import type { Cell } from '../sessions/state.js';
+import type { History } from '../sessions/store.js';
+import { isFile } from '../util/files.js';
+import { quoted } from '../util/format.js';
+import { markInWords } from './notices.js';
+import { errorOf, statusOf } from './outcomes.js';
+
+export const HISTORY = { cells: 20, lines: 200, rowChars: 1000 };
+const PREVIEW = { code: 400, output: 300 };
+const SEARCH_MS = 20_000;
+
+interface HistoryRequest {
+  cell?: number;
+  search?: string;
+  offset?: number;
+  limit?: number;
+}
+
+type Part = Omit<HistoryPage, 'session' | 'total_cells'>;
+
+export async function historyPage(
+  history: History,
+  request: HistoryRequest,
+  { maxOutputChars, maxReplyBytes }: Limits,
+  signal: AbortSignal,
+): Promise<HistoryPage> {
+  const pager = new Pager(history, request, Math.min(maxOutputChars, Math.floor(maxReplyBytes / 16)), signal);
+  const part = await (request.cell === undefined ? pager.list() : pager.page(history.cell(request.cell)));
+  return { session: history.header.name, total_cells: history.state.lastNumber, ...part };
+}
+
+class Pager {
+  private readonly needle: string | undefined;
+  private readonly deadline = Date.now() + SEARCH_MS;
+
+  constructor(
+    private readonly history: History,
+    private readonly request: HistoryRequest,
+    private readonly budget: number,
+    private readonly signal: AbortSignal,
+  ) {
+    this.needle = request.search?.toLowerCase();
+  }
+
+  async list(): Promise<Part> {
+    const { state } = this.history;
+    const limit = this.request.limit ?? HISTORY.cells;
+    // With nothing asked, the latest cells matter most, so they are taken from the end.
+    const latest = this.request.offset === undefined && this.needle === undefined;
+    const step = latest ? -1 : 1;
+    const cells: PastCell[] = [];
+    let [number, room] = [latest ? state.lastNumber : (this.request.offset ?? 0) + 1, this.budget];
+    for (
+      ;
+      number >= 1 && number <= state.lastNumber && cells.length < limit && !this.late();
+      number += step
+    ) {
+      const cell = state.cells.get(number);
+      const past = cell && (await this.brief(cell));
+      if (!past) continue;
+      room -= JSON.stringify(past).length;
+      if (room < 0 && cells.length > 0) break;
+      cells.push(past);
+    }
+    if (latest) return { cells: cells.reverse(), offset: number };
+    return {
+      cells,
+      offset: this.request.offset ?? 0,
+      next_offset: number <= state.lastNumber ? number - 1 : undefined,
+    };
+  }
+
+  async page(cell: Cell): Promise<Part> {
+    const { offset = 0, limit = HISTORY.lines } = this.request;
+    const codeRoom = offset === 0 && this.needle === undefined ? this.budget / 2 : PREVIEW.code / 4;
+    const past = this.summary(cell, Math.floor(codeRoom));
+    const output = this.history.outputOf(cell.number);
+    let [text, taken] = ['', 0];
+    let next: number | undefined;
+    await this.scan(cell, (row, index, matches) => {
+      if (index < offset || !matches) return true;
+      const line = this.needle === undefined ? row : `${index}: ${row.replace(/\n?$/, '\n')}`;
+      if (taken > 0 && (taken >= limit || past.code.length + text.length + line.length > this.budget))
+        next = index;
+      else [text, taken] = [text + line, taken + 1];
+      return next === undefined;
+    });
+    return {
+      cells: [past],
+      text,
+      offset,
+      next_offset: next,
+      path: isFile(output.transcriptFile) ? output.transcriptFile : undefined,
+    };
+  }
+
+  private late(): boolean {
+    return Date.now() > this.deadline || this.signal.aborted;
+  }
+
+  private summary(cell: Cell, codeChars: number): PastCell {
+    const checkpoints = this.history.state.timeline.checkpoints.filter(({ after }) => after === cell.number);
+    const labels = checkpoints.flatMap(({ label }) => label ?? []);
+    return {
+      cell: cell.number,
+      checkpoint: checkpoints.length > 0 || undefined,
+      labels: labels.length > 0 ? labels : undefined,
+      status: statusOf(cell),
+      at: new Date(cell.sentAt).toISOString().replace(/\.\d+/, ''),
+      duration_ms: cell.outcome?.durationMs,
+      code: clip(cell.spec.code, Math.max(codeChars, 100)).text,
+      then: cell.marks.length > 0 ? cell.marks.map(markInWords) : undefined,
+    };
+  }
+
+  /** Undefined if the search does not find it. */
+  private async brief(cell: Cell): Promise<PastCell | undefined> {
+    const past = this.summary(cell, PREVIEW.code);
+    if (this.needle === undefined) {
+      const error = errorOf(this.history, cell);
+      const preview = this.history.outputOf(cell.number).preview(PREVIEW.output);
+      return {
+        ...past,
+        output:
+          [preview.trimEnd(), error && clip(error.message, PREVIEW.output).text].filter(Boolean).join('\n') ||
+          undefined,
+      };
+    }
+    let found: string | undefined;
+    await this.scan(cell, (row, index, matches) => {
+      if (matches) found = `${index}: ${clip(row.trimEnd(), PREVIEW.output).text}`;
+      return !matches;
+    });
+    return found !== undefined || cell.spec.code.toLowerCase().includes(this.needle)
+      ? { ...past, output: found }
+      : undefined;
+  }
+
+  /** Visits each row of the full output until told to stop. A long line makes several rows. */
+  private async scan(
+    cell: Cell,
+    visit: (row: string, index: number, matches: boolean) => boolean,
+  ): Promise<void> {
+    const output = this.history.outputOf(cell.number);
+    const small = output.textIfSmall();
+    if (small === undefined) output.syncTranscript();
+    const chunks =
+      small === undefined
+        ? (fs.createReadStream(output.transcriptFile, 'utf8') as AsyncIterable<string>)
+        : [small];
+    const { needle } = this;
+    let [pending, before, index] = ['', '', 0];
+    const emit = (row: string): boolean => {
+      const matches = needle === undefined || (before + row).toLowerCase().includes(needle);
+      // A match may straddle the rows of one line.
+      before =
+        needle === undefined || needle.length < 2 || row.endsWith('\n') ? '' : row.slice(1 - needle.length);
+      return visit(row, index++, matches);
+    };
+    for await (const chunk of chunks) {
+      pending += chunk;
+      let [start, newline] = [0, pending.indexOf('\n')];
+      while (newline >= 0 || pending.length - start > HISTORY.rowChars) {
+        const end =
+          newline >= 0 && newline - start <= HISTORY.rowChars
+            ? newline + 1
+            : boundary(pending, start + HISTORY.rowChars);
+        if (!emit(pending.slice(start, end))) return;
+        start = end;
+        if (newline >= 0 && newline < start) newline = pending.indexOf('\n', start);
+      }
+      pending = pending.slice(start);
+    }
+    if (pending !== '') emit(pending);
+  }
+}
+
+function cellText({ cell, status, at, code, output, then = [], checkpoint, labels = [] }: PastCell): string {
+  const saved = checkpoint ? [', checkpoint', ...labels.map(quoted)].join(' ') : '';
+  return [
+    `[cell ${cell}: ${status}, ${at}${saved}]`,
+    code,
+    ...(output ? ['[output]', output] : []),
+    ...then.map((mark) => `[${mark}]`),
+  ].join('\n');
+}
+
+export function historyText(
+  { cells, text, offset, next_offset: next, total_cells: total }: HistoryPage,
+  searched: boolean,
+): string {
+  const more = next === undefined ? '' : `; more at offset ${next}`;
+  const shown = cells.map(cellText).join('\n\n');
+  if (text !== undefined)
+    return `${shown}\n[${searched ? 'matching lines, after their offsets' : `output from offset ${offset}`}]\n${endLine(text)}[end${more}]`;
+  const earlier = offset > 0 ? '; offset 0 starts at the first' : '';
+  return `${endLine(shown)}[${cells.length} of ${total} cells${searched ? ' match' : earlier}${more}]`;
+}

@@ -1,0 +1,197 @@
+/** What a reply says beside its own subject: what happened to the session, and what other callers did to it. */
+import { PERSON, type Action, type Loss, type Notice, type Recovered } from '../sessions/events.js';
+import type { Activity } from '../sessions/readers.js';
+import type { Faults, Session } from '../sessions/session.js';
+import type { Mark } from '../sessions/state.js';
+import type { History } from '../sessions/store.js';
+import { count, duration, quoted, some } from '../util/format.js';
+import { restoredInWords, savedInWords } from './checkpoints.js';
+import {
+  describeExit,
+  describeFailure,
+  describeLeftRunning,
+  describeLimitations,
+  describeOutage,
+} from './errors/kernels.js';
+import {
+  callerInWords,
+  cellsInWords,
+  lossInWords,
+  missingInWords,
+  sentences,
+  stateInWords,
+  summaryInWords,
+} from './errors/phrases.js';
+
+/** More cells in a row than this are given by number, without their code. */
+const MAX_QUOTED_CELLS = 3;
+/** Of older news than this, only what took variables away is kept, and no more than this again. */
+const MAX_SENTENCES = 10;
+
+const STOP_MARKS = {
+  reset: 'The session was reset here; variables from above are gone.',
+  died: 'The kernel died here.',
+  idle: 'The idle kernel was stopped here.',
+  stopped: 'kernelmux was stopped here.',
+  shutdown: 'The session was shut down.',
+};
+
+export function markInWords(mark: Mark): string {
+  if (mark.kind === 'stop') return STOP_MARKS[mark.why];
+  return `The variables were ${mark.recovery ? 'recovered' : 'restored'} here as they were ${stateInWords(mark.after)}.`;
+}
+
+/** A reply's `warning`: the news in order, and then any fault that lasts. */
+export function warningOf(session: Session, news: Activity[]): string | undefined {
+  return sentences(...newsInWords(session.history, news), ...faultsInWords(session.faults)) || undefined;
+}
+
+/** Whether variables that a caller had may be gone or different because of this. */
+export function takesVariables(entry: Activity): boolean {
+  if ('action' in entry) return ['reset', 'shutdown', 'restored'].includes(entry.action.kind);
+  const { notice } = entry;
+  if (notice.kind === 'recovered')
+    return !notice.from || notice.from.lost.length + notice.lostCells.length > 0;
+  return 'loss' in notice && notice.loss.kind === 'total' && notice.loss.cells !== undefined;
+}
+
+export function newsInWords(history: History, news: Activity[]): string[] {
+  const told = inRuns(news).flatMap((run) => wordsOf(history, run).map((text) => ({ text, run })));
+  const distinct = told.filter(
+    ({ text }, index) => told.findLastIndex((each) => each.text === text) === index,
+  );
+  const older = distinct.slice(0, -MAX_SENTENCES);
+  const kept = older.filter(({ run }) => run.some(takesVariables)).slice(-MAX_SENTENCES);
+  const omitted = older.length - kept.length;
+  return [
+    ...(omitted > 0 ? [`${count(omitted, 'earlier event')} left out here; see read_history.`] : []),
+    ...[...kept, ...distinct.slice(-MAX_SENTENCES)].map(({ text }) => text),
+  ];
+}
+
+function cellRanIn(entry: Activity | undefined): { cell: number; isPerson: boolean } | undefined {
+  return entry && 'action' in entry && entry.action.kind === 'ran'
+    ? { cell: entry.action.cell, isPerson: entry.by === PERSON }
+    : undefined;
+}
+
+/** Cells that people, or models, sent one after another go together. Any other entry stands alone. */
+function inRuns(news: Activity[]): Activity[][] {
+  const runs: Activity[][] = [];
+  for (const entry of news) {
+    const [last, ran] = [runs.at(-1), cellRanIn(entry)];
+    if (last && ran && cellRanIn(last[0])?.isPerson === ran.isPerson) last.push(entry);
+    else runs.push([entry]);
+  }
+  return runs;
+}
+
+function wordsOf(history: History, run: Activity[]): string[] {
+  const [first] = run;
+  if (!first) return [];
+  if ('notice' in first) return [noticeInWords(history, first.notice)];
+  const who = callerInWords(first.by === PERSON);
+  if (first.action.kind !== 'ran') return [`${who} ${actionInWords(first.action)}.`];
+  const cells = run
+    .flatMap((entry) => history.state.cells.get(cellRanIn(entry)?.cell ?? 0) ?? [])
+    .filter(({ outcome }) => outcome?.status !== 'skipped');
+  if (cells.length > MAX_QUOTED_CELLS)
+    return [`${who} ran ${cellsInWords(cells.map(({ number }) => number))}; read_history has them.`];
+  return cells.map(
+    ({ number, phase, spec }) =>
+      `${who} ${phase === 'queued' ? 'queued' : 'ran'} cell ${number}: ${quoted(spec.code)}.`,
+  );
+}
+
+function actionInWords(action: Action): string {
+  switch (action.kind) {
+    case 'ran':
+      return `ran cell ${action.cell}`;
+    case 'answered':
+      return `answered the prompt of cell ${action.cell}`;
+    case 'interrupted':
+      return `interrupted cell ${some(action.cells)}`;
+    case 'restored':
+      return `restored the variables as they were ${stateInWords(action.after)}`;
+    case 'reset':
+      return 'reset this session, so its variables are gone';
+    case 'shutdown':
+      return 'shut down the last session of this name, so this is a new one with none of its variables';
+  }
+}
+
+function noticeInWords({ header }: History, notice: Notice): string {
+  // What a checkpoint brings back is told by the recovery.
+  const lost = (loss: Loss): string | false => loss.kind === 'total' && lossInWords(loss);
+  switch (notice.kind) {
+    case 'recovered':
+      return recoveryInWords(notice);
+    case 'kernelDied': {
+      const { death, loss, cell, whileSaving } = notice;
+      const idle = whileSaving
+        ? 'while saving its variables (--no-checkpoints avoids that)'
+        : 'between cells';
+      const when = cell === undefined ? idle : `in cell ${cell}`;
+      return sentences(`This is a new kernel: the last one ${describeExit(death).how} ${when}.`, lost(loss));
+    }
+    case 'kernelStopped': {
+      const cause =
+        notice.why === 'idle' ? `after ${duration(header.idleS * 1000)} idle` : 'by kernelmux stop';
+      return sentences(
+        `The kernel was stopped ${cause}, so the session goes on with a new one; read_history has its cells.`,
+        lost(notice.loss),
+      );
+    }
+    case 'kernelLeftRunning':
+      return describeLeftRunning(notice.why);
+    case 'kernelLimited':
+      return describeLimitations(notice.limitations);
+    case 'outputMissed':
+      return `Some output ${notice.perhaps ? 'may have been' : 'was'} missed while contact with the kernel was broken.`;
+    case 'checkpointFailed':
+      return `No checkpoint could be taken (${describeFailure(notice.failure)}), so a crash would lose the latest changes.`;
+    case 'packagesChanged':
+      return `${some(notice.modules)} changed on disk, but this kernel keeps the version that it had loaded. Call reset to use the new one.`;
+    case 'notebookEdited':
+      return `Someone edited ${notice.file}, so it is left as it is. The notebook goes on in ${notice.next}.`;
+    case 'journalDamaged':
+      return `The history has ${count(notice.records, 'damaged record')}, as a crash or a full disk can leave. Everything else was kept.`;
+    case 'savedLate':
+      return `The checkpoint has ended. ${savedInWords(notice.saved)}`;
+    case 'restoredLate':
+      return `The restore has ended. ${restoredInWords(notice.restored)}`;
+    case 'failedLate':
+      return `The ${notice.operation} has ended. ${notice.problem.message}`;
+    case 'text':
+      return notice.text;
+  }
+}
+
+function recoveryInWords({ from, woke, lostCells, failed, gaveUp }: Recovered): string {
+  const troubles = [
+    ...failed.map(
+      ({ after, damaged, failure }) =>
+        `The checkpoint ${stateInWords(after)} could not be loaded: ${failure ? describeFailure(failure) : (damaged ?? '')}.`,
+    ),
+    gaveUp && 'Loading the last checkpoint kept killing the kernel, so it was given up.',
+  ];
+  if (!from) return sentences(...troubles, 'The session goes on with no variables.');
+  const how = woke ? 'The session woke from hibernation with its variables' : 'The variables were recovered';
+  return sentences(
+    ...troubles,
+    `${how} as they were ${stateInWords(from.after)}: ${from.summary ? summaryInWords(from.summary) : `${from.restored} in all`}.`,
+    woke && 'State inside imported modules starts afresh.',
+    missingInWords('Not recovered', from.lost),
+    lostCells.length > 0 && `The changes of ${cellsInWords(lostCells)} are lost.`,
+  );
+}
+
+function faultsInWords({ outage, journal, notebook }: Faults): (string | undefined)[] {
+  return [
+    outage && describeOutage(outage),
+    journal
+      ? `The history cannot be saved (${journal.error}). It waits in memory; free some disk space.`
+      : notebook &&
+        `The notebook cannot be written (${notebook}). The history is safe, and it will be tried again.`,
+  ];
+}

@@ -1,0 +1,163 @@
+/** Why a cell or a snippet did not succeed, as the error that its caller reads. */
+import { isRestricted, type Caller } from '../config/caller.js';
+import { missingModuleHint } from '../envs/missing.js';
+import type { Cause, SkipReason, StackFrame } from '../sessions/events.js';
+import type { Cell, SessionState } from '../sessions/state.js';
+import type { History } from '../sessions/store.js';
+import type { CellStatus } from '../api/schemas.js';
+import { size } from '../util/format.js';
+import { problems, type Problem } from './errors/index.js';
+import { describeExit } from './errors/kernels.js';
+import { cellsInWords, lossInWords, sentences } from './errors/phrases.js';
+
+const ENDINGS = {
+  error: 'failed',
+  timeout: 'timed out',
+  interrupted: 'was interrupted',
+  died: 'ended with its kernel',
+  skipped: 'did not run',
+};
+const STOPS = {
+  stop: 'kernelmux was stopped',
+  reset: 'the session was reset',
+  shutdown: 'the session was shut down',
+};
+const SKIPS = {
+  cancelled: 'it was cancelled',
+  interrupted: 'the session was interrupted',
+  kernelEnded: 'the kernel ended before its turn',
+  restoreFailed: 'the restore ahead of it failed',
+  supervisorEnded: 'the supervisor was replaced before a kernel could take it',
+  neverSent: 'the supervisor ended before the kernel got it',
+};
+/** The mistakes of taking a run for a session's cell. */
+const RUN_HINTS: Partial<Record<string, string>> = {
+  NameError: "A run has none of a session's variables. Define the name in the code, or use execute.",
+  FileNotFoundError: 'Check the path. A run starts in an empty folder unless cwd or session names one.',
+};
+
+export function statusOf({ outcome, prompt, phase }: Cell): CellStatus {
+  if (outcome) return outcome.status;
+  if (prompt) return 'input_required';
+  return phase === 'queued' ? 'queued' : 'running';
+}
+
+export function isFailure(status: CellStatus): boolean {
+  return !['ok', 'running', 'queued', 'input_required'].includes(status);
+}
+
+export function durationOf({ outcome, startedAt }: Cell): number {
+  return outcome?.durationMs ?? (startedAt === undefined ? 0 : Date.now() - startedAt);
+}
+
+export function errorOf({ header, state }: History, cell: Cell): Problem | undefined {
+  const { cause, traceback } = cell.outcome ?? {};
+  if (!cause) return undefined;
+  const problem = (header.run && snippetProblem(cause)) || cellProblem(cause, cell, state);
+  return { ...problem, traceback: problem.traceback || traceback || problem.traceback };
+}
+
+/** What helps with a missing module depends on the env, and on the tools that this caller has. */
+export function errorFor(caller: Caller, history: History, cell: Cell): Problem | undefined {
+  const error = errorOf(history, cell);
+  if (error?.name === undefined) return error;
+  const { toolsets, allowEnvChanges } = caller.options;
+  const hint = missingModuleHint(
+    { name: error.name, value: error.message },
+    history.header.env,
+    toolsets.includes('envs'),
+    isRestricted(caller) && !allowEnvChanges,
+  );
+  return { ...error, hint: hint ?? error.hint };
+}
+
+function cellProblem(cause: Cause, { spec }: Cell, state: SessionState): Problem {
+  const hasKey = spec.key !== undefined;
+  switch (cause.kind) {
+    case 'exception':
+      return problems.exception(cause.name, cause.value, '');
+    case 'timeout':
+      return problems.timeout(cause.seconds, cause.ranOn === true, cause.capped === true);
+    case 'interrupted':
+      return problems.interrupted(cause.ranOn === true);
+    case 'memoryLimit':
+      return problems.overMemory(cause.bytes, cause.limit);
+    case 'stopped':
+      if (cause.action !== 'stop') return problems.endedBy(cause.action);
+      return problems.stoppedMidCell(cause.loss && lossInWords(cause.loss), cause.loss?.kind === 'partial');
+    case 'lostChanges':
+      return problems.stale(cellsInWords(cause.cells), hasKey);
+    case 'skipped':
+      return problems.skipped(skipInWords(cause.reason), hasKey);
+    case 'outcomeMissed':
+      return problems.outcomeMissed();
+    case 'died': {
+      const { loss = { kind: 'total' }, death, stack = [] } = cause;
+      const { how, advice } = describeExit(death);
+      const next =
+        loss.kind === 'partial'
+          ? 'Execute the next cell when ready.'
+          : 'The next cell starts a new kernel; rerun what you need.';
+      return problems.died(how, lossInWords(loss), sentences(next, advice), stackInWords(stack, state));
+    }
+    case 'supervisorEnded':
+      return problems.snippetDied('was ended when its supervisor ended', '');
+    case 'exitCode':
+      return problems.exitCode(cause.code);
+    case 'compileError':
+      return problems.compileError();
+    case 'badResult':
+      return problems.badResult(cause.fault ?? `it is over ${size(cause.limit)}, or took too long to read`);
+    case 'notSent':
+      return { ...cause.problem, message: `${cause.problem.message} The cell was not sent.` };
+    case 'error':
+      return cause.problem;
+  }
+}
+
+/** Undefined where a snippet's words are a cell's. */
+function snippetProblem(cause: Cause): Problem | undefined {
+  const raised = (name: string, value = ''): Problem =>
+    problems.exception(name, value, '', RUN_HINTS[name] ?? 'Fix the code and run it again.');
+  switch (cause.kind) {
+    case 'exception':
+      return raised(cause.name, cause.value);
+    case 'compileError':
+      return cause.name === undefined
+        ? undefined
+        : { ...raised(cause.name, cause.value), code: 'compile_error' };
+    case 'timeout':
+      return problems.snippetTimeout(cause.seconds);
+    case 'interrupted':
+      return problems.snippetInterrupted();
+    case 'skipped':
+      return problems.snippetSkipped(
+        cause.reason.kind === 'interrupted' ? 'the run was interrupted' : 'the supervisor ended',
+      );
+    case 'died': {
+      const { how, advice } = describeExit(cause.death);
+      return problems.snippetDied(how, advice);
+    }
+    default:
+      return undefined;
+  }
+}
+
+function skipInWords(reason: SkipReason): string {
+  if (reason.kind === 'afterCell') return `cell ${reason.cell}, ahead of it, ${ENDINGS[reason.status]}`;
+  return reason.kind === 'stopped' ? STOPS[reason.action] : SKIPS[reason.kind];
+}
+
+/** A traceback with the cells' own lines. */
+function stackInWords(stack: StackFrame[], { cells }: SessionState): string | undefined {
+  const frames = stack.map(({ file, line, name, cell: number = 0 }) => {
+    // IPython counts lines from the first that is not blank.
+    const lines = cells
+      .get(number)
+      ?.spec.code.replace(/^\s*\n/, '')
+      .split('\n');
+    if (!lines) return `  File "${file}", line ${line}, in ${name}`;
+    return `  Cell ${number}, line ${line}, in ${name}\n    ${(lines[line - 1] ?? '').trim().slice(0, 300).toWellFormed()}`;
+  });
+  return frames.length > 0 ? ['Crashed at (most recent call last):', ...frames].join('\n') : undefined;
+}

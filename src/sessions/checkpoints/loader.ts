@@ -1,0 +1,91 @@
+/**
+ * Puts a checkpoint into a session's kernel: on request, and by itself after a kernel was lost.
+ * It is called only in a turn of the session's queue, so two loads never overlap.
+ */
+import type { Caller } from '../../config/caller.js';
+import type { RequestFailure, Result } from '../../kernel/protocol.js';
+import type { Kernel } from '../../kernel/types.js';
+import { EMPTY, type Checkpoint } from '../../store/records.js';
+import type { Loading, Recovered } from '../events.js';
+import type { KernelManager } from '../kernel-manager.js';
+import type { SessionStore } from '../store.js';
+import { checkpointFolder } from './saver.js';
+import { summaryOf } from './summary.js';
+import { checkpointAt, checkpointsLeadingTo, finishedSince } from './timeline.js';
+
+export type Loaded = Result<'load'> | RequestFailure;
+
+/** Each death leaves out the variable that caused it. After this many, nothing is loaded. */
+const MAX_FATAL_LOADS = 3;
+
+export class Loader {
+  constructor(
+    private readonly store: SessionStore,
+    private readonly kernels: KernelManager,
+  ) {}
+
+  /** Undefined if the kernel ends first. */
+  async load(kernel: Kernel, { id, after, source, recovery, by }: Loading): Promise<Loaded | undefined> {
+    const { store } = this;
+    const { timeline } = store.state;
+    if (this.kernels.live !== kernel) return undefined;
+    const request = {
+      folder: checkpointFolder(store),
+      id,
+      source,
+      recovery: recovery === true,
+      present: timeline.needsRestore ? undefined : checkpointAt(timeline, timeline.now)?.id,
+      after_death: timeline.fatalLoads > 0,
+    };
+    const stale = recovery && id !== undefined ? finishedSince(timeline, after) : undefined;
+    store.record({ t: 'loading', id, after, source, recovery, by });
+    const loaded =
+      recovery && id === undefined
+        ? { restored: 0, removed: [], kept: [], lost: [] }
+        : await kernel.request('load', request, { inTurn: true });
+    if (this.kernels.live !== kernel) return undefined;
+    store.record({ t: 'loaded', at: Date.now(), done: 'restored' in loaded, stale });
+    if ('damaged' in loaded && id !== undefined) store.record({ t: 'dropped', ids: [id] });
+    return loaded;
+  }
+
+  /** A kernel with all that can be recovered. Undefined if its start fails or the session is stopped. */
+  async wake(caller: Caller, firstCode?: string): Promise<Kernel | undefined> {
+    const { store, kernels } = this;
+    const woke = store.state.lastStop === 'hibernated';
+    const tried = new Set<Checkpoint['id']>();
+    const failed: Recovered['failed'] = [];
+    for (;;) {
+      // Loading imports libraries, so what the cell would set up first does not count.
+      const kernel = await kernels.ensure(caller, store.state.timeline.needsRestore ? undefined : firstCode);
+      if (!kernel || kernels.live !== kernel) return undefined;
+      if (kernels.ready) return kernel;
+      const { timeline } = store.state;
+      if (timeline.loading && !timeline.needsRestore) {
+        await this.load(kernel, timeline.loading); // An earlier supervisor did not hear how it went.
+        continue;
+      }
+      const gaveUp = timeline.fatalLoads >= MAX_FATAL_LOADS;
+      const checkpoint = checkpointsLeadingTo(timeline, timeline.now).find(
+        ({ id }) => !tried.has(id) && !gaveUp && kernel.instrumented,
+      );
+      const after = checkpoint?.after ?? EMPTY;
+      const loaded = await this.load(kernel, { id: checkpoint?.id, after, recovery: true });
+      if (!loaded) {
+        if (store.state.timeline.fatalLoads > timeline.fatalLoads) continue;
+        return undefined;
+      }
+      if (!('restored' in loaded)) {
+        tried.add(checkpoint?.id ?? '');
+        failed.push({ after, ...('damaged' in loaded ? loaded : { failure: loaded.failure }) });
+        continue;
+      }
+      const { restored, lost } = loaded;
+      const from = checkpoint && { after, restored, lost, summary: await summaryOf(kernel) };
+      const lostCells = checkpoint ? finishedSince(timeline, after) : [];
+      if (from ?? (gaveUp || failed.length > 0))
+        store.notify({ kind: 'recovered', from, woke, lostCells, failed, gaveUp });
+      return kernels.live === kernel ? kernel : undefined;
+    }
+  }
+}

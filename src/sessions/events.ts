@@ -1,0 +1,218 @@
+/**
+ * What a session's journal holds: facts, which `replies/` puts into words.
+ *
+ * `by` is the connection behind an event, or `PERSON`. It is absent where nobody asked for it.
+ */
+import type { Caller } from '../config/caller.js';
+import type { RequestFailure } from '../kernel/protocol.js';
+import type { Exit, LeftRunning } from '../kernel/types.js';
+import type { Problem } from '../replies/errors/index.js';
+import type {
+  CellSpec,
+  Checkpoint,
+  Header,
+  KernelRecord,
+  Limitation,
+  Missing,
+  OutputRecord,
+  Prompt,
+  StopReason,
+} from '../store/records.js';
+
+/** The command line and the page count as one caller. */
+export const PERSON = 'person';
+
+export function idOf({ kind, connection }: Caller): string {
+  return kind === 'person' ? PERSON : connection;
+}
+
+export type EndStatus = 'ok' | 'error' | 'timeout' | 'interrupted' | 'skipped' | 'died';
+
+/** What ended a kernel on purpose, as a cell that was running then sees it. */
+export type StopAction = 'reset' | 'shutdown' | 'stop';
+
+/** What the next kernel will have of a lost one's variables. */
+export type Loss =
+  /** `cells` are those that ran in the kernel. */
+  | { kind: 'total'; cells?: [first: number, last: number] }
+  /** `since` are the cells that finished after the checkpoint. */
+  | { kind: 'partial'; after: number; unsaved: string[]; since: number[] };
+
+/** How a kernel ended, less the text that it left. */
+export type Death = Omit<Exit, 'crash' | 'printed'>;
+
+export interface StackFrame {
+  file: string;
+  line: number;
+  name: string;
+  /** Set when the file is a cell. */
+  cell?: number;
+}
+
+export type SkipReason =
+  | { kind: 'afterCell'; cell: number; status: Exclude<EndStatus, 'ok'> }
+  | { kind: 'stopped'; action: StopAction }
+  | { kind: 'cancelled' | 'interrupted' | 'kernelEnded' | 'restoreFailed' | 'supervisorEnded' | 'neverSent' };
+
+/** Why a cell did not succeed. `ranOn` means that it caught the interrupt and went on to its end. */
+export type Cause =
+  | { kind: 'exception'; name: string; value: string }
+  | { kind: 'timeout'; seconds: number; capped?: boolean; ranOn?: boolean }
+  | { kind: 'interrupted'; ranOn?: boolean }
+  | { kind: 'memoryLimit'; bytes: number; limit: number }
+  | { kind: 'stopped'; action: StopAction; loss?: Loss }
+  | { kind: 'lostChanges'; cells: number[] }
+  | { kind: 'skipped'; reason: SkipReason }
+  | { kind: 'outcomeMissed' }
+  | { kind: 'died'; death: Death; loss?: Loss; stack?: StackFrame[] }
+  | { kind: 'supervisorEnded' }
+  | { kind: 'exitCode'; code: number }
+  | { kind: 'compileError'; name?: string; value?: string }
+  | { kind: 'badResult'; fault?: string; limit: number }
+  /** A lower layer refused, as when a kernel cannot start. Its error is kept as it was given. */
+  | { kind: 'error' | 'notSent'; problem: Problem };
+
+export interface WrittenFile {
+  path: string;
+  bytes: number;
+}
+
+export interface Outcome {
+  status: EndStatus;
+  durationMs: number;
+  cause?: Cause;
+  /** As the kernel gave it. */
+  traceback?: string;
+  files?: WrittenFile[];
+  moreFiles?: number;
+  /** Of a run's snippet. */
+  process?: { exitCode?: number; executable?: string };
+  /** Of a program: its `result` as JSON, its calls, and the id that it was saved under. */
+  program?: { result?: string; calls: number; saved?: string };
+}
+
+/** An outcome whose duration is left to whoever records it. */
+export type Ending = Omit<Outcome, 'durationMs'> & { durationMs?: number };
+
+/** A step that a bare `restore` can undo. */
+export type Change = { kind: 'cell'; cell: number } | { kind: 'reset' | 'restore' };
+
+/** The largest variables, and how many there are in all. */
+export interface VariableSummary {
+  main: { name: string; type: string; shape?: number[] }[];
+  total: number;
+}
+
+export interface Saved extends Pick<Checkpoint, 'after' | 'label' | 'variables' | 'bytes' | 'unsaved'> {
+  written: number;
+  /** An earlier checkpoint had the label. */
+  labelMoved?: boolean;
+}
+
+export interface Restored {
+  after: number;
+  restored: number;
+  removed: string[];
+  kept: Missing[];
+  lost: Missing[];
+  summary?: VariableSummary;
+  /** Set when no checkpoint was named. */
+  undid?: Change;
+  /** Another bare restore leads back. */
+  undoable?: boolean;
+  fork?: { name: string; from: string };
+}
+
+export type RequestFault = RequestFailure['failure'];
+
+export interface Recovered {
+  kind: 'recovered';
+  /** Absent when no checkpoint could be loaded. */
+  from?: Pick<Restored, 'after' | 'restored' | 'lost' | 'summary'>;
+  woke: boolean;
+  lostCells: number[];
+  /** Later checkpoints that were tried first. */
+  failed: { after: number; damaged?: string; failure?: RequestFault }[];
+  /** Loading kept killing the kernel. */
+  gaveUp: boolean;
+}
+
+/** What one caller did, which the others are told of. */
+export type Action =
+  | { kind: 'ran' | 'answered'; cell: number }
+  | { kind: 'interrupted'; cells: number[] }
+  | { kind: 'restored'; after: number }
+  | { kind: 'reset' | 'shutdown' };
+
+/** What happened with nobody asking, which every caller is told of. */
+export type Notice =
+  | Recovered
+  | { kind: 'kernelDied'; death: Death; loss: Loss; cell?: number; whileSaving?: boolean }
+  | { kind: 'kernelStopped'; why: 'idle' | 'stopped'; loss: Loss }
+  | { kind: 'kernelLeftRunning'; why: LeftRunning }
+  | { kind: 'kernelLimited'; limitations: Limitation[] }
+  | { kind: 'outputMissed'; perhaps?: boolean }
+  | { kind: 'checkpointFailed'; failure: RequestFault }
+  | { kind: 'packagesChanged'; modules: string[] }
+  | { kind: 'notebookEdited'; file: string; next: string }
+  | { kind: 'journalDamaged'; records: number }
+  /** These three end work that outlasted its call. */
+  | { kind: 'savedLate'; saved: Saved }
+  | { kind: 'restoredLate'; restored: Restored }
+  | { kind: 'failedLate'; operation: 'checkpoint' | 'restore'; problem: Problem }
+  /** Journals of format 1 kept their notices as words. */
+  | { kind: 'text'; text: string };
+
+/** With no `id`, it loads no variables, and so clears them. */
+export interface Loading {
+  id?: string;
+  after: number;
+  /** It follows the loss of a kernel, and nobody asked for it. */
+  recovery?: true;
+  /** The folder of the session that has the checkpoint, if that is another. */
+  source?: string;
+  by?: string;
+}
+
+/** A notebook's cells. They have the numbers from `first` on, and each is queued when the one before succeeds. */
+export interface Plan {
+  first: number;
+  specs: CellSpec[];
+  by: string;
+}
+
+/** `tape` is how far the kernel's output had been journaled when the event was written. */
+export type CellEvent =
+  | OutputRecord
+  | ({ t: 'cell'; cell: number; at: number; by?: string } & CellSpec)
+  /** It is first in the queue, and waits for a kernel. */
+  | { t: 'prepare'; cell: number }
+  | { t: 'start'; cell: number; at: number }
+  /** With no `prompt`, the last one was answered. */
+  | { t: 'prompt'; cell: number; prompt?: Prompt; tape?: number }
+  | { t: 'interrupt'; cell: number; ignored?: true }
+  | ({ t: 'end'; cell: number; at: number; tape?: number } & Outcome);
+
+export type SessionEvent =
+  | Header
+  | CellEvent
+  | KernelRecord
+  | { t: 'stop'; at: number; why: StopReason; by?: string; forNextCell?: Notice }
+  | ({ t: 'plan' } & Plan)
+  | { t: 'unplan'; first: number }
+  | ({ t: 'checkpoint' } & Checkpoint)
+  | { t: 'dropped'; ids: string[] }
+  | ({ t: 'loading' } & Loading)
+  /** `stale` names the cells whose changes a recovery lost. */
+  | { t: 'loaded'; at: number; done: boolean; stale?: number[] }
+  /** A cell was skipped to tell its caller of lost changes. */
+  | { t: 'warned'; by?: string }
+  /** A connection's first use of the session. One that made it needs no introduction. */
+  | { t: 'join'; by: string; creator?: true }
+  | { t: 'notify'; notice: Notice }
+  | { t: 'act'; by: string; action: Action }
+  /** A reply has carried every notice and action so far. */
+  | { t: 'told'; by?: string }
+  /** With no stamp, a write is about to begin. */
+  | { t: 'notebook'; file: string; stamp?: string; current?: boolean }
+  | { t: 'saved'; file: string; stamp: string };

@@ -1,0 +1,85 @@
+/** Builds and owns all the state of a process that serves calls. The shared supervisor and `--ephemeral` each have one. */
+import { Api } from '../api/api.js';
+import type { Caller } from '../config/caller.js';
+import { Envs } from '../envs/index.js';
+import { Jobs } from '../envs/jobs.js';
+import { FileIds } from '../files/ids.js';
+import { KernelFactory } from '../kernel/factory.js';
+import { LiveNotebook } from '../notebooks/live.js';
+import { Runs } from '../runs/runs.js';
+import { Capacity } from '../sessions/capacity.js';
+import { CpuBudget } from '../sessions/checkpoints/cpu-budget.js';
+import { SessionManager } from '../sessions/manager.js';
+import { FolderWatchers } from '../sessions/monitors/files.js';
+import { recoverAll } from '../sessions/recovery.js';
+import type { SessionServices } from '../sessions/session.js';
+import { AuditLog } from '../store/audit.js';
+
+export class Core {
+  readonly api: Api;
+  private readonly envs = new Envs();
+  private readonly kernels = new KernelFactory(this.envs);
+  private readonly capacity = new Capacity();
+  private readonly sessions: SessionManager;
+  private readonly runs: Runs;
+
+  constructor(
+    readonly home: string,
+    ephemeral: boolean,
+  ) {
+    const { envs, kernels, capacity } = this;
+    const shared = { home, kernels, capacity, watchers: new FolderWatchers(home) };
+    const openNotebook: SessionServices['openNotebook'] = (store) => new LiveNotebook(home, store);
+    const sessions = (this.sessions = new SessionManager(
+      { ...shared, cpuBudget: new CpuBudget(), openNotebook },
+      ephemeral,
+    ));
+    const runs = (this.runs = new Runs(shared, ephemeral));
+    this.api = new Api({
+      sessions,
+      runs,
+      kernels,
+      envs,
+      envJobs: new Jobs(),
+      fileIds: new FileIds(),
+      audit: new AuditLog(),
+    });
+  }
+
+  /** Those of sessions and runs that are live, or about to be. */
+  get kernelCount(): number {
+    return this.capacity.size;
+  }
+
+  get isAtWork(): boolean {
+    return this.kernelCount + this.runs.active.length > 0;
+  }
+
+  /** Takes up what earlier supervisors left. */
+  recover(): Promise<void> {
+    return recoverAll(this.home, this.sessions);
+  }
+
+  /** Lets a new client's tokens reach the remote kernels that an earlier supervisor left. */
+  authenticate(caller: Caller): void {
+    for (const { kernel } of this.sessions.all()) kernel?.authenticate?.(caller);
+    this.runs.endStrayRemotes(caller);
+  }
+
+  /** Ends every kernel. Sessions keep their history. */
+  async stop(): Promise<void> {
+    await Promise.all([this.runs.stopAll(), this.sessions.stopAll(), this.kernels.endSpares()]);
+    await this.kernels.endSpares(); // A run may have started a fork server meanwhile.
+  }
+
+  /** Ends every kernel, and every session with it. */
+  async shutDown(): Promise<void> {
+    await this.runs.stopAll();
+    await Promise.all([this.sessions.removeAll(), this.kernels.endSpares()]);
+  }
+
+  /** Journals all that is only in memory, before the process ends. */
+  save(): void {
+    for (const session of this.sessions.all()) session.save();
+  }
+}
