@@ -116,8 +116,8 @@ export function kernelSuite(env, versions, startRemote) {
     it('interrupts the child of %%bash too', async () => {
       const s = fresh();
       await s.run('%%bash\necho first');
-      await s.start('%%bash\nsh -c "echo \\$\\$; exec sleep 600"\necho after');
-      const pid = await shared.world.until(async () => Number((await s.wait({ wait_s: 0.1 })).out));
+      let { out } = await s.start('%%bash\nsh -c "echo \\$\\$; exec sleep 600"\necho after');
+      const pid = await shared.world.until(async () => Number((out += (await s.wait({ wait_s: 0.1 })).out)));
       expect(isRunning(pid)).toBe(true);
       await s.call('interrupt');
       await expect.poll(() => isRunning(pid)).toBe(false);
