@@ -54,7 +54,7 @@ export interface SessionState {
   readonly lastActive: number;
   readonly kernel?: LatestKernel;
   readonly lastStop?: StopReason;
-  /** A death is told by the cell that died, and again by the next. */
+  /** A death is told by the cell that died, and to every caller once there is a next cell or a new kernel. */
   readonly forNextCell?: Notice;
   readonly timeline: Timeline;
   readonly readers: Readers;
@@ -97,7 +97,7 @@ export function reduce(before: SessionState, event: SessionEvent): SessionState 
   if ('cell' in event) return reduceCell(state, event);
   switch (event.t) {
     case 'kernel':
-      return { ...state, kernel: { ...event, stopped: false, position: 0 }, lastActive: event.at };
+      return { ...announced(state), kernel: { ...event, stopped: false, position: 0 }, lastActive: event.at };
     case 'stop':
       return stopped(state, event);
     case 'loaded':
@@ -180,19 +180,21 @@ function withMark(state: SessionState, number: number | undefined, mark: Mark): 
 function added(state: SessionState, event: Extract<CellEvent, { t: 'cell' }>): SessionState {
   const { cell: number, at, by, code, inputs, key, timeoutS, argv, batch, replyChars, diskBytes } = event;
   const spec = { code, inputs, key, timeoutS, argv, batch, replyChars, diskBytes };
-  const { forNextCell: notice, readers } = state;
   return {
-    ...state,
+    ...announced(state),
     cells: state.cells.set(number, { number, spec, by, sentAt: at, phase: 'queued', marks: [] }),
     unfinished: [...state.unfinished, number].sort((a, b) => a - b),
     byKey: key === undefined ? state.byKey : state.byKey.set(key, number),
     plans: state.plans
       .map((plan) => (plan.next === number ? { ...plan, next: number + 1 } : plan))
       .filter(({ first, next, specs }) => next < first + specs.length),
-    readers: notice ? withActivity(readers, { notice }) : readers,
-    forNextCell: undefined,
     notebookBehind: true,
   };
+}
+
+function announced(state: SessionState): SessionState {
+  const { forNextCell: notice, readers } = state;
+  return notice ? { ...state, readers: withActivity(readers, { notice }), forNextCell: undefined } : state;
 }
 
 function stopped(

@@ -154,6 +154,35 @@ describe('the journal', () => {
     });
   });
 
+  it('opens the sample of format 2 whole, with what no model had read', async () => {
+    const world = newWorld();
+    const sample = fs.readFileSync(fixture('journal-2.jsonl'), 'utf8').replaceAll('/WORLD', world.root);
+    world.write(
+      path.join(world.home, 'sessions', JSON.parse(sample.split('\n')[0]).id, 'journal.jsonl'),
+      sample,
+    );
+    const s = (await world.connect()).session('sample');
+    expect((await s.call('read_history')).cells).toMatchObject([
+      { status: 'ok', output: "hello\n'shown'\n1" },
+      {
+        status: 'error',
+        output: 'ZeroDivisionError: division by zero',
+        then: [expect.stringContaining('reset')],
+      },
+      { status: 'ok', output: "'Ada'" },
+      { status: 'timeout', output: expect.stringContaining('0.2 s') },
+      { status: 'died', output: expect.stringContaining('cells 3 to 5 are lost') },
+      { status: 'ok', then: ['kernelmux was stopped here.'] },
+    ]);
+    expect(await s.wait()).toMatchObject({
+      cell: 6,
+      out: 'unread\n',
+      warning: expect.stringContaining('by kernelmux stop'),
+    });
+    expect((await s.wait({ cell: 5 })).source.code_cell).toBe(1);
+    expect(await s.run('6*7')).toMatchObject({ cell: 7, out: '42' });
+  });
+
   it('gives back a flood and its full output under a new supervisor', async () => {
     const world = newWorld();
     const s = (await world.connect()).session();
