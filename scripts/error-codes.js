@@ -266,19 +266,19 @@ export function codesIn(folder) {
   return [...new Set(codes)];
 }
 
-/** Blocks of Markdown. Throws if a code has no entry. */
+/** Blocks of Markdown. Throws if a code has no entry, or an entry no code. */
 export function errorCodeTables(codes, entries = ENTRIES) {
   const explained = Object.values(entries).flatMap(Object.keys);
   const missing = codes.filter((code) => !explained.includes(code));
   if (missing.length > 0) throw new Error(`Add to scripts/error-codes.js: ${missing.join(', ')}`);
+  const unused = explained.filter((code) => !codes.includes(code));
+  if (unused.length > 0) throw new Error(`Remove from scripts/error-codes.js: ${unused.join(', ')}`);
   return Object.entries(entries).flatMap(([heading, group]) => [
     `### ${heading}`,
     [
       '| Code | Means | What to do |',
       '|---|---|---|',
-      ...Object.entries(group)
-        .filter(([code]) => codes.includes(code))
-        .map(([code, [means, next]]) => `| \`${code}\` | ${means} | ${next} |`),
+      ...Object.entries(group).map(([code, [means, next]]) => `| \`${code}\` | ${means} | ${next} |`),
     ].join('\n'),
   ]);
 }

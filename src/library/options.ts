@@ -1,4 +1,5 @@
 /** Turns the options of `connect` into the flags of the command line, and checks them. */
+import { newConnection } from '../config/caller.js';
 import { OPTION_KEYS, readOptions } from '../config/options.js';
 import { thisMachine } from '../config/platform.js';
 import { flagOf, MAX_TIMEOUT_S, TOOLSETS, type Options } from '../config/settings.js';
@@ -29,6 +30,13 @@ export function readConnectOptions(given: unknown): { options: Options; hello: H
   return {
     options: readOptions(flags, thisMachine(variables), cwd, (key) => key),
     // As a model's client, it gets images, and a wait that ends after `wait_s`.
-    hello: { from: SELF, kind: 'model', flags: { ...flags, results: 'structured' }, cwd, variables },
+    hello: {
+      from: SELF,
+      kind: 'model',
+      connection: newConnection(),
+      flags: { ...flags, results: 'structured' },
+      cwd,
+      variables,
+    },
   };
 }

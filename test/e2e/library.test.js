@@ -216,6 +216,16 @@ describe('errors', () => {
     expect(await mux.wait({ session })).toMatchObject({ status: 'ok', outputs: [{ text: "'done'" }] });
   });
 
+  it('is the same caller to the next supervisor', async () => {
+    const world = newWorld();
+    const [mine, other] = [await project.connect(world), await project.connect(world)];
+    await mine.execute({ session, code: 'x = 1' });
+    await other.execute({ session, code: 'x = 2' });
+    await world.killSupervisor();
+    await world.until(() => mine.listSessions().catch(() => false));
+    await expect(mine.restore({ session })).rejects.toMatchObject({ code: 'restore_conflict' });
+  });
+
   it('says how an ephemeral server ended, to the call in flight and to later ones', async () => {
     const world = newWorld();
     const mux = await project.connect(world, { ephemeral: true });

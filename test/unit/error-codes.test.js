@@ -24,3 +24,7 @@ it('refuses a code that it cannot read', () => {
 it('refuses a code with no entry', () => {
   expect(() => errorCodeTables(['a', 'b'], { Group: { a: ['', ''] } })).toThrow(/Add to .*: b$/);
 });
+
+it('refuses an entry with no code', () => {
+  expect(() => errorCodeTables([], { Group: { a: ['', ''] } })).toThrow(/Remove from .*: a$/);
+});
