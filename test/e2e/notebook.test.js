@@ -170,7 +170,7 @@ describe('the journal', () => {
         then: [expect.stringContaining('reset')],
       },
       { status: 'ok', output: "'Ada'" },
-      { status: 'timeout', output: expect.stringContaining('0.2 s') },
+      { status: 'timeout', output: expect.stringContaining('timeout_s of 0.2') },
       { status: 'died', output: expect.stringContaining('cells 3 to 5 are lost') },
       { status: 'ok', then: ['kernelmux was stopped here.'] },
     ]);
