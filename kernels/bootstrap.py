@@ -30,7 +30,13 @@ class FromMemory:
 
 
 def main(sources: "dict[str, str]", shell: Any) -> None:
+    """If this raises, the kernel is as it was, and the supervisor uses it as a plain one."""
+    if sys.version_info < (3, 9):  # noqa: UP036
+        raise RuntimeError("Python " + sys.version.split()[0] + " is older than 3.9")
     sys.meta_path.insert(0, FromMemory(sources))
-    from kernelmux_kernel.tuning import take_over
+    from kernelmux_kernel import compat
 
-    take_over(shell)
+    compat.check()
+    from kernelmux_kernel.instrument import instrument_remote
+
+    instrument_remote(shell)

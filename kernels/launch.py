@@ -1,4 +1,4 @@
-"""Starts a kernel under its keeper, or a template of them. Run by path, in the env's interpreter.
+"""Starts a kernel under its shim, or a fork server of them. Run by path, in the env's interpreter.
 
 A script's folder heads `sys.path`, so the user's folder is not on it while the kernel
 starts, and a `random.py` there cannot stand in for the standard library's.
@@ -20,17 +20,17 @@ def main() -> None:
     theirs = [entry for entry in sys.path if os.path.realpath(entry) != ours]
     sys.path[:] = [ours] + [entry for entry in theirs if os.path.realpath(entry) != here]
 
-    from kernelmux_kernel import keeper, loading, spec
+    from kernelmux_kernel import loading, shim, spec
 
     wanted, loaded = spec.read(), None
     if sys.platform == "linux" and "--template" in sys.argv:
-        from kernelmux_kernel import template
+        from kernelmux_kernel import fork_server
 
         loaded = loading.load(wanted, theirs)
-        wanted = template.serve(loaded)  # Returns only in a forked keeper.
-    # A keeper, too, returns only in its kernel.
-    is_kept = "--kernel" in sys.argv
-    pipes = spec.inherited_pipes(wanted) if is_kept else keeper.keep(wanted)
+        wanted = fork_server.serve(loaded)  # Returns only in a forked shim.
+    # A shim, too, returns only in its kernel.
+    has_shim = "--kernel" in sys.argv
+    pipes = spec.inherited_pipes(wanted) if has_shim else shim.run(wanted)
     loaded = loaded or loading.load(wanted, theirs)
 
     from kernelmux_kernel import app

@@ -1,4 +1,4 @@
-"""Starts ipykernel with kernelmux's output path and helpers."""
+"""Starts ipykernel with kernelmux's output path and methods."""
 
 from __future__ import annotations
 
@@ -13,20 +13,20 @@ import zmq
 from ipykernel.kernelapp import IPKernelApp
 from traitlets.config import Config
 
-from . import packages, tuning
+from . import compat, instrument, packages
 from .kernel import Kernel
-from .leaving import leave
 from .loading import Loaded
 from .output.descriptors import Descriptors
 from .output.session import OrderedSession
-from .output.tape import Tape
+from .output.spool import Spool
+from .shutdown import shut_down
 from .spec import Pipes, Spec, announce
 
-# With these few messages in flight at most, and none dropped, a slow reader slows the cell.
+# The socket blocks at this many unread messages instead of dropping them, which slows the cell.
 IOPUB_BACKLOG = 16
 
 
-class App(IPKernelApp):
+class App(compat.AppOverrides, IPKernelApp):
     spec: Spec
     pipes: Pipes | None
 
@@ -41,26 +41,27 @@ class App(IPKernelApp):
 
     def init_poller(self) -> None:
         if sys.platform == "win32":
-            from .keeper.windows import heed_interrupts
+            from .shim.windows import listen_for_interrupts
 
-            heed_interrupts(self.spec.id)
+            listen_for_interrupts(self.spec.id)
 
-    def _bind_socket(self, socket: Any, port: int) -> Any:
-        if socket is self.iopub_socket:
-            socket.setsockopt(zmq.SNDHWM, IOPUB_BACKLOG)
-            socket.setsockopt(zmq.XPUB_NODROP, 1)
-        return super()._bind_socket(socket, port)
+    def configure_iopub(self, socket: Any) -> None:
+        socket.setsockopt(zmq.SNDHWM, IOPUB_BACKLOG)
+        socket.setsockopt(zmq.XPUB_NODROP, 1)
 
     def init_io(self) -> None:
         session: Any = self.session
-        tape, descriptors = Tape(self.spec), Descriptors(self.spec, self.pipes)
-        tuning.route_output(session, self.iopub_thread, tape, descriptors, session.send_now)
+        spool, descriptors = Spool(self.spec), Descriptors(self.spec, self.pipes)
+        instrument.route_output(session, compat.IOPub(self), spool, descriptors, session.send_now)
         self.outstream_class = None  # type: ignore[assignment]
         super().init_io()
 
 
 def run(spec: Spec, pipes: Pipes | None, loaded: Loaded) -> None:
     to_supervisor = os.dup(1)
+    _, incompatible, untested = loaded.selection
+    if incompatible or untested:  # If the start fails from here on, the supervisor tries another.
+        announce(to_supervisor, incompatible=incompatible, untested=untested)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     stderr = sys.stderr = os.fdopen(os.dup(2), "w", buffering=1)  # For a start that fails late.
     try:
@@ -113,8 +114,8 @@ def _initialize(spec: Spec, pipes: Pipes | None) -> Any:
     kernel = app.kernel
     kernel.activity = os.open(spec.path("activity"), os.O_WRONLY | os.O_CREAT, 0o600)
     faulthandler.enable(os.open(spec.path("crash"), os.O_WRONLY | os.O_CREAT, 0o600), False)
-    tuning.finish(kernel)
+    instrument.add_methods(kernel)
     kernel.mark_busy(False)
-    kernel.shell_handlers["kernelmux_leave"] = lambda *_: leave(app)
-    packages.lend_pip(kernel.shell, own)
+    compat.add_handler(kernel, "shell", "kernelmux_leave", lambda *_: shut_down(app))
+    packages.provide_pip(kernel.shell, own)
     return app

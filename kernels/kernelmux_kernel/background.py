@@ -12,10 +12,11 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from .output.origin import unheard
+from .output.origin import outside_cells
+from .protocol import DONE, Done, NoParams
 
 PARK_S = 1.0
-MACHINERY = ("kernelmux_kernel", "ipykernel", "IPython", "debugpy", "_pydevd_bundle")
+KERNEL_PACKAGES = ("kernelmux_kernel", "ipykernel", "IPython", "debugpy", "_pydevd_bundle")
 
 
 class Abandoned(BaseException):
@@ -26,7 +27,7 @@ def start(work: Callable[[], object], stack_bytes: int = 0) -> threading.Thread:
     """What the work prints belongs to no cell."""
 
     def run() -> None:
-        with contextlib.suppress(Abandoned), unheard():
+        with contextlib.suppress(Abandoned), outside_cells():
             work()
 
     thread = threading.Thread(target=run, name="kernelmux", daemon=True)
@@ -49,9 +50,10 @@ def abandon(thread: threading.Thread) -> None:
             ctypes.pythonapi.PyThreadState_SetAsyncExc(identity, ctypes.py_object(Abandoned))
 
 
-def join_threads(_: None) -> None:
+def join_threads(_: NoParams) -> Done:
     while any(not each.daemon and _is_at_work(each) for each in threading.enumerate()):
         time.sleep(0.02)
+    return DONE
 
 
 class Activity:
@@ -82,12 +84,12 @@ class Activity:
     def tasks(self) -> bool:
         for task in asyncio.all_tasks(self.loop) if self.loop else ():
             frame = getattr(task.get_coro(), "cr_frame", None)
-            if not (frame and _is_machinery(frame.f_globals.get("__name__"))):
+            if not (frame and _is_kernel_package(frame.f_globals.get("__name__"))):
                 return True
         return False
 
     def processes(self) -> bool:
-        """The parent is the keeper, which on Linux takes in orphans."""
+        """The parent is the shim, which on Linux takes in orphans."""
         import psutil  # type: ignore[import-untyped]
 
         me = psutil.Process()
@@ -97,8 +99,8 @@ class Activity:
         return any(each != me and _is_working(each) for each in found)
 
 
-def _is_machinery(module: object) -> bool:
-    return str(module).partition(".")[0] in MACHINERY
+def _is_kernel_package(module: object) -> bool:
+    return str(module).partition(".")[0] in KERNEL_PACKAGES
 
 
 def _is_at_work(thread: threading.Thread) -> bool:
@@ -108,7 +110,7 @@ def _is_at_work(thread: threading.Thread) -> bool:
 def _is_the_kernels(thread: threading.Thread) -> bool:
     target = getattr(thread, "_target", None)
     modules = (type(thread).__module__, getattr(target, "__module__", None))
-    return any(map(_is_machinery, modules))
+    return any(map(_is_kernel_package, modules))
 
 
 def _is_idle(thread: threading.Thread) -> bool:

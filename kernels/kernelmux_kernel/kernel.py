@@ -16,22 +16,24 @@ from typing import Any
 from ipykernel.ipkernel import IPythonKernel
 from traitlets import Type
 
-from . import background
+from . import background, compat, protocol
+from .dispatch import Dispatcher
 from .namespace import Namespace
-from .output.origin import Origin, unheard
+from .output.origin import Origin, outside_cells
 from .shell import ZMQInteractiveShell
 
 
-class Kernel(IPythonKernel):
+class Kernel(compat.KernelOverrides, IPythonKernel):
     shell_class = Type(ZMQInteractiveShell)
 
     origin: Origin
     namespace: Namespace
-    helpers: dict[str, Callable[[Any], object]]
+    methods: Dispatcher
+    limitations: list[protocol.Limitation]
     before_cell: list[Callable[[], None]]
     activity: int | None = None
-    """A file with whether a cell runs and the last one's number. Its date says since when."""
-    room = 12_000
+    """A file with whether a cell runs and the last one's number. Its mtime says since when."""
+    table_chars = 12_000
     """How many characters a table may take."""
     _interrupted_early = False
     _began = 0.0
@@ -42,7 +44,7 @@ class Kernel(IPythonKernel):
         if channel == "shell" and parent.get("msg_type") == "execute_request":
             self.origin.begin(parent["header"])
             self._request = parent["metadata"].get("kernelmux") or {}
-            self._interrupted_early = False  # `busy`, which invites interrupts, is sent next.
+            self._interrupted_early = False  # The supervisor sends none before `busy`, sent next.
 
     def pre_handler_hook(self) -> None:
         """Stock ipykernel raises KeyboardInterrupt in its own code too, and then never replies."""
@@ -51,6 +53,8 @@ class Kernel(IPythonKernel):
         pass
 
     def hold_interrupts(self) -> None:
+        """Between cells SIGINT is only noted, and `do_execute` raises it in the cell it was for."""
+
         def note(_: int, frame: FrameType | None) -> None:
             self._interrupted_early = True
             while frame is not None and not frame.f_code.co_filename.startswith("<ipython-input"):
@@ -101,37 +105,37 @@ class Kernel(IPythonKernel):
             self._finish()
             self.mark_busy(False)
 
-    async def answer_question(self, stream: Any, ident: Any, parent: Any) -> None:
-        """Runs a helper for the supervisor on a thread of its own, so also during a cell."""
+    @property
+    def kernel_info(self) -> Any:
+        greeting: protocol.Greeting = {
+            "protocol": protocol.VERSION,
+            "limitations": self.limitations,
+        }
+        return {**super().kernel_info, "kernelmux": greeting}
+
+    async def handle_request(self, stream: Any, ident: Any, parent: Any) -> None:
+        """Runs a method for the supervisor on a thread of its own, so also during a cell."""
         loop = asyncio.get_running_loop()
 
         def work() -> None:
-            loop.call_soon_threadsafe(self._reply, stream, ident, parent, self._run_helper(parent))
+            reply = self.methods.handle(parent["content"])
+            loop.call_soon_threadsafe(self._reply, stream, ident, parent, reply)
 
         background.start(work)
 
-    async def answer_in_turn(self, stream: Any, ident: Any, parent: Any) -> None:
-        """Runs a helper as a cell is run: on the main thread, and open to an interrupt."""
-        with unheard():
+    async def handle_request_in_turn(self, stream: Any, ident: Any, parent: Any) -> None:
+        """Runs a method as a cell is run: on the main thread, and open to an interrupt."""
+        with outside_cells():
             try:
                 signal.signal(signal.SIGINT, signal.default_int_handler)
-                answer = self._run_helper(parent)
+                reply = self.methods.handle(parent["content"])
             finally:
                 self.hold_interrupts()
-        self._reply(stream, ident, parent, answer)
+        self._reply(stream, ident, parent, reply)
 
-    def _run_helper(self, parent: Any) -> object:
-        question = parent["content"]
-        if question["helper"] not in self.helpers:
-            return None
-        try:
-            return self.helpers[question["helper"]](question.get("argument"))
-        except BaseException as error:
-            return {"failure": f"{type(error).__name__}: {error}"[:300]}
-
-    def _reply(self, stream: Any, ident: Any, parent: Any, answer: object) -> None:
+    def _reply(self, stream: Any, ident: Any, parent: Any, content: object) -> None:
         session: Any = self.session
-        session.send(stream, "kernelmux_reply", {"answer": answer}, parent, ident=ident)
+        session.send(stream, "kernelmux_reply", content, parent, ident=ident)
 
     def getpass(self, *args: Any, **kwargs: Any) -> Any:
         answer = super().getpass(*args, **kwargs)
@@ -139,19 +143,20 @@ class Kernel(IPythonKernel):
         return answer
 
     def finish_metadata(self, parent: Any, metadata: Any, reply_content: Any) -> Any:
-        # A supervisor that hears of the end late cannot tell this by its own clock.
+        # A supervisor that adopts the kernel after the cell's end cannot time the cell itself.
         reply_content["ran_ms"] = round((time.time() - self._began) * 1000)
         return super().finish_metadata(parent, metadata, reply_content)
 
     def _prepare(self) -> None:
         shell: Any = self.shell
         request, self._request = getattr(self, "_request", {}), {}
-        shell._last_traceback = shell.last_tree = None
+        compat.forget_traceback(shell)
+        shell.last_tree = None
         self.namespace.busy = True
         for prepare in self.before_cell:
             prepare()
         self._began = time.time()
-        self.room = request.get("room", self.room)
+        self.table_chars = request.get("room", self.table_chars)
         if "cell" in request:
             self.namespace.cell = request["cell"]
             shell.number_next_cell(request["cell"])
@@ -166,18 +171,18 @@ class Kernel(IPythonKernel):
         self.namespace.busy = False
 
     @contextlib.contextmanager
-    def _cancel_on_sigint(self, future: asyncio.Future[Any]) -> Iterator[None]:
+    def interruptible(self, cell: asyncio.Future[Any]) -> Iterator[None]:
         """Interrupts a cell with a top-level `await`.
 
         The stock handler neither wakes a sleeping event loop nor stops code that never awaits.
         """
-        loop = future.get_loop()
+        loop = cell.get_loop()
 
         def interrupt(*_: object) -> None:
             running = asyncio.current_task(loop)
-            if running is future:
+            if running is cell:
                 raise KeyboardInterrupt
-            loop.call_soon_threadsafe(future.cancel)
+            loop.call_soon_threadsafe(cell.cancel)
             if running is not None and running is not waiter:
                 raise asyncio.CancelledError  # KeyboardInterrupt would stop the loop itself.
 

@@ -11,8 +11,8 @@ import site
 import sys
 from typing import NamedTuple
 
-from . import overlay
-from .spec import Spec, announce
+from .selection import Selection, select
+from .spec import Spec
 
 # Imported by the first start or the first cell, and so better imported before a fork.
 LATE_IMPORTS = """
@@ -30,6 +30,7 @@ class Loaded(NamedTuple):
     """When each file or folder that the imports depend on had last changed, before them."""
     preloaded: list[str]
     """The top-level modules that preloading brought in."""
+    selection: Selection
 
 
 def load(spec: Spec, user_path: list[str]) -> Loaded:
@@ -41,18 +42,12 @@ def load(spec: Spec, user_path: list[str]) -> Loaded:
         watched += _matplotlib_settings()
     stamps = {path: _stamp(path) for path in watched}
 
-    if not overlay.has_own_ipykernel():
-        copy = os.path.join(spec.overlays, overlay.tag())
-        if not os.path.isdir(copy):
-            announce(1, needs=overlay.tag())
-            sys.exit(1)
-        overlay.attach(copy)
-        user_path = [*user_path, copy]
-
     gc.disable()
     # The debugger is a third of the start, takes over breakpoint(), and has no client here.
     sys.modules["debugpy"] = None  # type: ignore[assignment]
-    importlib.import_module("kernelmux_kernel.app")
+    selection = select(spec)
+    if selection.copy is not None:
+        user_path = [*user_path, selection.copy]
     for name in LATE_IMPORTS:
         with contextlib.suppress(Exception):
             importlib.import_module(name)
@@ -62,7 +57,7 @@ def load(spec: Spec, user_path: list[str]) -> Loaded:
     # The collector would otherwise write to every shared page, and walk them all at each pass.
     gc.freeze()
     gc.enable()
-    return Loaded(user_path, stamps, preloaded)
+    return Loaded(user_path, stamps, preloaded, selection)
 
 
 def _stamp(path: str) -> str:

@@ -12,24 +12,28 @@ import sys
 import sysconfig
 from typing import Any
 
+from .protocol import RefreshParams, RefreshResult
+
 RUN_PIP = os.path.join(os.path.dirname(os.path.dirname(__file__)), "run_pip.py")
 
 
-def lend_pip(shell: Any, folder: str) -> None:
+def provide_pip(shell: Any, folder: str) -> None:
     """With no pip in the env, `!pip` would find another env's on PATH, and change that one."""
     if importlib.util.find_spec("pip") is not None:
         return
-    shims = os.path.join(folder, "bin")
-    os.mkdir(shims)
+    scripts = os.path.join(folder, "bin")
+    os.mkdir(scripts)
     if sys.platform == "win32":
         command = subprocess.list2cmdline([sys.executable, RUN_PIP]).replace("%", "%%")
         suffix, script = ".cmd", f"@{command} %*\n"
     else:
         suffix, script = "", f'#!/bin/sh\nexec {shlex.join([sys.executable, RUN_PIP])} "$@"\n'
     for name in ("pip", "pip3"):
-        with open(os.open(os.path.join(shims, name + suffix), os.O_WRONLY | os.O_CREAT), "w") as f:
+        with open(
+            os.open(os.path.join(scripts, name + suffix), os.O_WRONLY | os.O_CREAT), "w"
+        ) as f:
             f.write(script)
-    os.environ["PATH"] = shims + os.pathsep + os.environ.get("PATH", "")
+    os.environ["PATH"] = scripts + os.pathsep + os.environ.get("PATH", "")
 
     def pip(line: str) -> None:
         """Runs pip for this kernel's env."""
@@ -38,10 +42,10 @@ def lend_pip(shell: Any, folder: str) -> None:
     shell.register_magic_function(pip)
 
 
-def refresh(modules: list[str]) -> list[str]:
+def refresh(params: RefreshParams) -> RefreshResult:
     """Makes new packages importable. Returns which of `modules` are loaded, and so stay old."""
     importlib.invalidate_caches()
     folder = sysconfig.get_path("purelib")
     if os.path.isdir(folder):
         site.addsitedir(folder)  # An editable install is a .pth file.
-    return [name for name in modules if name in sys.modules]
+    return {"loaded": [name for name in params["modules"] if name in sys.modules]}

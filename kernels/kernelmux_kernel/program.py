@@ -8,6 +8,8 @@ import json
 import queue
 from typing import Any
 
+from . import protocol
+
 
 class ToolError(Exception):
     """A call failed. `code` is `not_allowed`, `upstream_error` or `limit_exceeded`."""
@@ -39,13 +41,13 @@ def _as_json(value: object) -> str:
 class Program:
     def __init__(self, namespace: dict[str, Any]) -> None:
         self._namespace = namespace
-        self._calls: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
-        self._waiting: dict[int, asyncio.Future[dict[str, Any]]] = {}
+        self._calls: queue.SimpleQueue[protocol.Call] = queue.SimpleQueue()
+        self._waiting: dict[int, asyncio.Future[protocol.CallAnswer]] = {}
         self._numbers = itertools.count()
 
-    def begin(self, _: None) -> bool:
+    def begin(self, _: protocol.NoParams) -> protocol.Done:
         self._namespace.update(call_tool=self.call_tool, ToolError=ToolError)
-        return True
+        return protocol.DONE
 
     async def call_tool(self, name: str, args: dict[str, Any] | None = None) -> Any:
         if not isinstance(name, str) or not isinstance(args, (dict, type(None))):
@@ -65,14 +67,14 @@ class Program:
         error.code = answer["error"]["code"]
         raise error
 
-    def calls(self, _: None) -> list[dict[str, Any]]:
+    def calls(self, _: protocol.NoParams) -> protocol.Calls:
         """Waits until there is one."""
         calls = [self._calls.get()]
         while not self._calls.empty():
             calls.append(self._calls.get())
-        return calls
+        return {"calls": calls}
 
-    def answer(self, answer: dict[str, Any]) -> None:
+    def answer(self, answer: protocol.CallAnswer) -> protocol.Done:
         future = self._waiting.pop(answer["id"])
 
         def settle() -> None:
@@ -80,9 +82,10 @@ class Program:
                 future.set_result(answer)
 
         future.get_loop().call_soon_threadsafe(settle)
+        return protocol.DONE
 
-    def result(self, most_bytes: int) -> dict[str, object]:
+    def result(self, params: protocol.ProgramResultParams) -> protocol.ProgramResult:
         if "result" not in self._namespace:
             return {"unset": True}
         text = _as_json(self._namespace["result"])
-        return {"json": text} if len(text) <= most_bytes else {}
+        return {"json": text} if len(text) <= params["max_bytes"] else {}

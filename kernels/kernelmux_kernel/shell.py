@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import ast
-import contextlib
 import sys
 import warnings
-from collections.abc import Iterator
 from typing import Any
 
 from ipykernel.zmqshell import ZMQInteractiveShell as StockShell
 from IPython.core.compilerop import CachingCompiler
 from IPython.core.error import UsageError
 
+from . import compat
 
-class ZMQInteractiveShell(StockShell):
+
+class ZMQInteractiveShell(compat.ShellOverrides, StockShell):
     """Keeps the stock class's name, by which libraries tell that they run in a kernel."""
 
     last_tree: ast.Module | None = None
@@ -34,17 +34,17 @@ class ZMQInteractiveShell(StockShell):
         try:
             from .tracebacks import describe
 
-            kind, error, trace = self._get_exc_info(exc_tuple)
+            kind, error, trace = compat.exception_of(self, exc_tuple)
             if isinstance(error, UsageError):
                 lines = [f"UsageError: {error}"]
-            elif hasattr(error, "_render_traceback_"):
-                lines = error._render_traceback_()
+            elif (own := compat.own_traceback(error)) is not None:
+                lines = own
             else:
                 lines = describe(error, trace)
         except Exception:
             super().showtraceback(exc_tuple, *args, **kwargs)
             return
-        self._showtraceback(kind, error, lines)
+        compat.publish_traceback(self, kind, error, lines)
         if self.call_pdb:
             self.debugger(force=True)
 
@@ -56,23 +56,12 @@ class ZMQInteractiveShell(StockShell):
 
     def ask_exit(self) -> None:
         """`exit()` ends the cell, as `sys.exit()` does. It must not cost the variables."""
-        sys.exit(getattr(self, "keepkernel_on_exit", None) or None)  # Where its argument went.
-
-    @contextlib.contextmanager
-    def _tee(self, channel: str) -> Iterator[None]:
-        """IPython 9 would keep every printed character in memory."""
-        yield
-
-    def _format_exception_for_storage(self, exception: Any, *_: Any, **__: Any) -> dict[str, Any]:
-        """IPython 9 would render each traceback again for its own history, in up to 0.4 s."""
-        return {"ename": type(exception).__name__, "evalue": "", "traceback": []}
+        sys.exit(compat.exit_argument(self) or None)
 
     def number_next_cell(self, number: int) -> None:
         """Makes `In[n]`, `Out[n]` and tracebacks use the session's numbers."""
         self.execution_count = number
-        history: Any = self.history_manager
-        for inputs in (history.input_hist_parsed, history.input_hist_raw):
-            inputs.extend([""] * (number - len(inputs)))
+        compat.pad_input_history(self, number)
 
 
 warnings.filterwarnings("ignore", message="To exit: use 'exit', 'quit', or Ctrl-D")

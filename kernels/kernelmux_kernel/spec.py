@@ -1,4 +1,9 @@
-"""What the supervisor asks for on stdin, and how the launcher answers on stdout."""
+"""What the supervisor asks for on stdin, and how the launcher answers on stdout.
+
+A supervisor can outlive an upgrade of these files, so the names that it exchanges with a launcher
+stay as they were first released: `keeper` is the shim, `template` the fork server, and `variables`
+the environment variables. src/kernel/provisioners/local/spec.ts has the same types.
+"""
 
 from __future__ import annotations
 
@@ -14,22 +19,24 @@ MARKER = "KERNELMUX_KERNEL_ID"
 class Spec(NamedTuple):
     id: str
     folder: str
-    """Owner-only; holds the tape, the crash report and the exit record."""
+    """Owner-only; holds the spool, the crash report and the exit record."""
     key: str
-    """Signs kernel messages and admits a connection to the keeper."""
+    """Signs kernel messages and admits a connection to the shim."""
     sockets: str | None
     """The prefix of every socket's path, or None for TCP on loopback."""
     idle_s: float
     """How long a released kernel may sit idle with no supervisor."""
     overlays: str = ""
-    """Holds copies of ipykernel for envs that have none."""
+    """Holds copies of ipykernel for envs that have none that we can use."""
+    use_copy: bool = False
+    """The env's own ipykernel passed the probes and then failed, so it is not tried again."""
     preload: list[str] | None = None
     command: list[str] | None = None
-    """A kernel that is not ours, to be run with `variables`."""
+    """A plain Jupyter kernel or other command, to be run with `variables`."""
     variables: dict[str, str] | None = None
     cwd: str | None = None
     relay: bool = False
-    """The command is no kernel: its output and its end are told on stdout."""
+    """The command is not a kernel: its output and its end are reported on stdout."""
     caps: dict[str, int] | None = None
     """The command is a sandbox, with this much `memory_bytes` and this many `processes`."""
     options: list[Any] | None = None
@@ -44,7 +51,7 @@ class Spec(NamedTuple):
 
 
 class Pipes(NamedTuple):
-    """Read and write ends for descriptors 1 and 2, made by the keeper so that it shares them."""
+    """Read and write ends for descriptors 1 and 2, made by the shim so that it shares them."""
 
     stdout: tuple[int, int]
     stderr: tuple[int, int]
@@ -70,6 +77,7 @@ def read() -> Spec:
 
 def announce(descriptor: int, **facts: object) -> None:
     """Tells the supervisor a step of the start. The prefix sets it apart from stray prints."""
-    line = b"\nkernelmux " + json.dumps(facts).encode() + b"\n"
+    known = {name: value for name, value in facts.items() if value is not None}
+    line = b"\nkernelmux " + json.dumps(known).encode() + b"\n"
     while line:
         line = line[os.write(descriptor, line) :]

@@ -11,25 +11,25 @@ from .imports import after_import
 
 PRINTED_COLUMNS = 100
 PRINTED_WIDTH = 2000
-FEWEST_ROWS = 6
+MIN_ROWS = 6
 
 Render = Callable[[int, int], str]
 
 
-def fit(render: Render, rows: int, columns: int, room: int) -> str:
+def fit(render: Render, rows: int, columns: int, max_chars: int) -> str:
     """Gives up rows first, and columns only when a few rows still do not fit."""
-    columns = min(columns, max(room // 8, 2))
+    columns = min(columns, max(max_chars // 8, 2))
     text = render(rows, columns)
-    while len(text) > room and rows > FEWEST_ROWS:
-        rows = max(FEWEST_ROWS, min(rows - 1, rows * room // len(text)))
+    while len(text) > max_chars and rows > MIN_ROWS:
+        rows = max(MIN_ROWS, min(rows - 1, rows * max_chars // len(text)))
         text = render(rows, columns)
-    while len(text) > room and columns > 2:
-        columns = max(2, min(columns - 1, columns * room // len(text)))
+    while len(text) > max_chars and columns > 2:
+        columns = max(2, min(columns - 1, columns * max_chars // len(text)))
         text = render(rows, columns)
     return text
 
 
-def _pandas(frame: Any, room: int) -> str:
+def _pandas(frame: Any, max_chars: int) -> str:
     option = sys.modules["pandas"].get_option
     height, width = frame.shape
 
@@ -39,14 +39,14 @@ def _pandas(frame: Any, room: int) -> str:
         )
         return f"{table}\n[{height} rows x {width} columns]"
 
-    most = option("display.max_rows")
-    if not most:  # The user asked for every row; what a reply cannot hold goes to disk.
+    limit = option("display.max_rows")
+    if not limit:  # The user asked for every row; what a reply cannot hold goes to disk.
         return render(max(height, 1), max(width, 1))
-    rows = height if height <= most else option("display.min_rows") or most
-    return fit(render, max(rows, 1), max(width, 1), room)
+    rows = height if height <= limit else option("display.min_rows") or limit
+    return fit(render, max(rows, 1), max(width, 1), max_chars)
 
 
-def _polars(frame: Any, room: int) -> str:
+def _polars(frame: Any, max_chars: int) -> str:
     config = sys.modules["polars"].Config
 
     def render(rows: int, columns: int) -> str:
@@ -62,27 +62,27 @@ def _polars(frame: Any, room: int) -> str:
     asked = int(os.environ.get("POLARS_FMT_MAX_ROWS", 60 if frame.height <= 60 else 10))
     if asked < 0:
         return render(-1, -1)
-    return fit(render, asked, max(frame.width, 1), room)
+    return fit(render, asked, max(frame.width, 1), max_chars)
 
 
-def install(shell: Any, room: Callable[[], int]) -> None:
+def install(shell: Any, max_chars: Callable[[], int]) -> None:
     formatter = shell.display_formatter.formatters["text/plain"]
 
     def show(kind: type, table: Callable[[Any, int], str]) -> None:
         def printer(frame: Any, out: Any, _cycle: bool) -> None:
             own_repr = type(frame).__repr__ is not kind.__repr__
-            out.text(repr(frame) if own_repr else table(frame, room()))
+            out.text(repr(frame) if own_repr else table(frame, max_chars()))
 
         formatter.for_type(kind, printer)
 
-    def tune_pandas(pandas: Any) -> None:
+    def configure_pandas(pandas: Any) -> None:
         show(pandas.DataFrame, _pandas)
         # So that `print(frame)` neither hides nor wraps columns for an 80-column terminal.
         pandas.set_option("display.max_columns", PRINTED_COLUMNS, "display.width", PRINTED_WIDTH)
 
-    def tune_polars(polars: Any) -> None:
+    def configure_polars(polars: Any) -> None:
         show(polars.DataFrame, _polars)
         os.environ.setdefault("POLARS_FMT_MAX_COLS", str(PRINTED_COLUMNS))
         os.environ.setdefault("POLARS_TABLE_WIDTH", str(PRINTED_WIDTH))
 
-    after_import({"pandas": tune_pandas, "polars": tune_polars})
+    after_import({"pandas": configure_pandas, "polars": configure_polars})

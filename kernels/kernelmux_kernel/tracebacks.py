@@ -12,7 +12,7 @@ from types import TracebackType
 import ipykernel
 import IPython
 
-MACHINERY = tuple(
+KERNEL_FOLDERS = tuple(
     os.path.dirname(file) + os.sep for file in (IPython.__file__, ipykernel.__file__, __file__)
 )
 CELL_FILE = re.compile(r'File "<ipython-input-(\d+)-\w+>"')
@@ -28,7 +28,7 @@ def describe(error: BaseException, trace: TracebackType | None) -> list[str]:
     for part in report.format():
         part = PACKAGE_FILE.sub('File "', CELL_FILE.sub(r"Cell \1", part))
         part = HIDDEN.sub(r"... \1 library frames ...\n", part)
-        # A frame's carets cost more than they tell. A syntax error's come as a part of their own.
+        # Carets under a frame are dropped to save room. A syntax error's are a separate part.
         parts.append(CARETS.sub("", part) if ", in " in part.partition("\n")[0] else part)
     return "".join(parts).splitlines()
 
@@ -37,7 +37,7 @@ def _shorten(report: TracebackException | None, seen: set[int]) -> None:
     if report is None or id(report) in seen:
         return
     seen.add(id(report))
-    frames = [frame for frame in report.stack if not frame.filename.startswith(MACHINERY)]
+    frames = [frame for frame in report.stack if not frame.filename.startswith(KERNEL_FOLDERS)]
     report.stack = StackSummary()
     for in_library, group in itertools.groupby(frames, _in_library):
         run = list(group)

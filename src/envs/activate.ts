@@ -1,13 +1,13 @@
-/** The variables of a process inside an env, as its own activation would set them. */
+/** The environment of a process inside an env, as its own activation would set them. */
 import { execFile } from 'node:child_process';
 import path from 'node:path';
 import { promisify } from 'node:util';
-import { fail, problems } from '../replies/errors/index.js';
 import { isFile, readJson } from '../util/files.js';
 import type { Machine, Variables } from '../config/platform.js';
 import { recordOf, stringOf } from '../util/values.js';
 import type { EnvRecord } from '../store/records.js';
-import { baseVariables } from './layout.js';
+import { BrokenEnvError } from './broken.js';
+import { baseEnvVars } from './layout.js';
 import { inside } from './places.js';
 
 const SCRIPTS_TIMEOUT_MS = 30_000;
@@ -16,18 +16,18 @@ const SHELL_OWN = /^(_|SHLVL|OLDPWD|PWD|PROMPT|KERNELMUX_SCRIPT_\d+)$/;
 export interface ScriptRun {
   program: string;
   args: string[];
-  variables: Variables;
+  envVars: Variables;
   separator: RegExp;
 }
 
-/** Runs the scripts and prints the variables. Their paths are never part of the command's text. */
+/** Runs the scripts and prints the environment. Their paths are never part of the command's text. */
 export function scriptRun(platform: NodeJS.Platform, scripts: string[]): ScriptRun {
   if (platform === 'win32') {
     const calls = scripts.map((_, index) => `call "%KERNELMUX_SCRIPT_${index}%" >nul`);
     return {
       program: 'cmd.exe',
       args: ['/d', '/u', '/s', '/c', `"${[...calls, 'set'].join(' & ')}"`],
-      variables: Object.fromEntries(scripts.map((script, index) => [`KERNELMUX_SCRIPT_${index}`, script])),
+      envVars: Object.fromEntries(scripts.map((script, index) => [`KERNELMUX_SCRIPT_${index}`, script])),
       separator: /\r?\n/,
     };
   }
@@ -35,31 +35,31 @@ export function scriptRun(platform: NodeJS.Platform, scripts: string[]): ScriptR
   return {
     program: isFile('/bin/bash') ? '/bin/bash' : '/bin/sh',
     args: ['-c', text, 'activate', ...scripts],
-    variables: {},
+    envVars: {},
     separator: /\0/,
   };
 }
 
 export async function activate(machine: Machine, env: EnvRecord, program: string): Promise<Variables> {
-  const variables = baseVariables(machine, env, program);
-  if (env.kind !== 'conda' || env.prefix === undefined) return variables;
+  const envVars = baseEnvVars(machine, env, program);
+  if (env.kind !== 'conda' || env.prefix === undefined) return envVars;
   const conda = path.join(env.prefix, 'etc', 'conda');
   const declared = [
     ...inside(path.join(conda, 'env_vars.d')).map(readJson),
     recordOf(readJson(path.join(env.prefix, 'conda-meta', 'state'))).env_vars,
   ];
   for (const [name, value] of declared.flatMap((each) => Object.entries(recordOf(each)))) {
-    if (value !== '***unset***') variables[name] = stringOf(value);
+    if (value !== '***unset***') envVars[name] = stringOf(value);
   }
 
   const windows = machine.platform === 'win32';
   const scripts = inside(path.join(conda, 'activate.d')).filter((file) =>
     file.endsWith(windows ? '.bat' : '.sh'),
   );
-  if (scripts.length === 0) return variables;
+  if (scripts.length === 0) return envVars;
   const run = scriptRun(machine.platform, scripts);
   const options = {
-    env: { ...variables, ...run.variables },
+    env: { ...envVars, ...run.envVars },
     timeout: SCRIPTS_TIMEOUT_MS,
     windowsHide: true,
     windowsVerbatimArguments: true,
@@ -69,11 +69,9 @@ export async function activate(machine: Machine, env: EnvRecord, program: string
     encoding: windows ? 'utf16le' : 'utf8',
   }).catch((error: unknown) => ({ stdout: '', stderr: stringOf(recordOf(error).stderr) }));
   if (stdout === '')
-    fail(
-      problems.brokenEnv(
-        env.name,
-        `a script in ${path.dirname(scripts[0] ?? '')} ended the activation. ${stderr.slice(-1000)}`.trim(),
-      ),
+    throw new BrokenEnvError(
+      env.name,
+      `a script in ${path.dirname(scripts[0] ?? '')} ended the activation. ${stderr.slice(-1000)}`.trim(),
     );
   const pairs = stdout
     .split(run.separator)

@@ -8,7 +8,7 @@ import { killGroup } from '../util/process.js';
 import { plain } from '../outputs/screen.js';
 
 export interface CommandOptions {
-  variables: Variables;
+  envVars: Variables;
   cwd: string;
   timeoutMs: number;
   onLine?: (line: string) => void;
@@ -44,7 +44,7 @@ export class CommandRunner {
     };
     const child = spawn(program, args, {
       cwd: options.cwd,
-      env: options.variables,
+      env: options.envVars,
       stdio: ['ignore', 'pipe', 'pipe'],
       detached: process.platform !== 'win32',
       windowsHide: true,

@@ -1,4 +1,4 @@
-/** Builds `<envs-dir>/<name>` out of sight, and moves it into place when it is whole. */
+/** Builds `<envs-dir>/<name>` in a temporary folder, and moves it into place when it is whole. */
 import fs from 'node:fs';
 import path from 'node:path';
 import type { Caller } from '../config/caller.js';
@@ -16,10 +16,11 @@ import { interpretersIn } from './layout.js';
 import { inside } from './places.js';
 import { DEFAULT_ENV } from './resolve.js';
 import { findPythons } from './tools.js';
+import { withKernelPackages } from './versions.js';
 
 const NAME = /^[\p{L}\p{N}](?:[\p{L}\p{M}\p{N}._-]{0,62}[\p{L}\p{M}\p{N}_])?$/u;
 const WINDOWS_DEVICE = /^(con|prn|aux|nul|com\d|lpt\d)(\.|$)/i;
-const LARGEST_SCRIPT_BYTES = 1_000_000;
+const MAX_SCRIPT_BYTES = 1_000_000;
 
 export function checkEnvName(name: string): void {
   if (!NAME.test(name) || WINDOWS_DEVICE.test(name) || name === DEFAULT_ENV) fail(problems.badEnvName(name));
@@ -51,7 +52,7 @@ export async function createEnv(
   try {
     report('creating the env');
     const built = path.join(draft, name);
-    await installer.venv(built, ['ipykernel', ...packages], base);
+    await installer.venv(built, withKernelPackages(packages), base);
     relocate(caller, built);
     checkFree();
     fs.renameSync(built, target);
@@ -99,7 +100,7 @@ function relocate({ machine }: Caller, from: string): void {
   const ours = `${path.basename(path.dirname(from))}${path.sep}`;
   for (const file of [path.join(from, 'pyvenv.cfg'), ...scripts]) {
     const stats = fs.lstatSync(file);
-    if (!stats.isFile() || stats.size > LARGEST_SCRIPT_BYTES) continue;
+    if (!stats.isFile() || stats.size > MAX_SCRIPT_BYTES) continue;
     const text = fs.readFileSync(file, 'latin1');
     if (!text.includes(ours)) continue;
     fs.rmSync(file); // It may be a hard link into uv's cache.

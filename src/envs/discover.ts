@@ -1,4 +1,4 @@
-/** Every place where an env may be, in the order that settles a name. */
+/** Every place where an env may be, in order of precedence for a name. */
 import path from 'node:path';
 import type { Caller } from '../config/caller.js';
 import { isDirectory, realPath } from '../util/files.js';
@@ -11,7 +11,7 @@ import { isExposed } from './trust.js';
 export interface Place {
   folder: string;
   source: 'envs-dir' | 'workspace' | 'poetry' | 'conda' | 'kernelspec' | 'pyenv';
-  /** The bare name that it would answer to. */
+  /** The name that selects it, unless an earlier place has the same. */
   name?: string;
 }
 

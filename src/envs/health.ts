@@ -8,11 +8,11 @@ import { keysOf } from '../util/values.js';
 import { count, size } from '../util/format.js';
 import type { CommandResult, CommandRunner } from './command.js';
 import { LANGUAGES, toolOf } from './languages.js';
-import { howToGetPython, neutralVariables } from './layout.js';
+import { howToGetPython, neutralEnvVars } from './layout.js';
 import { listEnvs } from './list.js';
 import { findConda, findProgram, findSandbox, firstPython } from './tools.js';
 
-export interface Ability {
+export interface Capability {
   name: string;
   version?: string;
   /** The program, or the env that has it. */
@@ -31,11 +31,11 @@ export interface Health {
   kernels: number;
   memory: { total_bytes: number; free_bytes: number; kernels_bytes: number };
   limits: Record<string, number>;
-  languages: Ability[];
-  installers: Ability[];
+  languages: Capability[];
+  installers: Capability[];
   /** What `run_isolated` has for each language but Python. */
-  toolchains: Ability[];
-  sandbox: Ability;
+  toolchains: Capability[];
+  sandbox: Capability;
 }
 
 const OTHER_LANGUAGES = {
@@ -62,7 +62,7 @@ export class HealthChecker {
     const language = LANGUAGES[lang];
     return (
       language &&
-      (await this.abilityOf(caller, lang, toolOf(caller, language), language.versionArguments, '')).version
+      (await this.capabilityOf(caller, lang, toolOf(caller, language), language.versionArguments, '')).version
     );
   }
 
@@ -73,7 +73,7 @@ export class HealthChecker {
       program: string | undefined,
       args: string[],
       missing: string,
-    ): Promise<Ability> => this.abilityOf(caller, name, program, args, missing);
+    ): Promise<Capability> => this.capabilityOf(caller, name, program, args, missing);
     const python = await firstPython(this.commands, caller);
     const [ownPython, ...installers] = await Promise.all([
       probe('python', python, ['-V'], howToGetPython(machine)),
@@ -121,7 +121,7 @@ export class HealthChecker {
         ? await probe('sandbox', box.program, trial, 'it is installed, but this system does not let it run')
         : { name: 'sandbox', missing: `${box.missing}. ${box.hint}` };
 
-    const others = new Map<string, Ability>(
+    const others = new Map<string, Capability>(
       Object.entries(OTHER_LANGUAGES).map(([name, missing]) => [name, { name, missing }]),
     );
     for (const { language, name, version, broken } of listEnvs(caller).reverse()) {
@@ -149,13 +149,13 @@ export class HealthChecker {
     };
   }
 
-  private async abilityOf(
+  private async capabilityOf(
     { machine }: Caller,
     name: string,
     program: string | undefined,
     args: string[],
     missing: string,
-  ): Promise<Ability> {
+  ): Promise<Capability> {
     if (program === undefined) return { name, missing };
     const key = JSON.stringify([program, statOf(program)?.mtimeMs, args]);
     let known = this.cache.get(key);
@@ -163,7 +163,7 @@ export class HealthChecker {
       known = {
         at: Date.now(),
         result: this.commands.run([program, ...args], {
-          variables: neutralVariables(machine),
+          envVars: neutralEnvVars(machine),
           cwd: os.tmpdir(),
           timeoutMs: 15_000,
         }),
@@ -190,8 +190,8 @@ export function healthText({
   toolchains,
   sandbox,
 }: Health): string {
-  const lines = (abilities: Ability[]): string[] =>
-    abilities.map(
+  const lines = (capabilities: Capability[]): string[] =>
+    capabilities.map(
       (each) =>
         `  ${each.name}: ${each.missing ? `missing (${each.missing})` : [each.version, each.where].filter(Boolean).join(', ')}`,
     );

@@ -1,10 +1,10 @@
 /** What env, if any, is at a path. Reads files, and starts nothing. */
 import fs from 'node:fs';
 import path from 'node:path';
-import { fail, problems } from '../replies/errors/index.js';
 import { isDirectory, isFile } from '../util/files.js';
 import { variable, type Machine } from '../config/platform.js';
 import type { EnvRecord } from '../store/records.js';
+import { BrokenEnvError } from './broken.js';
 import {
   isKernelspec,
   isPlainIpykernel,
@@ -14,9 +14,9 @@ import {
 } from './kernelspecs.js';
 import { interpretersIn, prefixOf, programFolders } from './layout.js';
 
-type Ground = Pick<EnvRecord, 'kind' | 'prefix'>;
+type Installation = Pick<EnvRecord, 'kind' | 'prefix'>;
 
-function groundAt(prefix: string | undefined): Ground | undefined {
+function installationAt(prefix: string | undefined): Installation | undefined {
   if (prefix === undefined) return undefined;
   if (isFile(path.join(prefix, 'pyvenv.cfg'))) return { kind: 'venv', prefix };
   return isDirectory(path.join(prefix, 'conda-meta')) ? { kind: 'conda', prefix } : undefined;
@@ -26,35 +26,34 @@ function groundAt(prefix: string | undefined): Ground | undefined {
 export function plainEnvAt(machine: Machine, name: string, place: string): EnvRecord | undefined {
   const python = [place, ...interpretersIn(machine, place)].find(isFile);
   if (python === undefined) return undefined;
-  const prefix = groundAt(prefixOf(machine, python))?.prefix;
+  const prefix = installationAt(prefixOf(machine, python))?.prefix;
   return { name, python, prefix, kind: prefix === undefined ? 'interpreter' : 'venv' };
 }
 
-/** Throws for one that is broken. A venv's link to its interpreter is never resolved: its place makes it the venv's. */
+/** Throws for one that is broken. A venv's link to its interpreter is never resolved: Python finds the venv by the link's own path. */
 export function envAt(machine: Machine, name: string, place: string): EnvRecord | undefined {
   if (path.basename(place) === 'kernel.json') place = path.dirname(place);
   if (isKernelspec(place)) return kernelspecAt(machine, name, place);
   const candidates = [place, ...interpretersIn(machine, place)];
   const python = candidates.find(isFile);
   if (python !== undefined)
-    return { name, python, ...(groundAt(prefixOf(machine, python)) ?? { kind: 'interpreter' }) };
+    return { name, python, ...(installationAt(prefixOf(machine, python)) ?? { kind: 'interpreter' }) };
 
   const link = candidates.find(isDanglingLink);
-  if (link) fail(problems.brokenEnv(name, `${link} points to ${fs.readlinkSync(link)}, which is gone.`));
-  if (!groundAt(place)) return undefined;
+  if (link) throw new BrokenEnvError(name, `${link} points to ${fs.readlinkSync(link)}, which is gone.`);
+  if (!installationAt(place)) return undefined;
   const [kernelspec] = kernelspecsOfEnv(place); // A conda env for R, say.
-  return kernelspec
-    ? kernelspecAt(machine, name, kernelspec)
-    : fail(problems.brokenEnv(name, `${place} has no Python and no Jupyter kernel.`));
+  if (kernelspec) return kernelspecAt(machine, name, kernelspec);
+  throw new BrokenEnvError(name, `${place} has no Python and no Jupyter kernel.`);
 }
 
 function kernelspecAt(machine: Machine, name: string, folder: string): EnvRecord {
   const spec = readKernelspec(name, folder);
   const [word = ''] = spec.argv;
-  const owner = groundAt(prefixOfKernelspec(folder));
+  const owner = installationAt(prefixOfKernelspec(folder));
   const searched = [
     ...(owner?.prefix === undefined ? [] : programFolders(machine, owner.prefix)),
-    ...(spec.variables.PATH?.split(path.delimiter) ?? []),
+    ...(spec.envVars.PATH?.split(path.delimiter) ?? []),
     ...(variable(machine, 'PATH')?.split(path.delimiter) ?? []),
     '/opt/homebrew/bin',
     '/usr/local/bin',
@@ -67,10 +66,10 @@ function kernelspecAt(machine: Machine, name: string, folder: string): EnvRecord
     : searched.flatMap((each) => words.map((one) => path.join(each, one)));
   const program = places.flatMap((place) => suffixes.map((suffix) => place + suffix)).find(isFile);
   if (program === undefined)
-    fail(problems.brokenEnv(name, `its kernelspec runs ${word}, which was not found.`));
-  const ground = groundAt(prefixOf(machine, program)) ?? owner ?? { kind: 'interpreter' };
-  if (isPlainIpykernel(spec)) return { name, ...ground, kernelspec: folder, python: program };
-  return { name, ...ground, kernelspec: folder, program, language: spec.language };
+    throw new BrokenEnvError(name, `its kernelspec runs ${word}, which was not found.`);
+  const installation = installationAt(prefixOf(machine, program)) ?? owner ?? { kind: 'interpreter' };
+  if (isPlainIpykernel(spec)) return { name, ...installation, kernelspec: folder, python: program };
+  return { name, ...installation, kernelspec: folder, program, language: spec.language };
 }
 
 function isDanglingLink(file: string): boolean {

@@ -29,9 +29,9 @@ export class Envs {
     return shimInterpreter(this.commands, caller);
   }
 
-  /** Fetches our copy of ipykernel for the kind of interpreter that the launcher calls `tag`. */
-  buildOverlay(caller: Caller, python: string, tag: string, report: Report): Promise<void> {
-    return this.overlays.build(caller, python, tag, report);
+  /** Fetches our copy of ipykernel into the folder that the launcher asked for. */
+  buildOverlay(caller: Caller, python: string, name: string, report: Report): Promise<void> {
+    return this.overlays.build(caller, python, name, report);
   }
 
   list(caller: Caller): EnvInfo[] {

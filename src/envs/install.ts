@@ -1,16 +1,19 @@
 /** Adds packages to an env, with the installer that fits it. */
 import path from 'node:path';
 import type { Caller } from '../config/caller.js';
-import { fail, KernelmuxError, problems } from '../replies/errors/index.js';
+import { fail, problems } from '../replies/errors/index.js';
 import { isDirectory, isFile } from '../util/files.js';
 import type { EnvRecord } from '../store/records.js';
 import { activate } from './activate.js';
 import type { CommandRunner } from './command.js';
 import { modulesOf, packagesIn, type Installed } from './contents.js';
-import { Installer, type Report } from './installers.js';
+import { failInstall, Installer, type Report } from './installers.js';
 import { interpretersIn, prefixOf } from './layout.js';
 import type { ManagedEnv } from './managed.js';
 import { findConda, findProgram } from './tools.js';
+
+/** What conda, mamba and micromamba print when their channels lack a package. */
+const NOT_IN_CHANNELS = /does not exist|nothing provides|PackagesNotFound/;
 
 export interface Change {
   prefix: string;
@@ -116,18 +119,19 @@ async function withConda(
   }
   const conda = findConda(caller);
   let why = 'No conda, mamba or micromamba was found';
-  try {
-    // Extras, URLs and paths mean something only to pip.
-    if (packages.some((name) => /[[@/\\]/.test(name))) why = 'Only pip knows such names';
-    else if (conda) {
-      await installer.run(conda, 'install', '--yes', '--prefix', prefix, ...packages);
-      return { installer: path.parse(conda).name };
-    }
-  } catch (error) {
-    const unknown =
-      error instanceof KernelmuxError &&
-      /does not exist|nothing provides|PackagesNotFound/.test(error.message);
-    if (!unknown || env.python === undefined) throw error;
+  // Extras, URLs and paths mean something only to pip.
+  if (packages.some((name) => /[[@/\\]/.test(name))) why = 'Only pip knows such names';
+  else if (conda) {
+    const { ok, output } = await installer.attempt(
+      conda,
+      'install',
+      '--yes',
+      '--prefix',
+      prefix,
+      ...packages,
+    );
+    if (ok) return { installer: path.parse(conda).name };
+    if (!NOT_IN_CHANNELS.test(output) || env.python === undefined) failInstall(output);
     why = 'The conda channels do not have them all';
   }
   if (env.python === undefined)

@@ -5,7 +5,7 @@ import { fail, problems } from '../replies/errors/index.js';
 import { packageFile } from '../config/installation.js';
 import type { Variables } from '../config/platform.js';
 import type { CommandResult, CommandRunner } from './command.js';
-import { howToGetPython, interpretersIn, neutralVariables } from './layout.js';
+import { howToGetPython, interpretersIn, neutralEnvVars } from './layout.js';
 import { findProgram, findPythons, firstPython } from './tools.js';
 
 export type Report = (step: string) => void;
@@ -21,6 +21,10 @@ export function checkPackages(packages: string[]): string[] {
   return names;
 }
 
+export function failInstall(output: string): never {
+  fail(OFFLINE.test(output) ? problems.noNetwork(output) : problems.setupFailed(output));
+}
+
 export class Installer {
   readonly uv: string | undefined;
 
@@ -29,7 +33,7 @@ export class Installer {
     private readonly caller: Caller,
     private readonly cwd: string,
     private readonly report: Report,
-    private readonly variables: Variables = neutralVariables(caller.machine),
+    private readonly envVars: Variables = neutralEnvVars(caller.machine),
   ) {
     this.uv = findProgram(caller, 'uv');
   }
@@ -46,7 +50,7 @@ export class Installer {
       MPLBACKEND: 'agg',
     };
     return this.commands.run(command, {
-      variables: { ...this.variables, ...fixed },
+      envVars: { ...this.envVars, ...fixed },
       cwd: this.cwd,
       timeoutMs: STEP_TIMEOUT_MS,
       onLine: this.report,
@@ -55,7 +59,7 @@ export class Installer {
 
   async run(...command: string[]): Promise<void> {
     const { ok, output } = await this.attempt(...command);
-    if (!ok) fail(OFFLINE.test(output) ? problems.noNetwork(output) : problems.setupFailed(output));
+    if (!ok) failInstall(output);
   }
 
   /** Returns which installer did it. */

@@ -14,20 +14,20 @@ export interface Job<T> {
 
 export class Jobs<T> {
   private readonly jobs = new Map<string, Job<T>>();
-  private readonly lanes = new Map<string, Promise<unknown>>();
+  private readonly queues = new Map<string, Promise<unknown>>();
 
-  /** The job of this key, started if there is none. Jobs of one lane run one after another. */
-  join(key: string, work: (report: Report) => Promise<T>, lane = key): Job<T> {
+  /** The job of this key, started if there is none. Jobs of one queue run one after another. */
+  join(key: string, work: (report: Report) => Promise<T>, queue = key): Job<T> {
     const running = this.jobs.get(key);
     if (running) return running;
     const report: Report = (step) => {
       job.step = step;
       for (const listener of job.listeners) listener(step);
     };
-    const done = (this.lanes.get(lane) ?? Promise.resolve()).then(() => work(report));
+    const done = (this.queues.get(queue) ?? Promise.resolve()).then(() => work(report));
     const job: Job<T> = { done, step: 'waiting for its turn', listeners: new Set() };
-    this.lanes.set(
-      lane,
+    this.queues.set(
+      queue,
       done.catch(() => undefined),
     );
     this.jobs.set(key, job);

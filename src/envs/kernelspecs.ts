@@ -1,16 +1,17 @@
 /** Jupyter's descriptions of how to start a kernel. */
 import fs from 'node:fs';
 import path from 'node:path';
-import { fail, messageOf, problems } from '../replies/errors/index.js';
+import { messageOf } from '../replies/errors/index.js';
 import { decodeText, isFile, namesIn } from '../util/files.js';
 import { pathsOf, variable, type Machine } from '../config/platform.js';
 import { listOf, recordOf, stringOf } from '../util/values.js';
+import { BrokenEnvError } from './broken.js';
 
 export interface Kernelspec {
   folder: string;
   argv: string[];
   language: string;
-  variables: Record<string, string>;
+  envVars: Record<string, string>;
   interruptByMessage: boolean;
 }
 
@@ -61,21 +62,19 @@ export function readKernelspec(name: string, folder: string): Kernelspec {
   try {
     spec = recordOf(JSON.parse(decodeText(fs.readFileSync(file))));
   } catch (error) {
-    // A parser's message quotes the file, whose variables may be secrets.
-    fail(
-      problems.brokenEnv(
-        name,
-        error instanceof SyntaxError ? `${file} is not valid JSON.` : messageOf(error),
-      ),
+    // A parser's message quotes the file, whose `env` may hold secrets.
+    throw new BrokenEnvError(
+      name,
+      error instanceof SyntaxError ? `${file} is not valid JSON.` : messageOf(error),
     );
   }
   const argv = listOf(spec.argv).map((word) => stringOf(word).replaceAll('{resource_dir}', () => folder));
-  if (!argv[0]) fail(problems.brokenEnv(name, `${file} has no argv.`));
+  if (!argv[0]) throw new BrokenEnvError(name, `${file} has no argv.`);
   return {
     folder,
     argv,
     language: stringOf(spec.language).toLowerCase() || 'unknown',
-    variables: Object.fromEntries(
+    envVars: Object.fromEntries(
       Object.entries(recordOf(spec.env)).map(([key, value]) => [key, String(value)]),
     ),
     // Deno's kernelspec does not say so, but SIGINT would end it.

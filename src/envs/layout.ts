@@ -64,8 +64,8 @@ export function howToGetPython({ platform }: Machine): string {
 const NOT_INHERITED =
   /^(PYTHONHOME|PYTHONEXECUTABLE|__PYVENV_LAUNCHER__|VIRTUAL_ENV|VIRTUAL_ENV_PROMPT|CONDA_PREFIX|CONDA_DEFAULT_ENV|JPY_\w+)$/i;
 
-/** The caller's variables, less those that tie a process to the caller's own Python. */
-export function neutralVariables(machine: Machine): Record<string, string | undefined> {
+/** The caller's environment variables, less those that tie a process to the caller's own Python. */
+export function neutralEnvVars(machine: Machine): Record<string, string | undefined> {
   return Object.fromEntries(Object.entries(machine.variables).filter(([name]) => !NOT_INHERITED.test(name)));
 }
 
@@ -78,21 +78,21 @@ export function programFolders(machine: Machine, prefix: string): string[] {
   return parts.map((part) => pathsOf(machine).join(prefix, part));
 }
 
-/** The variables of a process inside the env, before any script of the env's has run. */
-export function baseVariables(
+/** The environment of a process inside the env, before any script of the env's has run. */
+export function baseEnvVars(
   machine: Machine,
   env: EnvRecord,
   program: string,
 ): Record<string, string | undefined> {
   const paths = pathsOf(machine);
   const prefix = env.prefix ?? prefixOf(machine, program);
-  const variables = neutralVariables(machine);
+  const envVars = neutralEnvVars(machine);
   if (env.kind === 'conda')
-    Object.assign(variables, { CONDA_PREFIX: prefix, CONDA_DEFAULT_ENV: paths.basename(prefix) });
-  else if (env.kind !== 'interpreter') variables.VIRTUAL_ENV = prefix;
+    Object.assign(envVars, { CONDA_PREFIX: prefix, CONDA_DEFAULT_ENV: paths.basename(prefix) });
+  else if (env.kind !== 'interpreter') envVars.VIRTUAL_ENV = prefix;
   const folders = env.kind === 'conda' ? programFolders(machine, prefix) : [paths.dirname(program)];
   const inherited =
     variable(machine, 'PATH') ?? (machine.platform === 'win32' ? '' : '/usr/local/bin:/usr/bin:/bin');
-  variables[variableName(machine, 'PATH')] = [...folders, inherited].join(paths.delimiter);
-  return variables;
+  envVars[variableName(machine, 'PATH')] = [...folders, inherited].join(paths.delimiter);
+  return envVars;
 }

@@ -4,6 +4,7 @@ import type { Caller } from '../config/caller.js';
 import { problemOf } from '../replies/errors/index.js';
 import { bytesOf, isFile } from '../util/files.js';
 import type { EnvRecord } from '../store/records.js';
+import { BrokenEnvError } from './broken.js';
 import { packagesIn, pythonVersionIn } from './contents.js';
 import { discover, envFor, type Place } from './discover.js';
 import { prefixOf } from './layout.js';
@@ -30,7 +31,7 @@ const MAIN_PACKAGES =
   lightgbm torch tensorflow jax transformers xarray geopandas pyspark sympy networkx r-tidyverse r-ggplot2 r-data.table`.split(
     /\s+/,
   );
-const MOST_PACKAGES = 8;
+const MAX_PACKAGES = 8;
 /** The conda package whose version is a language's. */
 const RUNTIMES: Record<string, string | undefined> = { r: 'r-base', typescript: 'deno', julia: 'julia' };
 
@@ -44,10 +45,8 @@ export function listEnvs(caller: Caller): EnvInfo[] {
       const found = read();
       if (found) rows.push([{ ...base(), ...found[0] }, found[1]]);
     } catch (error) {
-      rows.push([
-        { ...base(), broken: problemOf(error).message.replace(/^The env ".*?" is broken: /, '') },
-        undefined,
-      ]);
+      const broken = error instanceof BrokenEnvError ? error.fault : problemOf(error).message;
+      rows.push([{ ...base(), broken }, undefined]);
     }
   };
 
@@ -127,7 +126,7 @@ function contentsOf(caller: Caller, env: EnvRecord): Partial<EnvInfo> {
   const packages = MAIN_PACKAGES.filter(
     (name) => installed.has(name) && name.startsWith('r-') === (language === 'r'),
   )
-    .slice(0, MOST_PACKAGES)
+    .slice(0, MAX_PACKAGES)
     .map((name) => `${name} ${installed.get(name)?.version ?? ''}`);
   const tooOld = language === 'python' && /^(2|3\.[0-8])(\.|$)/.test(version ?? '');
   return { language, version, packages, broken: tooOld ? 'kernelmux needs Python 3.9 or later.' : undefined };

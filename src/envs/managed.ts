@@ -13,8 +13,9 @@ import { Installer, type Report } from './installers.js';
 import { Jobs, newDraft } from './jobs.js';
 import { interpretersIn } from './layout.js';
 import { inside } from './places.js';
+import { withKernelPackages } from './versions.js';
 
-const PACKAGES = ['ipykernel', 'numpy', 'pandas', 'matplotlib'];
+const PACKAGES = ['numpy', 'pandas', 'matplotlib'];
 export const MANAGED_PRELOAD = ['numpy', 'pandas', 'matplotlib.pyplot'];
 const READY = '.ready';
 
@@ -53,8 +54,8 @@ async function build(commands: CommandRunner, caller: Caller, report: Report): P
   const folder = newDraft(root, 'managed', isReady);
   try {
     const installer = new Installer(commands, caller, root, report);
-    report(`installing ${PACKAGES.join(', ')}`);
-    const python = await installer.venv(folder, PACKAGES);
+    report(`installing ipykernel, ${PACKAGES.join(', ')}`);
+    const python = await installer.venv(folder, withKernelPackages(PACKAGES));
     report('checking that the packages load');
     // This also compiles them and builds matplotlib's font cache, which would hold up the first cell.
     await installer.run(python, '-c', 'import ipykernel.kernelapp, pandas, matplotlib.pyplot');

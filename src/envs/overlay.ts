@@ -1,4 +1,4 @@
-/** A copy of ipykernel for envs that have none (see kernels/kernelmux_kernel/overlay.py). */
+/** A copy of ipykernel for envs that have none that we can use (see kernels/kernelmux_kernel/overlay.py). */
 import fs from 'node:fs';
 import path from 'node:path';
 import type { Caller } from '../config/caller.js';
@@ -8,6 +8,7 @@ import type { CommandRunner } from './command.js';
 import { Installer, type Report } from './installers.js';
 import { Jobs, newDraft } from './jobs.js';
 import { isExposed, trustedBase } from './trust.js';
+import { withKernelPackages } from './versions.js';
 
 export function overlaysFolder(home: string): string {
   return path.join(home, 'overlays');
@@ -18,8 +19,8 @@ export class Overlays {
 
   constructor(private readonly commands: CommandRunner) {}
 
-  /** `tag` is what the launcher calls this kind of interpreter. */
-  async build(caller: Caller, python: string, tag: string, report: Report): Promise<void> {
+  /** `name` is the folder that the launcher asked for. It names the interpreter's ABI and the tested range. */
+  async build(caller: Caller, python: string, name: string, report: Report): Promise<void> {
     // pip runs unconfined, so not in an interpreter that confined code could have written.
     const trusted = isExposed(caller, python) ? trustedBase(caller, python) : python;
     if (trusted === undefined)
@@ -30,7 +31,7 @@ export class Overlays {
         ),
       );
     const root = makePrivateFolder(overlaysFolder(caller.options.home));
-    const target = path.join(root, path.basename(tag));
+    const target = path.join(root, path.basename(name));
     const reportFetch: Report = (step) =>
       report(`fetching ipykernel, once, without changing the env: ${step}`);
     await this.builds.finish(target, reportFetch, async (progress) => {
@@ -39,7 +40,7 @@ export class Overlays {
         progress('starting');
         await new Installer(this.commands, caller, root, progress).pip(
           trusted,
-          ['ipykernel'],
+          withKernelPackages([]),
           '--target',
           draft,
         );

@@ -9,53 +9,53 @@ import { activate } from './activate.js';
 import type { CommandRunner } from './command.js';
 import type { Report } from './installers.js';
 import { readKernelspec } from './kernelspecs.js';
-import { baseVariables, howToGetPython, neutralVariables, prefixOf } from './layout.js';
+import { baseEnvVars, howToGetPython, neutralEnvVars, prefixOf } from './layout.js';
 import { MANAGED_PRELOAD, readyManagedPython, type ManagedEnv } from './managed.js';
 import { firstPython } from './tools.js';
 import { isExposed, readablesOf, type Readable } from './trust.js';
 
 export interface ReadyEnv {
   name: string;
-  /** Runs our kernel, and its keeper too unless there is a `keeper`. */
+  /** Runs our kernel, and its shim too unless there is a `shim`. */
   python: string;
-  variables: Variables;
+  envVars: Variables;
   /** Modules that are worth importing ahead of need. */
   preload: string[];
-  /** A kernel that is not ours, as its kernelspec starts it. */
+  /** Starts a plain Jupyter kernel, which is not instrumented. */
   command?: { argv: string[]; interruptByMessage: boolean };
-  /** Set when the env cannot run the keeper: it has no Python, or it is confined. */
-  keeper?: Interpreter;
-  /** For a confined one: what it needs to be shown. */
+  /** Set when the env cannot run the shim: it has no Python, or it is confined. */
+  shim?: Interpreter;
+  /** For a confined env: the paths to mount read-only. */
   readables?: Readable[];
 }
 
 export interface Interpreter {
   python: string;
-  variables: Variables;
+  envVars: Variables;
 }
 
-/** A Python to watch over a process of any kind. Nothing that the user's variables name is loaded into it. */
+/** A Python that runs the shim of any process. The user's PYTHON* and preload settings do not apply to it. */
 export async function shimInterpreter(commands: CommandRunner, caller: Caller): Promise<Interpreter> {
   const python =
     readyManagedPython(caller) ??
     (await firstPython(commands, caller)) ??
     fail(problems.noPython(howToGetPython(caller.machine), 'all local code needs one to watch over it'));
-  const plain = Object.entries(neutralVariables(caller.machine)).filter(
+  const plain = Object.entries(neutralEnvVars(caller.machine)).filter(
     ([name]) => !/^(PYTHON|LD_PRELOAD|DYLD_INSERT)/i.test(name),
   );
-  return { python, variables: { ...Object.fromEntries(plain), PYTHONNOUSERSITE: '1' } };
+  return { python, envVars: { ...Object.fromEntries(plain), PYTHONNOUSERSITE: '1' } };
 }
 
 export async function prepareEnv(
   commands: CommandRunner,
   managed: ManagedEnv,
   env: EnvRecord,
-  asker: Caller,
+  requester: Caller,
   report: Report,
   sandbox?: Confinement,
 ): Promise<ReadyEnv> {
   const { name } = env;
-  const caller = sandbox?.root === undefined ? asker : confinedCaller(asker);
+  const caller = sandbox?.root === undefined ? requester : confinedCaller(requester);
   const program = env.program ?? env.python ?? (await managed.python(caller, report));
   const machine = sandbox
     ? { ...caller.machine, variables: variablesInside(sandbox, caller.machine.variables) }
@@ -63,16 +63,16 @@ export async function prepareEnv(
   const exposed = isExposed(caller, program);
   const activated = {
     ...machine,
-    variables: exposed ? baseVariables(machine, env, program) : await activate(machine, env, program),
+    variables: exposed ? baseEnvVars(machine, env, program) : await activate(machine, env, program),
   };
   const spec = env.kernelspec === undefined ? undefined : readKernelspec(name, env.kernelspec);
-  const variables = { ...activated.variables };
-  for (const [key, value] of Object.entries(spec?.variables ?? {})) {
+  const envVars = { ...activated.variables };
+  for (const [key, value] of Object.entries(spec?.envVars ?? {})) {
     const expanded = value.replace(
       /\$(?:\{(\w+)\}|(\w+))/g,
       (all, braced?: string, bare?: string) => variable(activated, braced ?? bare ?? '') ?? all,
     );
-    variables[variableName(activated, key)] = expanded;
+    envVars[variableName(activated, key)] = expanded;
   }
   const command =
     spec && env.program !== undefined
@@ -85,10 +85,10 @@ export async function prepareEnv(
   return {
     name,
     python: program,
-    variables,
+    envVars,
     command,
     preload: (command ?? sandbox) ? [] : preloadOf(env, caller),
-    keeper: (command ?? sandbox) ? await shimInterpreter(commands, caller) : undefined,
+    shim: (command ?? sandbox) ? await shimInterpreter(commands, caller) : undefined,
     readables: sandbox && [...readablesOf(caller, program, prefix), ...own],
   };
 }

@@ -78,14 +78,16 @@ function resolveNamed(name: string, caller: Caller, configured: boolean): EnvRec
   fail(problems.unknownEnv(name, `no Python was found at ${place.slice(0, 500)}`, [...known]));
 }
 
-/** What tells one set of installed packages from another. */
-export function groundOf(env: EnvRecord): string {
+/** A key that is equal for envs that share their installed packages. */
+export function packageSetOf(env: EnvRecord): string {
   if (env.remote) return `${env.remote.name}:`;
   return env.kind === 'managed' ? '' : realPath(env.prefix ?? env.python ?? env.program ?? '');
 }
 
 export function isSameEnv(a: EnvRecord, b: EnvRecord): boolean {
-  return groundOf(a) === groundOf(b) && a.program === b.program && a.remote?.target === b.remote?.target;
+  return (
+    packageSetOf(a) === packageSetOf(b) && a.program === b.program && a.remote?.target === b.remote?.target
+  );
 }
 
 function resolveDefault(caller: Caller): EnvRecord {

@@ -6,7 +6,7 @@ import { fail, problems } from '../replies/errors/index.js';
 import { isDirectory, isFile, namesIn } from '../util/files.js';
 import { variable } from '../config/platform.js';
 import type { CommandRunner } from './command.js';
-import { neutralVariables, usualPlaces } from './layout.js';
+import { neutralEnvVars, usualPlaces } from './layout.js';
 import { condaRoots } from './places.js';
 import { isExposed } from './trust.js';
 
@@ -45,7 +45,7 @@ export async function* findPythons(
     const { ok } = await commands.run(
       [python, '-I', '-c', 'import sys; sys.exit(sys.version_info < (3, 9))'],
       {
-        variables: neutralVariables(caller.machine),
+        envVars: neutralEnvVars(caller.machine),
         cwd: os.tmpdir(),
         timeoutMs: 20_000,
       },

@@ -1,4 +1,4 @@
-/** Which envs a confined caller may name, and what of the machine each needs to be shown. */
+/** Which envs a confined caller may name, and which paths each needs mounted in the sandbox. */
 import fs from 'node:fs';
 import path from 'node:path';
 import type { Caller } from '../config/caller.js';
@@ -9,7 +9,7 @@ export type Readable = { path: string } & ({ source: string } | { target: string
 
 /** Of an installation in a folder such as `~/.local`, the rest may be the user's data. */
 const PARTS = ['bin', 'lib', 'lib64', 'libexec', 'include', 'ssl', 'Python', 'Resources'];
-const MOST_LINKS = 40;
+const MAX_LINKS = 40;
 
 /** Whether confined code could have written it, or could change where it leads. */
 export function isExposed({ options }: Caller, file: string): boolean {
@@ -24,12 +24,12 @@ export function isExposed({ options }: Caller, file: string): boolean {
 function linksFrom(file: string): string[] {
   const chain = [file];
   try {
-    while (chain.length < MOST_LINKS) {
+    while (chain.length < MAX_LINKS) {
       const last = chain.at(-1) ?? file;
       chain.push(path.resolve(realPath(path.dirname(last)), fs.readlinkSync(last)));
     }
   } catch {
-    // That one is no link.
+    // The last path is not a link.
   }
   return chain;
 }

@@ -15,17 +15,17 @@ import type {
 import type { ServerConnection } from '@jupyterlab/services/lib/serverconnection.js';
 import { log } from '../util/log.js';
 import { deferred, within, type Deferred } from '../util/time.js';
-import { recordOf, stringOf } from '../util/values.js';
-import { failureOf, outputOf, payloadsOf, type Message } from './messages.js';
+import { stringOf } from '../util/values.js';
+import { failureOf, identityOf, outputOf, payloadsOf, type Identity, type Message } from './messages.js';
 import { replyFromV1, requestToV1 } from './protocol-v1.js';
 import { failed, parseReply, PROTOCOL_VERSION } from './protocol.js';
 import type { Method, Params, RequestFailure, RequestOptions, Result } from './protocol.js';
-import type { ExecuteRequest, KernelInfo, KernelListener } from './types.js';
+import type { ExecuteRequest, KernelListener } from './types.js';
 
 type Content = Record<string, unknown>;
 
 const UNREAD_MS = 250;
-const LONGEST_HANDSHAKE_PAUSE_MS = 30_000;
+const MAX_HANDSHAKE_PAUSE_MS = 30_000;
 /** With only one of its reply and its `idle`, a cell ends after this long in silence. */
 const HALF_DONE_MS = 3000;
 const NO_REPLY = {
@@ -52,11 +52,11 @@ export interface ClientOptions {
 
 export class KernelClient {
   private readonly connection: KernelConnection;
-  private readonly heard = { reply: deferred<Content>(), iopub: deferred<true>() };
+  private readonly received = { reply: deferred<Content>(), iopub: deferred<true>() };
   private readonly replies = new Map<string, Deferred<Content | undefined>>();
   private pending: Pending | undefined;
   private prompt: Message | undefined;
-  /** When the kernel is through with `id`, it is through with `behind` too. */
+  /** Shell requests run in order, so when request `id` ends, the earlier request `behind` has ended too. */
   private barrier: { id: string; behind: Pending | undefined } | undefined;
 
   constructor(
@@ -107,27 +107,22 @@ export class KernelClient {
     );
   }
 
-  /** The connection's own retries thin out, and then end. */
+  /** `KernelConnection` backs off between its own retries, and then gives up. */
   reconnectIfDown(): void {
     if (this.isConnected || this.connection.isDisposed) return;
     this.connection.reconnect().catch(() => undefined);
   }
 
-  /** Asks until both a reply and an IOPub message have come: a subscription takes a moment. */
-  async handshake(channel: 'shell' | 'control'): Promise<Partial<Pick<KernelInfo, 'language' | 'version'>>> {
-    const both = Promise.all([this.heard.reply.promise, this.heard.iopub.promise]);
-    for (let ms = 5; !this.connection.isDisposed; ms = Math.min(ms * 2, LONGEST_HANDSHAKE_PAUSE_MS)) {
+  /** Requests kernel info until a reply and an IOPub message have both come, since subscribing takes a moment. */
+  async handshake(channel: 'shell' | 'control'): Promise<Identity | undefined> {
+    const both = Promise.all([this.received.reply.promise, this.received.iopub.promise]);
+    for (let ms = 5; !this.connection.isDisposed; ms = Math.min(ms * 2, MAX_HANDSHAKE_PAUSE_MS)) {
       const [reply] = (await within(ms, both)) ?? [];
-      const { name, version } = recordOf(reply?.language_info);
-      if (reply)
-        return {
-          language: stringOf(name).toLowerCase() || 'unknown',
-          version: stringOf(version).slice(0, 100),
-        };
+      if (reply) return identityOf(reply);
       if (this.isConnected) this.send(channel, 'kernel_info_request', {});
       if (ms > UNREAD_MS) this.options.nudge?.();
     }
-    return {};
+    return undefined;
   }
 
   /** Follows a request that an earlier supervisor sent. */
@@ -135,7 +130,7 @@ export class KernelClient {
     this.pending = { id };
   }
 
-  /** Has `settled` emitted if the kernel gets past the pending request without its end being heard. */
+  /** Emits `settled` if the kernel turns out to have finished the pending request, and its end was missed. */
   settle(): void {
     this.barrier = { id: this.send('shell', 'kernel_info_request', {}), behind: this.pending };
   }
@@ -219,8 +214,8 @@ export class KernelClient {
     const { channel, content } = message;
     const request = stringOf(message.parent_header.msg_id);
     const type = message.header.msg_type;
-    if (type === 'kernel_info_reply') this.heard.reply.resolve(content);
-    if (channel === 'iopub' && message.metadata.replayed !== true) this.heard.iopub.resolve(true);
+    if (type === 'kernel_info_reply') this.received.reply.resolve(content);
+    if (channel === 'iopub' && message.metadata.replayed !== true) this.received.iopub.resolve(true);
     if (type.endsWith('_reply')) {
       this.replies.get(request)?.resolve(content);
       this.replies.delete(request);
@@ -249,7 +244,7 @@ export class KernelClient {
 
   private advance(pending: Pending, { channel, header, content }: Message): void {
     if (header.msg_type === 'execute_reply') pending.reply = content;
-    // A reply on IOPub is our own kernel's copy, which comes after all of the cell's output.
+    // A reply on IOPub is an instrumented kernel's copy, which comes after all of the cell's output.
     if (channel === 'iopub' && (header.msg_type === 'execute_reply' || content.execution_state === 'idle'))
       pending.idle = true;
     if (!pending.idle && !pending.reply) return;

@@ -1,6 +1,7 @@
 /** Reads Jupyter messages, whose fields some kernels leave out or fill oddly. */
 import { listOf, recordOf, stringOf } from '../util/values.js';
 import type { RawOutput } from '../outputs/types.js';
+import { GREETING, type Greeting } from './protocol.js';
 import type { Failure } from './types.js';
 
 type Content = Record<string, unknown>;
@@ -58,6 +59,22 @@ export function failureOf(content: Content): Failure {
   };
 }
 
+export interface Identity {
+  language: string;
+  version: string;
+  greeting?: Greeting;
+}
+
+/** Reads a `kernel_info_reply`. */
+export function identityOf(content: Content): Identity {
+  const { name, version } = recordOf(content.language_info);
+  return {
+    language: stringOf(name).toLowerCase() || 'unknown',
+    version: stringOf(version).slice(0, 100),
+    greeting: GREETING.safeParse(content.kernelmux).data,
+  };
+}
+
 const DISPLAY_KINDS = {
   display_data: 'display',
   update_display_data: 'update',
@@ -103,13 +120,13 @@ export function payloadsOf(reply: Content): RawOutput[] {
     });
 }
 
-/** The tape records that a message of our own kernel stands for: those after one number, up to another. */
+/** The spool records that a message of an instrumented kernel stands for: those after one number, up to another. */
 export function spanOf({ metadata }: Message): [after: number, last: number] | undefined {
   const [after, last] = listOf(metadata.tape);
   return typeof after === 'number' && typeof last === 'number' ? [after, last] : undefined;
 }
 
-/** Our own kernel sends a copy of these on IOPub, in order with the output. */
+/** An instrumented kernel sends a copy of these on IOPub, in order with the output. */
 export function isMirrored({ header }: Message): boolean {
   return header.msg_type === 'execute_reply' || header.msg_type === 'input_request';
 }

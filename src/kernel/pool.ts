@@ -1,6 +1,6 @@
 /**
  * Kernels started ahead of need. Each recently used env has a plain spare and, if it
- * has modules to preload, one with those imported. On Linux each kind is forked from a template.
+ * has modules to preload, one with those imported. On Linux each kind is forked from a fork server.
  */
 import { createHash } from 'node:crypto';
 import path from 'node:path';
@@ -11,17 +11,17 @@ import type { Kernel, KernelListener, StartRequest } from './types.js';
 import type { LocalKernel } from './provisioners/local/kernel.js';
 import { isCurrent, suitsPreloading, type Imports } from './provisioners/local/preloading.js';
 import { startLocalKernel, type LocalContext } from './provisioners/local/start.js';
-import { Template } from './provisioners/local/fork-server.js';
+import { ForkServer } from './provisioners/local/fork-server.js';
 
 /** The session that took the last spare gets its first result before the next one is started. */
 const REFILL_MS = 60;
 
 /** The first may fail only because ipykernel is still to be fetched. */
-const MOST_FAILED_TEMPLATES = 2;
+const MAX_FAILED_FORK_SERVERS = 2;
 
 interface Spare {
-  /** What else about it was fixed when it started. */
-  setting: string;
+  /** The working folder and idle time that it was started with. */
+  startKey: string;
   kernel: Promise<LocalKernel | undefined>;
   abort: AbortController;
   dead?: true;
@@ -47,17 +47,17 @@ export class KernelPool {
   take(request: StartRequest, env: ReadyEnv, listener: KernelListener): Promise<Kernel | undefined> {
     const { options, machine } = request.caller;
     // A sandbox is built around one session's folders, so it can be neither shared nor made ahead.
-    if (options.spares === 0 || env.keeper) return startLocalKernel(this.context, request, env, listener);
+    if (options.spares === 0 || env.shim) return startLocalKernel(this.context, request, env, listener);
 
     // A pyenv shim picks its interpreter by the folder, and a relative PYTHONPATH starts from there.
-    const relative = variable({ ...machine, variables: env.variables }, 'PYTHONPATH')
+    const relative = variable({ ...machine, variables: env.envVars }, 'PYTHONPATH')
       ?.split(path.delimiter)
       .some((entry) => !path.isAbsolute(entry));
     const { header } = request;
     const cwd =
       relative || (header.env.kind === 'interpreter' && !header.run?.scratch) ? header.cwd : options.home;
     const key = createHash('sha256')
-      .update(JSON.stringify([env.python, env.variables, env.preload, cwd, options.fork]))
+      .update(JSON.stringify([env.python, env.envVars, env.preload, cwd, options.fork]))
       .digest('hex');
     const pool = this.pools.get(key) ?? new EnvPool(this.context, env, cwd, () => this.evict(key));
     this.pools.delete(key);
@@ -95,12 +95,12 @@ class EnvPool {
   constructor(
     context: PoolContext,
     private readonly env: ReadyEnv,
-    templateCwd: string,
+    forkServerCwd: string,
     private readonly expire: () => void,
   ) {
-    this.plain = new SpareSource(context, env, [], templateCwd);
+    this.plain = new SpareSource(context, env, [], forkServerCwd);
     this.preloaded =
-      env.preload.length > 0 ? new SpareSource(context, env, env.preload, templateCwd) : undefined;
+      env.preload.length > 0 ? new SpareSource(context, env, env.preload, forkServerCwd) : undefined;
   }
 
   async take(request: StartRequest, listener: KernelListener): Promise<Kernel | undefined> {
@@ -115,8 +115,8 @@ class EnvPool {
       clearTimeout(this.expiry);
       if (this.closed) this.close();
       else this.expiry = setTimeout(this.expire, request.caller.options.spareIdleS * 1000).unref();
-      // A run's folder is its own, so a spare for it would suit nobody.
-      if (kernel && !this.closed && !header.run) {
+      // A run's folder is its own, so no later request could use a spare for it.
+      if (kernel?.instrumented && !this.closed && !header.run) {
         clearTimeout(this.refilling);
         this.refilling = setTimeout(() => this.refill(request), REFILL_MS).unref();
       }
@@ -139,16 +139,16 @@ class EnvPool {
 
 /** One kind of kernel: where it comes from, and the one that is waiting. */
 class SpareSource {
-  private template: Template | undefined;
+  private forkServer: ForkServer | undefined;
   private spare: Spare | undefined;
   private imports: Imports | undefined;
-  private failedTemplates = 0;
+  private failedForkServers = 0;
 
   constructor(
     private readonly context: PoolContext,
     private readonly env: ReadyEnv,
     private readonly preload: string[],
-    private readonly templateCwd: string,
+    private readonly forkServerCwd: string,
   ) {}
 
   /** Undefined until it has made a kernel, and again once the env has changed. */
@@ -159,7 +159,8 @@ class SpareSource {
 
   async take(request: StartRequest, listener: KernelListener): Promise<Kernel | undefined> {
     this.currentImports();
-    const spare = !request.header.run && this.spare?.setting === settingOf(request) ? this.spare : undefined;
+    const spare =
+      !request.header.run && this.spare?.startKey === startKeyOf(request) ? this.spare : undefined;
     if (spare) {
       this.spare = undefined;
       request.signal.addEventListener('abort', () => spare.abort.abort());
@@ -172,8 +173,8 @@ class SpareSource {
   }
 
   refill(request: StartRequest): void {
-    const setting = settingOf(request);
-    if (this.spare?.setting === setting && !this.spare.dead) return;
+    const startKey = startKeyOf(request);
+    if (this.spare?.startKey === startKey && !this.spare.dead) return;
     this.dropSpare();
     const abort = new AbortController();
     const listener: KernelListener = (event) => {
@@ -181,7 +182,7 @@ class SpareSource {
     };
     const started = this.start({ ...request, signal: abort.signal, report: () => undefined }, listener);
     const spare: Spare = {
-      setting,
+      startKey,
       abort,
       kernel: started.then((kernel) => kernel?.warmUp()).catch(() => undefined),
     };
@@ -190,8 +191,8 @@ class SpareSource {
 
   close(): void {
     this.dropSpare();
-    this.context.trackClosing(this.template?.close());
-    this.template = this.imports = undefined;
+    this.context.trackClosing(this.forkServer?.close());
+    this.forkServer = this.imports = undefined;
   }
 
   private dropSpare(): void {
@@ -202,16 +203,20 @@ class SpareSource {
 
   private async start(request: StartRequest, listener: KernelListener): Promise<LocalKernel | undefined> {
     const { home, fork, startTimeoutS: timeoutS } = request.caller.options;
-    const { env, preload, template: last } = this;
+    const { env, preload, forkServer: last } = this;
+    const useCopy = this.imports?.useCopy;
     const spent = !last || last.ended || (last.imports !== undefined && !isCurrent(last.imports));
-    if (fork && process.platform === 'linux' && spent && this.failedTemplates < MOST_FAILED_TEMPLATES) {
+    if (fork && process.platform === 'linux' && spent && this.failedForkServers < MAX_FAILED_FORK_SERVERS) {
       this.context.trackClosing(last?.close());
-      this.template = new Template(home, env, { cwd: this.templateCwd, preload, timeoutS });
-      void this.template.ready.then((ready) => (this.failedTemplates = ready ? 0 : this.failedTemplates + 1));
+      this.forkServer = new ForkServer(home, env, { cwd: this.forkServerCwd, preload, timeoutS });
+      void this.forkServer.ready.then(
+        (ready) => (this.failedForkServers = ready ? 0 : this.failedForkServers + 1),
+      );
     }
     const kernel = await startLocalKernel(this.context, request, env, listener, {
       preload,
-      template: this.template,
+      forkServer: this.forkServer,
+      useCopy,
     });
     this.imports = kernel?.imports ?? this.imports;
     return kernel;
@@ -219,7 +224,7 @@ class SpareSource {
 }
 
 /** A folder that was deleted and made again is another folder. */
-function settingOf({ header: { cwd, idleS } }: StartRequest): string {
+function startKeyOf({ header: { cwd, idleS } }: StartRequest): string {
   const stats = statOf(cwd);
   return JSON.stringify([cwd, stats?.ino, stats?.birthtimeMs, idleS]);
 }

@@ -192,6 +192,15 @@ export const FAILURE_REPLY = z.object({
   cpu_s: optional(z.number()),
 });
 
+/** The `kernelmux` field of an instrumented kernel's `kernel_info_reply`. Version 1 has none. */
+export const GREETING = z.object({
+  protocol: z.int(),
+  limitations: z
+    .array(z.object({ feature: z.enum(['checkpoints', 'inspection', 'displays', 'programs']), detail: text }))
+    .transform((list) => (list.length > 0 ? list : undefined)),
+});
+export type Greeting = z.output<typeof GREETING>;
+
 const RESULTS: { [M in Method]: { result: z.ZodType<Result<M>> } } = METHODS;
 
 export function failed(kind: RequestFailure['failure']['kind']): RequestFailure {

@@ -33,6 +33,15 @@ export interface Failure {
   traceback: string;
 }
 
+/** Why a kernel never answered. */
+export type StartFailure =
+  | { kind: 'notRunnable'; detail: string }
+  | { kind: 'ended'; code?: number; signal?: string }
+  | { kind: 'notListening' | 'notAnswering'; timeoutS: number }
+  /** Our copy of ipykernel was fetched, and the launcher still asks for it. */
+  | { kind: 'copyNotFound' }
+  | { kind: 'remote' };
+
 /** Why the shim ended a kernel. `memory` and `processes` are the sandbox's caps. */
 export const EXIT_REASONS = ['asked', 'idle', 'abandoned', 'signal', 'memory', 'processes'] as const;
 export type ExitReason = (typeof EXIT_REASONS)[number];
@@ -81,7 +90,7 @@ export type KernelEvent =
   | { type: 'done'; request: string; failure?: Failure; ranMs?: number }
   /** The request could not be sent. */
   | { type: 'refused'; request: string; problem: Problem }
-  /** The kernel has got past the request, but its end was never heard. */
+  /** The kernel has got past the request, but its end was never received. */
   | { type: 'settled'; request: string }
   /** Some output was sent while nobody listened, and is gone. */
   | { type: 'missed'; perhaps?: true }
@@ -106,7 +115,7 @@ export interface Kernel {
   authenticate?(caller: Caller): void;
   /** Lets it outlive this process. */
   release(): void;
-  /** Whether it may have taken this cell up, asked when the cell's end was not heard. */
+  /** Whether it may have started this cell. For a cell whose end was never received. */
   hasBegun(cell: number): boolean;
   execute(request: ExecuteRequest): void;
   answer(value: string): void;

@@ -5,9 +5,9 @@ import type { Confinement } from '../config/confinement.js';
 import { isFile, namesIn, realPath } from '../util/files.js';
 import type { Variables } from '../config/platform.js';
 import type { Readable } from '../envs/trust.js';
-import type { Mount } from './view.js';
+import type { Mount } from './mounts.js';
 
-/** The keeper opens a `held` path without following links, and puts its descriptor there. */
+/** The shim opens a `held` path without following links, and puts its descriptor there. */
 export type Argument = string | { held: string };
 
 const SYSTEM =
@@ -23,11 +23,11 @@ const NETWORK =
 const PRLIMIT = '/usr/bin/prlimit';
 /** Where LibreChat's prompts tell a model that its files are. */
 const DATA_ALIAS = '/mnt/data';
-/** The system counts threads, and the keeper processes. This only stops a burst between its checks. */
+/** The system counts threads, and the shim processes. This only stops a burst between its checks. */
 const THREADS_PER_PROCESS = 8;
 
 /** The real ones would name the machine's users and neighbours, so they are written afresh in `folder`. */
-function standIns(network: boolean, folder: string): Readable[] {
+function syntheticEtcFiles(network: boolean, folder: string): Readable[] {
   const [uid = 0, gid = 0] = [process.getuid?.(), process.getgid?.()];
   const texts = {
     passwd: `sandbox:x:${uid}:${gid}::/tmp:/bin/sh`,
@@ -47,7 +47,7 @@ export function linuxSystem(network: boolean, folder: string): Readable[] {
       ? { path, target: realPath(path) }
       : { path, source: realPath(path) },
   );
-  return [...own, ...standIns(network, folder)];
+  return [...own, ...syntheticEtcFiles(network, folder)];
 }
 
 function argumentsOf({ path, access, source, contested }: Mount): Argument[] {
@@ -62,7 +62,7 @@ export function bubblewrapOptions(
   mounts: Mount[],
   { network, memoryBytes, root }: Confinement,
   cwd: string,
-  variables: Variables,
+  envVars: Variables,
 ): Argument[] {
   const scratch = (folder: string): string[] => [
     '--size',
@@ -70,7 +70,7 @@ export function bubblewrapOptions(
     '--tmpfs',
     folder,
   ];
-  const given = Object.entries<string | undefined>({ HOME: '/tmp', ...variables }).flatMap(([name, value]) =>
+  const given = Object.entries<string | undefined>({ HOME: '/tmp', ...envVars }).flatMap(([name, value]) =>
     value === undefined ? [] : ['--setenv', name, value],
   );
   const hasAlias = !mounts.some(({ path }) => path === '/mnt' || path.startsWith(DATA_ALIAS));

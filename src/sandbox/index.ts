@@ -1,4 +1,4 @@
-/** Turns a command into the part of a keeper's spec that runs it confined. The keeper stays outside. */
+/** Turns a command into the part of a shim's spec that runs it confined. The shim stays outside. */
 import path from 'node:path';
 import type { Caller } from '../config/caller.js';
 import { confinedCaller, type Confinement } from '../config/confinement.js';
@@ -10,9 +10,9 @@ import { socketFolder } from '../store/sockets.js';
 import { discover } from '../envs/discover.js';
 import { requireSandbox } from '../envs/tools.js';
 import type { Readable } from '../envs/trust.js';
-import { bubblewrapOptions, linuxSystem, withProcessLimit } from './bubblewrap.js';
+import { bubblewrapOptions, linuxSystem, withProcessLimit, type Argument } from './bubblewrap.js';
 import { macSystem, seatbeltOptions } from './seatbelt.js';
-import { viewOf } from './view.js';
+import { planMounts } from './mounts.js';
 
 export interface SandboxSpec {
   sandbox: Confinement;
@@ -25,6 +25,15 @@ export interface Command {
   argv: string[];
   envVars: Variables;
   cwd: string;
+}
+
+/** The fields are named as in kernels/kernelmux_kernel/spec.py. */
+export interface ConfinedCommand {
+  command: string[];
+  variables: Variables;
+  cwd?: string;
+  options?: Argument[];
+  caps: { memory_bytes: number; processes: number };
 }
 
 const OUR_CODE = ['dist', 'kernels', 'node_modules', 'package.json'];
@@ -41,21 +50,21 @@ export function checkSandboxStarted(printed: string): void {
     );
 }
 
-/** `folder` is the keeper's own, and `sockets` where the command may listen. */
+/** `folder` is the shim's own, and `sockets` where the command may listen. */
 export function confine(
-  asker: Caller,
+  requester: Caller,
   { sandbox, writable, readable }: SandboxSpec,
   { argv, envVars, cwd }: Command,
   folder: string,
   sockets?: string,
-): object {
-  const caller = confinedCaller(asker);
+): ConfinedCommand {
+  const caller = confinedCaller(requester);
   const program = requireSandbox(caller);
   const { home, envsDir } = caller.options;
   const mac = caller.machine.platform === 'darwin';
   // macOS has no private /tmp to give.
   const temporary = mac ? makePrivateFolder(path.join(folder, 'tmp')) : undefined;
-  const mounts = viewOf({
+  const mounts = planMounts({
     writable: [sandbox.root, ...writable, temporary, sockets].filter((each) => each !== undefined),
     readable: [...(mac ? macSystem() : linuxSystem(sandbox.network, folder)), ...readable],
     guarded: [
@@ -63,7 +72,7 @@ export function confine(
       ...discover(caller).map((place) => place.folder),
       ...OUR_CODE.map((name) => packageFile(name)),
     ].map(realPath),
-    exposed: asker.options.sandbox ? [asker.options.workspace] : [],
+    exposed: requester.options.sandbox ? [requester.options.workspace] : [],
     hidden: [realPath(home), socketFolder(home)],
   });
   const caps = { memory_bytes: sandbox.memoryBytes, processes: sandbox.processes };

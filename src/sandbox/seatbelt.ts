@@ -1,6 +1,6 @@
 /** The sandbox on macOS. Paths are parameters of the profile, and never part of its text. */
 import type { Readable } from '../envs/trust.js';
-import type { Mount } from './view.js';
+import type { Mount } from './mounts.js';
 
 const SYSTEM =
   '/usr /bin /sbin /System/Library /System/Volumes/Preboot/Cryptexes /Library/Frameworks /Library/Fonts /Library/Apple /Library/Developer/CommandLineTools /Applications/Xcode.app /opt/homebrew/Cellar /opt/homebrew/opt /opt/homebrew/lib /opt/homebrew/bin /private/var/db/timezone /private/var/db/dyld /private/var/select /private/etc/localtime /private/etc/ssl'.split(

@@ -197,10 +197,10 @@ const parts = {
     const stockMb = privateMb((await bare.request('start', { code: '1+1', keep: true })).pid);
     row('50 idle sessions: supervisor', 'MB', residentMb(pid), 'limit', 150, 1);
     row('50 idle sessions: supervisor CPU', '% of a core', own, 'limit', 0.1, 1);
-    row('50 idle sessions: kernels and keepers, CPU', '% of a core', theirs, '', undefined);
+    row('50 idle sessions: kernels and shims, CPU', '% of a core', theirs, '', undefined);
     row("A kernel's private memory", 'MB', median(kernels.map(privateMb)), 'stock kernel', stockMb, 0.6);
     row(
-      'The same with its keeper',
+      'The same with its shim',
       'MB',
       median(kernels.map((kernel) => privateMb(kernel) + privateMb(parentOf(kernel)))),
       'stock kernel',

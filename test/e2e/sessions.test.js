@@ -9,8 +9,8 @@ const { fresh } = shared;
 
 // A child, a child in a session of its own, and a daemon whose parent has gone.
 const FAMILY = `import os, signal, subprocess
-deaf = ["sh", "-c", "trap '' TERM INT; exec sleep 600"]
-kids = [subprocess.Popen(deaf).pid, subprocess.Popen(deaf, start_new_session=True).pid]
+stubborn = ["sh", "-c", "trap '' TERM INT; exec sleep 600"]
+kids = [subprocess.Popen(stubborn).pid, subprocess.Popen(stubborn, start_new_session=True).pid]
 kids.append(int(subprocess.check_output("sleep 600 >/dev/null 2>&1 & echo $!", shell=True, start_new_session=True)))
 [os.getpid(), *kids]`;
 const DEAF = 'signal.signal(signal.SIGINT, signal.SIG_IGN); signal.signal(signal.SIGTERM, signal.SIG_IGN)\n';
@@ -19,7 +19,7 @@ describe.each(['reset', 'shutdown'])('%s', (tool) => {
   it.each([
     ['idle', () => {}],
     ['at a prompt', (s) => s.run('input()')],
-    ['deaf and holding the GIL', (s) => s.start(`${DEAF}sum(range(10**14))`)],
+    ['ignoring signals and holding the GIL', (s) => s.start(`${DEAF}sum(range(10**14))`)],
     ['stopped', (s, pid) => kill(pid, 'SIGSTOP')],
   ])('ends a kernel that is %s, with its descendants', async (_, arrange) => {
     const s = fresh();
@@ -62,7 +62,7 @@ it('takes descendants along in a crash', async () => {
   expect(pids.filter(isRunning)).toEqual([]);
 });
 
-it('reports a death when the keeper itself is killed', async () => {
+it('reports a death when the shim itself is killed', async () => {
   const s = fresh();
   const pids = JSON.parse((await s.run(FAMILY)).out);
   expect((await s.run('os.kill(os.getppid(), 9); sum(range(10**14))')).status).toBe('died');

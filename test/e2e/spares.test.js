@@ -9,7 +9,7 @@ import { basePython, newWorld, uv } from '../support/world.js';
 const PRELOAD = ['--preload', 'default=numpy.random,default=pandas,matplotlib.pyplot'];
 /** Whether pandas was there before the cell, which never imports it. */
 const WAS_PRELOADED = '"pandas" in vars(sys)["modules"]';
-const templates = (world) =>
+const forkServers = (world) =>
   world
     .processes()
     .filter(
@@ -137,7 +137,7 @@ it('is bounded in number, expires, and ends with the supervisor', async () => {
   await expect.poll(() => world.kernelFolders(false).map((folder) => folder === first)).toEqual([false]);
   await server.close();
   await world.killSupervisor();
-  await expect.poll(() => world.processes()).toHaveLength(4); // Two kernels and their keepers.
+  await expect.poll(() => world.processes()).toHaveLength(4); // Two kernels and their shims.
 
   const brief = await world.connect({ args: ['--spare-idle-s', '2'] });
   await brief.session('third').run('1');
@@ -153,7 +153,7 @@ it('can be turned off', async () => {
 });
 
 describe.runIf(process.platform === 'linux')('a forked kernel', () => {
-  it('outlives its template, and a dead spare or template is replaced', async () => {
+  it('outlives its fork server, and a dead spare or fork server is replaced', async () => {
     // A checkpoint is taken in one more fork, which would be counted below.
     const { world, server, next } = await warmed(['--no-checkpoints'], 1);
     const s = await next();
@@ -181,7 +181,7 @@ handlers = [str(signal.getsignal(s)) for s in (signal.SIGCHLD, signal.SIGTERM, s
 print(threads, pools, subprocess.run(["sh", "-c", "exit 3"]).returncode, masks, handlers, (numpy.ones((300, 300)) @ numpy.ones((300, 300))).sum(), vars(sys)["path"], sys.stdin.read())`;
     const { world, next } = await warmed(PRELOAD);
     const forked = await (await next()).run(probe);
-    expect(templates(world)).toHaveLength(2);
+    expect(forkServers(world)).toHaveLength(2);
     const spawned = await (await world.connect({ args: ['--spares', '0'] })).session('cold').run(probe);
     expect([forked.status, forked.out]).toEqual(['ok', spawned.out]);
   });
@@ -197,6 +197,6 @@ print(threads, pools, subprocess.run(["sh", "-c", "exit 3"]).returncode, masks, 
       env: { PYTHONPATH: path.join(world.root, 'lib') },
     });
     expect((await (await next()).run('import busy; busy.worker.is_alive()')).out).toBe('True');
-    expect(templates(world)).toHaveLength(1);
+    expect(forkServers(world)).toHaveLength(1);
   });
 });

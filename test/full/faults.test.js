@@ -64,7 +64,7 @@ it(
         world
           .processes()
           .filter(({ command }) => command.includes('launch.py'))
-          .map(({ pid }) => pid), // Keepers, spares and templates too.
+          .map(({ pid }) => pid), // Shims, spares and fork servers too.
     };
     const plan = fc.sample(
       fc.noBias(

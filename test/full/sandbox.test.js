@@ -96,7 +96,7 @@ describe('a confined session', () => {
     const folder = world.kernelFolders().at(0);
     expect(
       await attempts(s, {
-        tape: `os.rename("${folder}/tape-0", "${folder}/moved")`,
+        spool: `os.rename("${folder}/tape-0", "${folder}/moved")`,
         address: `open("${folder}/address.json").read()`,
       }),
     ).toEqual([]);

@@ -4,7 +4,7 @@ import { describe, expect, it } from 'vitest';
 import { browserCommand } from '../../src/frontends/cli/open.ts';
 import { programIn, root } from '../../scripts/cache.js';
 import { dataDirectory, isNoWorkspace, resolvePath } from '../../src/config/platform.ts';
-import { baseVariables, interpretersIn, usualPlaces } from '../../src/envs/layout.ts';
+import { baseEnvVars, interpretersIn, usualPlaces } from '../../src/envs/layout.ts';
 import { parseResident } from '../../src/kernel/provisioners/local/memory.ts';
 import { scriptRun } from '../../src/envs/activate.ts';
 import { kernelspecRoots } from '../../src/envs/kernelspecs.ts';
@@ -60,12 +60,12 @@ it('finds the newest Python first where macOS and Windows keep them', () => {
 describe('on Windows', () => {
   it('activates a venv and a conda env under the existing name of PATH', () => {
     const [inVenv, inConda] = interpretersIn(windows, 'C:\\e');
-    expect(baseVariables(windows, { kind: 'venv' }, inVenv)).toEqual({
+    expect(baseEnvVars(windows, { kind: 'venv' }, inVenv)).toEqual({
       Path: 'C:\\e\\Scripts;C:\\Windows',
       VIRTUAL_ENV: 'C:\\e',
       LocalAppData: 'D:\\Local',
     });
-    expect(baseVariables(windows, { kind: 'conda' }, inConda)).toMatchObject({
+    expect(baseEnvVars(windows, { kind: 'conda' }, inConda)).toMatchObject({
       CONDA_PREFIX: 'C:\\e',
       Path: expect.stringContaining('C:\\e\\Library\\bin;'),
     });
@@ -78,7 +78,7 @@ describe('on Windows', () => {
   it("keeps activation scripts' paths out of the command", () => {
     expect(scriptRun('win32', ['C:\\a & b.bat'])).toMatchObject({
       args: ['/d', '/u', '/s', '/c', '"call "%KERNELMUX_SCRIPT_0%" >nul & set"'],
-      variables: { KERNELMUX_SCRIPT_0: 'C:\\a & b.bat' },
+      envVars: { KERNELMUX_SCRIPT_0: 'C:\\a & b.bat' },
     });
   });
 
@@ -93,10 +93,10 @@ it('reads memory from tasklist and ps', () => {
   expect(parseResident('darwin', ' 2048\n')).toBe(2048 * 1024);
 });
 
-it('passes the checks of the keeper for macOS and Windows', () => {
+it('passes the checks of the shim for macOS and Windows', () => {
   const env = { ...process.env, PYTHONPATH: path.join(root, 'kernels') };
   expect(
-    execFileSync(programIn('tools', 'python'), [path.join(root, 'test/unit/keeper_platforms.py')], {
+    execFileSync(programIn('tools', 'python'), [path.join(root, 'test/unit/shim_platforms.py')], {
       env,
       encoding: 'utf8',
     }),
@@ -133,7 +133,7 @@ it('knows where macOS and Windows keep kernelspecs, conda and Poetry envs', () =
   expect(condaRoots(windows)).toContain('D:\\Local\\miniforge3');
 });
 
-it("finds a dead keeper's orphans in ps", () => {
+it("finds a dead shim's orphans in ps", () => {
   expect(markedIn('  12 sleep 5 ID=abc A=1\n  13 sleep ID=abcd\n', 'ID=abc')).toEqual([12]);
 });
 

@@ -1,9 +1,9 @@
 import { expect, it } from 'vitest';
 import { seatbeltOptions } from '../../src/sandbox/seatbelt.ts';
-import { viewOf } from '../../src/sandbox/view.ts';
+import { planMounts } from '../../src/sandbox/mounts.ts';
 
 const same = (path) => ({ path, source: path });
-const view = viewOf(
+const view = planMounts(
   {
     writable: ['/w")x', '/w")x/a/home/own'],
     readable: [same('/usr'), same('/usr/lib/env'), { path: '/w")x/link', source: '/secret' }],

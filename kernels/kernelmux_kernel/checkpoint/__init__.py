@@ -1,4 +1,4 @@
-"""Saves and loads a session's variables when the supervisor asks. It decides when, and which."""
+"""Saves and loads a session's variables on request. The supervisor decides when, and which."""
 
 from __future__ import annotations
 
@@ -10,21 +10,28 @@ import sys
 import threading
 from typing import Any
 
+from .. import protocol
 from ..background import Activity
 from ..namespace import Namespace
+from ..protocol import RequestFailed, SaveParams
 from . import workers
 from .chunks import Damaged, Manifest, Store, chunks_in
-from .load import EMPTY, Blame, Load
+from .load import EMPTY, CrashGuard, Load
 from .save import Save, Snapshot
 from .settings import Environment, read_settings
-from .workers import Answer, Tick, Worker
+from .workers import Outcome, Tick, Worker
 
-Request = dict[str, Any]
 Marks = dict[str, tuple[tuple[int, "int | None"], str]]
 
-BLAMES = {"stalled": "saving it takes too long", "crashed": "saving it crashes"}
-MOST_ATTEMPTS = 6
-MOST_NAMED = 200
+SKIP_REASONS = {"stalled": "saving it takes too long", "crashed": "saving it crashes"}
+STOP_DETAILS = {
+    "stalled": "it stalled",
+    "crashed": "it crashed",
+    "hung": "it hung",
+    "unsafe": "it cannot run in a fork",
+}
+MAX_ATTEMPTS = 6
+MAX_NAMED = 200
 
 
 class Checkpoints:
@@ -36,7 +43,7 @@ class Checkpoints:
         self._one_at_a_time = threading.Lock()
         self._between_cells = threading.Lock()
         self._worker: Worker | None = None
-        self._blamed: Marks = {}
+        self._skipped: Marks = {}
         """Variables that a save must not try while they are the same object, with why."""
         self._unforkable: Marks = {}
         self._never_fork = False
@@ -54,23 +61,33 @@ class Checkpoints:
             if self._worker:
                 self._worker.give_way()
 
-    def save(self, request: Request) -> Answer:
+    def save(self, request: SaveParams) -> protocol.SaveResult:
         with self._one_at_a_time:
             if request.get("to_hibernate") and (what := self._at_work()):
-                return {"failure": f"{what} is at work"}
+                raise RequestFailed("error", f"{what} is at work")
             cpu_s = 0.0
-            for _ in range(MOST_ATTEMPTS):
-                answer = self._attempt(request)
-                cpu_s += answer.get("cpu_s", 0)
-                if not self._learn(answer):
+            for _ in range(MAX_ATTEMPTS):
+                outcome = self._attempt(request)
+                cpu_s += outcome.get("cpu_s", 0)
+                if not self._should_retry(outcome):
                     break
-            if "trouble" in answer:
-                answer = {"failure": f"it {answer['trouble']}"}
-            if "failure" not in answer:
-                answer["unsaved"] = self._named(answer["unsaved"], answer.pop("origins"))
-            return {**answer, "cpu_s": cpu_s}
+        if outcome.get("stopped") == "gave_way":
+            raise RequestFailed("gaveWay", cpu_s=cpu_s)
+        if "stopped" in outcome:
+            raise RequestFailed("error", STOP_DETAILS[outcome["stopped"]], cpu_s)
+        if "failure" in outcome:
+            raise RequestFailed("error", outcome["failure"], cpu_s)
+        return {
+            "variables": outcome["variables"],
+            "unsaved": self._named(outcome["unsaved"], outcome["origins"]),
+            "bytes": outcome["bytes"],
+            "written": outcome["written"],
+            "restless": outcome["may_be_dirty"],
+            "dropped": outcome["dropped"],
+            "cpu_s": cpu_s,
+        }
 
-    def load(self, request: Request) -> Answer:
+    def load(self, request: protocol.LoadParams) -> protocol.LoadResult:
         """On the main thread, between cells."""
         store, namespace = Store(request["folder"]), self._namespace
         with self._one_at_a_time:
@@ -83,12 +100,12 @@ class Checkpoints:
                 self._exact = None
                 before = namespace.variables()
                 load = Load(store, manifest, self._shell)
-                blame = Blame(store, request.get("after_death", False))
-                load.into_session(same, blame, request["recovery"])
+                guard = CrashGuard(store, request["after_death"])
+                load.into_session(same, guard, request["recovery"])
             except Damaged as damage:
                 return {"damaged": str(damage)}
             except KeyboardInterrupt:
-                return {"failure": "it was interrupted"}
+                raise RequestFailed("error", "it was interrupted") from None
         missing = {**manifest["unsaved"], **load.failed}
         saved = [name for entry in manifest["variables"] for name in entry["names"]]
         restored = [name for name in saved if name not in missing]
@@ -112,12 +129,12 @@ class Checkpoints:
                 missing[name] += f"; the name keeps what cell {namespace.origin(name)} gave it"
         return {
             "restored": len(restored),
-            "removed": removed[:MOST_NAMED],
+            "removed": removed[:MAX_NAMED],
             "kept": self._named({n: why for n, why in missing.items() if n in held}, origins),
             "lost": self._named({n: why for n, why in missing.items() if n not in held}, origins),
         }
 
-    def first_intact(self, request: Request) -> Answer:
+    def first_intact(self, request: protocol.FirstIntactParams) -> protocol.FirstIntactResult:
         store = Store(request["folder"])
         for name in request["ids"]:
             with contextlib.suppress(Damaged):
@@ -125,9 +142,10 @@ class Checkpoints:
                 return {"id": name}
         return {}
 
-    def discard(self, folder: str) -> None:
+    def discard(self, request: protocol.DiscardParams) -> protocol.Done:
         with self._one_at_a_time:
-            Store(folder).remove()
+            Store(request["folder"]).remove()
+        return protocol.DONE
 
     def _at_work(self) -> str | None:
         if self._activity.threads():
@@ -138,28 +156,28 @@ class Checkpoints:
             return "DuckDB"
         return "a child process" if self._activity.processes() else None
 
-    def _attempt(self, request: Request) -> Answer:
+    def _attempt(self, request: SaveParams) -> Outcome:
         if self._namespace.busy:
-            return {"trouble": "gave way"}
+            return {"stopped": "gave_way"}
         with self._activity.main_thread_parked() as parked, self._between_cells:
             if self._namespace.busy or self._namespace.cell > request["last_cell"]:
-                return {"trouble": "gave way"}
-            restless = self._activity.threads() or self._activity.tasks()
-            self._exact = None if restless else request["id"]
+                return {"stopped": "gave_way"}
+            may_be_dirty = self._activity.threads() or self._activity.tasks()
+            self._exact = None if may_be_dirty else request["id"]
             self._worker = worker = self._start(request, parked)
         try:
-            return {**worker.wait(), "restless": restless}
+            return {**worker.wait(), "may_be_dirty": may_be_dirty}
         finally:
             self._worker = None
 
-    def _start(self, request: Request, parked: bool) -> Worker:
+    def _start(self, request: SaveParams, parked: bool) -> Worker:
         # Once a fork has them, the kernel keeps no variable alive that a cell deletes.
         work = functools.partial(self._write, self._snapshot(), request)
         # A library's fork handlers can wait forever on a thread that is inside it.
         safe = parked and not self._activity.threads() and not self._still(self._unforkable)
-        if sys.platform == "linux" and request["fork"] and safe and not self._never_fork:
+        if sys.platform == "linux" and request.get("fork") and safe and not self._never_fork:
             with contextlib.suppress(OSError):  # No memory for a fork.
-                if not callable(signal.getsignal(signal.SIGCHLD)):  # It would hear of our child.
+                if not callable(signal.getsignal(signal.SIGCHLD)):  # Our child would trigger it.
                     return workers.ForkWorker(work)
         return workers.ThreadWorker(work)
 
@@ -167,26 +185,26 @@ class Checkpoints:
         return id(self._namespace.values.get(name)), self._namespace.origin(name)
 
     def _still(self, marks: Marks) -> dict[str, str]:
-        """Those whose names have not been set again."""
+        """The marked variables whose names have not been set again."""
         return {name: why for name, (it, why) in marks.items() if self._identity(name) == it}
 
-    def _learn(self, answer: Answer) -> bool:
-        """Whether another attempt could go better."""
-        trouble, name = answer.get("trouble"), answer.get("name")
-        if trouble is None or trouble == "gave way":
+    def _should_retry(self, outcome: Outcome) -> bool:
+        """Notes what stopped a save, so that the next attempt can avoid it."""
+        stopped, name = outcome.get("stopped"), outcome.get("name")
+        if stopped is None or stopped == "gave_way":
             return False
         if not name:
             self._never_fork = True
         else:
-            marks = self._blamed if trouble in BLAMES else self._unforkable
-            marks[name] = (self._identity(name), BLAMES.get(trouble, ""))
+            marks = self._skipped if stopped in SKIP_REASONS else self._unforkable
+            marks[name] = (self._identity(name), SKIP_REASONS.get(stopped, ""))
         return True
 
     def _snapshot(self) -> Snapshot:
         namespace = self._namespace
         variables = namespace.variables()
-        blamed = {id(variables.get(name)): why for name, why in self._still(self._blamed).items()}
-        left_out = {name: blamed[id(it)] for name, it in variables.items() if id(it) in blamed}
+        skipped = {id(variables.get(name)): why for name, why in self._still(self._skipped).items()}
+        left_out = {name: skipped[id(it)] for name, it in variables.items() if id(it) in skipped}
         for name in self._environment.changed():
             left_out[_environment_name(name)] = "environment variables are never saved"
         origins = {name: namespace.origin(name) for name in variables}
@@ -200,7 +218,7 @@ class Checkpoints:
             self._shell,
         )
 
-    def _write(self, snapshot: Snapshot, request: Request, forked: bool, tick: Tick) -> Answer:
+    def _write(self, snapshot: Snapshot, request: SaveParams, forked: bool, tick: Tick) -> Outcome:
         save = Save(snapshot, request, forked, tick)
         manifest = save.run()
         unsaved = manifest["unsaved"]
@@ -211,7 +229,7 @@ class Checkpoints:
             self._trial = trial if forked else None  # So that no finaliser of the copies runs.
         tick("")
         pinned = [request["id"], *request["labelled"], *request["pinned"]]
-        dropped = save.store.tidy(pinned, request["others"], request["cap"])
+        dropped = save.store.tidy(pinned, request["others"], save.cap)
         return {
             "variables": sum(len(entry["names"]) for entry in manifest["variables"]),
             "unsaved": unsaved,
@@ -226,8 +244,8 @@ class Checkpoints:
             return store.manifest(name) if name else None
         return None
 
-    def _named(self, reasons: dict[str, str], origins: dict[str, Any]) -> list[Answer]:
-        named = list(reasons.items())[:MOST_NAMED]
+    def _named(self, reasons: dict[str, str], origins: dict[str, Any]) -> list[protocol.Missing]:
+        named = list(reasons.items())[:MAX_NAMED]
         return [{"name": name[:200], "why": why, "cell": origins.get(name)} for name, why in named]
 
 

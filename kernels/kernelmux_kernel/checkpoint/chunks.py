@@ -23,7 +23,7 @@ from typing import Any
 FORMAT = 1
 CHUNK_BYTES = 4 << 20
 INLINE_BYTES = 300
-MOST_AUTOMATIC = 50
+MAX_AUTOMATIC = 50
 
 Blob = dict[str, Any]
 """`size`, and the names of its `chunks` or its `inline` bytes in base64."""
@@ -71,7 +71,7 @@ class Store:
         return {"size": len(data), "inline": base64.b64encode(data).decode()}
 
     def commit(self, name: str, manifest: Manifest) -> None:
-        self._sync_folder()  # Its chunks are there before it is.
+        self._sync_folder()  # The chunks must be on disk before the manifest that names them.
         self._write(f"{name}.json", json.dumps({"format": FORMAT, **manifest}).encode())
         self._sync_folder()
 
@@ -130,11 +130,11 @@ class Store:
                 files[f"{name}.json"] = os.path.getsize(self._path(f"{name}.json"))
         return files
 
-    def tidy(self, pinned: list[str], others: list[str], cap: int) -> list[str]:
+    def tidy(self, pinned: list[str], others: list[str], cap: float) -> list[str]:
         """Keeps the pinned, and the latest others that fit. Returns those dropped."""
         files = self.sizes(pinned)
         left = list(others)
-        while left and len(others) - len(left) < MOST_AUTOMATIC:
+        while left and len(others) - len(left) < MAX_AUTOMATIC:
             more = {**files, **self.sizes(left[-1:])}
             if sum(more.values()) > cap:
                 break
@@ -147,7 +147,7 @@ class Store:
         return left
 
     def note(self, name: str) -> str:
-        """The path of a small file that is no part of any checkpoint."""
+        """The path of a small file that is not part of any checkpoint."""
         return self._path(f"{name}.note")
 
     def _path(self, name: str) -> str:
@@ -176,7 +176,7 @@ class Store:
             with open(self._path(name), "rb") as file:
                 if file.readinto(view) == len(view) and file.read() == _checksum(view):
                     return
-            os.unlink(self._path(name))  # Or the next checkpoint would count on it too.
+            os.unlink(self._path(name))  # Otherwise the next checkpoint would reuse it.
         except FileNotFoundError:
             pass
         raise Damaged("a part of it is damaged or missing")

@@ -24,7 +24,7 @@ EMPTY: Manifest = {"variables": [], "unsaved": {}, "origins": {}, "settings": {}
 TRIAL_BYTES = 500_000_000
 
 
-class Blame:
+class CrashGuard:
     """Notes what is being loaded, so that what kills the kernel is left out the next time."""
 
     def __init__(self, store: Store, after_death: bool) -> None:
@@ -66,7 +66,7 @@ class Load:
         self._shell = shell
         self._parts: dict[str, list[object]] = {}
 
-    def into_session(self, same: Manifest | None, blame: Blame, may_skip: bool) -> None:
+    def into_session(self, same: Manifest | None, guard: CrashGuard, may_skip: bool) -> None:
         """Sets the variables. `same` is a checkpoint of the present ones, where there is one.
 
         An interrupt costs only the variable that is loading if `may_skip`. Any other failure of
@@ -84,7 +84,7 @@ class Load:
             if name in unchanged and name in before:
                 self.values[name] = before[name]
             else:
-                with blame.watch(name, entry):
+                with guard.watch(name, entry):
                     self._variable(entry)
             # At once, since a later variable's `__setstate__` may use it.
             session.update(dict.fromkeys(entry["names"], self.values[name]))
@@ -92,7 +92,7 @@ class Load:
         try:
             self._enter_folder()
             self._each(self._manifest["variables"], load, failures)
-            settings = self._read_settings(blame)
+            settings = self._read_settings(guard)
         except BaseException:
             for name in set(session) - set(before):
                 del session[name]
@@ -191,10 +191,10 @@ class Load:
         for file, lines in self._unpickler(manifest["sources"]).load().items():
             linecache.cache.setdefault(file, (sum(map(len, lines)), None, lines, file))
 
-    def _read_settings(self, blame: Blame) -> dict[str, object]:
+    def _read_settings(self, guard: CrashGuard) -> dict[str, object]:
         states = {}
         for name, entry in self._manifest["settings"].items():
-            with contextlib.suppress(Exception), blame.watch(f"settings of {name}", entry):
+            with contextlib.suppress(Exception), guard.watch(f"settings of {name}", entry):
                 importlib.import_module(name)
                 states[name] = self._unpickler(entry).load()
         return states

@@ -1,4 +1,4 @@
-"""Pickles one variable at a time, so that each fails alone, yet keeps what they share shared.
+"""Pickles one variable at a time, so that one failure spares the rest. Shared objects stay shared.
 
 An object belongs to the first variable that has it. A later one refers to it: by that variable's
 name if it is the whole value, and otherwise by its place in a list that ends the owner's pickle.
@@ -16,7 +16,7 @@ from .chunks import CHUNK_BYTES, INLINE_BYTES, Blob, Store
 from .definitions import Reduction, is_importable, reduce_class, reduce_function, reduce_member
 from .reducers import Reducer, Refused, full_name, reducer_for
 
-# Values whose copies are as good as they are, by a class among their bases.
+# Immutable values, which need not stay shared. They are known by a class among their bases.
 UNCHANGING = set(
     """
     builtins.NoneType builtins.int builtins.float builtins.complex builtins.str builtins.bytes
@@ -49,7 +49,7 @@ class Sharing:
         self.passwords: set[int] = set()
         self.owners: dict[int, Pickler] = {}
         self.files: set[str] = set()
-        """Those that the saved code came from."""
+        """The source files that the saved code came from."""
         self.treatments: dict[type, int] = {}
         self.reducers: dict[type, Reducer | None] = {}
         self.forked = forked
@@ -69,7 +69,7 @@ class Sharing:
 
 
 class Sink:
-    """Cuts what is written into chunks. `admit` hears of all bytes first, and may refuse them."""
+    """Cuts what is written into chunks. `admit` gets each size first, and may raise."""
 
     def __init__(self, store: Store, admit: Callable[[int], None]) -> None:
         self._store = store
@@ -112,7 +112,7 @@ class Sink:
 
 
 class Pickler(pickle.Pickler):
-    """With `alone`, it refers to nothing inside another variable, and lends nothing."""
+    """With `alone`, the pickle neither refers to another variable's objects nor offers its own."""
 
     def __init__(
         self, name: str, sharing: Sharing, new_sink: Callable[[], Sink], alone: bool = False

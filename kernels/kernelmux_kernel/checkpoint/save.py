@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import errno
 import linecache
+import math
 import os
 import shutil
 import sys
@@ -12,6 +13,7 @@ import types
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from ..protocol import SaveParams
 from . import rebuild
 from .chunks import Manifest, Store, chunks_in
 from .definitions import Call
@@ -48,16 +50,17 @@ class Save:
     def __init__(
         self,
         snapshot: Snapshot,
-        request: dict[str, Any],
+        request: SaveParams,
         forked: bool,
         tick: Callable[[str], None],
     ) -> None:
-        """`tick` hears of each step with the name being saved, and raises to end the work."""
+        """`tick` is called at each step with the name being saved, and raises to end the work."""
         self.store = Store(request["folder"])
+        self.cap = request.get("cap", math.inf)
         self._snapshot = snapshot
         self._request = request
         self._tick = tick
-        self._most = None if forked else request.get("most_bytes")
+        self._max_bytes = None if forked else request.get("max_unforked_bytes")
         self._sharing = sharing = Sharing(snapshot.session_globals, forked)
         sharing.fixed = shared_objects()
         sharing.fixed[id(snapshot.session_globals)] = ("globals",)
@@ -66,14 +69,14 @@ class Save:
         self._modules_own = modules_own(snapshot.variables)
         sharing.passwords = {id(each) for each in snapshot.passwords if len(each) > 1}
         self._files: dict[str, int] = {}
-        self._room = 0
+        self._bytes_left = 0.0
         self._unsaved = dict(snapshot.left_out)
 
     def run(self) -> Manifest:
         self.store.create()
         # Old automatic checkpoints make way afterwards, so only the lasting ones count here.
         self._files = self.store.sizes(self._request["labelled"])
-        self._room = self._request["cap"] - sum(self._files.values())
+        self._bytes_left = self.cap - sum(self._files.values())
         saved = [found for names in self._groups() if (found := self._variable(names))]
         for entry, pickler in saved:
             entry["lent"] = pickler.save_lent()
@@ -123,7 +126,7 @@ class Save:
                     raise
                 entry, pickler = self._pickle(name, imported)
             new = {chunk: size for chunk, size in chunks_in(entry) if chunk not in self._files}
-            if sum(new.values()) > self._room:
+            if sum(new.values()) > self._bytes_left:
                 raise Refused(OVER_CAP)
         except (Exception, SystemExit) as error:
             if isinstance(error, OSError) and error.errno == errno.ENOSPC:
@@ -132,7 +135,7 @@ class Save:
             return None
         pickler.claim(value)
         self._files.update(new)
-        self._room -= sum(new.values())
+        self._bytes_left -= sum(new.values())
         return {"names": names, **entry}, pickler
 
     def _pickle(self, name: str, value: object) -> tuple[dict[str, Any], Pickler]:
@@ -151,9 +154,9 @@ class Save:
             total += size
             if not limited or total < 1 << 16:
                 return
-            if self._most is not None and total > self._most:
+            if self._max_bytes is not None and total > self._max_bytes:
                 raise Refused("it is too large for an automatic checkpoint; call checkpoint")
-            if total > self._request["cap"] or self.store.written - before > self._room:
+            if total > self.cap or self.store.written - before > self._bytes_left:
                 raise Refused(OVER_CAP)
             free = shutil.disk_usage(self.store.folder).free if free is None else free
             if self.store.written - before > max(free - DISK_RESERVE_BYTES, 0):

@@ -21,9 +21,9 @@ from .. import background
 from .pickling import UnsafeInFork
 from .save import reason_of
 
-Answer = dict[str, Any]
+Outcome = dict[str, Any]
 Tick = Callable[[str], None]
-Work = Callable[[bool, Tick], Answer]
+Work = Callable[[bool, Tick], Outcome]
 """Takes whether it is in a fork, and what to call at each step."""
 
 # One variable may go this long without writing a byte.
@@ -36,7 +36,7 @@ PROGRESS = struct.Struct("Q256p")
 
 
 class Worker:
-    """`wait` gives the work's answer, or its `trouble` with the `name` that it had reached."""
+    """`wait` gives the work's result, a `failure`, or why it `stopped` and at which `name`."""
 
     def __init__(self) -> None:
         self._progress = mmap.mmap(-1, PROGRESS.size)  # Shared with a fork.
@@ -44,7 +44,7 @@ class Worker:
         self._cancelled = False
         self._last = (0, time.monotonic())
 
-    def wait(self) -> Answer:
+    def wait(self) -> Outcome:
         raise NotImplementedError
 
     def give_way(self) -> None:
@@ -56,9 +56,9 @@ class Worker:
         self._steps += 1
         PROGRESS.pack_into(self._progress, 0, self._steps, name.encode(errors="replace"))
 
-    def _trouble(self, kind: str) -> Answer:
+    def _stopped(self, kind: str) -> Outcome:
         return {
-            "trouble": kind,
+            "stopped": kind,
             "name": PROGRESS.unpack(self._progress)[1].decode(errors="replace"),
         }
 
@@ -68,38 +68,38 @@ class Worker:
             self._last = (steps, time.monotonic())
         return time.monotonic() - self._last[1] > STALL_S
 
-    def _answer(self, work: Work, forked: bool) -> Answer:
+    def _run(self, work: Work, forked: bool) -> Outcome:
         began = time.thread_time()
         try:
-            answer = work(forked, self._tick)
+            outcome = work(forked, self._tick)
         except UnsafeInFork:
-            answer = self._trouble("unsafe")
+            outcome = self._stopped("unsafe")
         except background.Abandoned:
-            answer = self._trouble("gave way")
+            outcome = self._stopped("gave_way")
         except BaseException as error:
-            answer = {"failure": reason_of(error)}
-        return {**answer, "cpu_s": time.thread_time() - began}
+            outcome = {"failure": reason_of(error)}
+        return {**outcome, "cpu_s": time.thread_time() - began}
 
 
 class ThreadWorker(Worker):
     def __init__(self, work: Work) -> None:
         super().__init__()
-        self._answers: list[Answer] = []
+        self._outcomes: list[Outcome] = []
         # Pickling recurses in C, as deep as a cell has let Python go.
         stack = min(max(sys.getrecursionlimit() >> 10, 16), 1024) << 20
         self._thread = background.start(
-            lambda: self._answers.append(self._answer(work, False)), stack
+            lambda: self._outcomes.append(self._run(work, False)), stack
         )
 
-    def wait(self) -> Answer:
+    def wait(self) -> Outcome:
         while self._thread.is_alive() and not self._cancelled and not self._is_stalled():
             self._thread.join(POLL_S)
-        if self._answers:
-            return self._answers[0]
-        trouble = self._trouble("gave way" if self._cancelled else "stalled")
+        if self._outcomes:
+            return self._outcomes[0]
+        stopped = self._stopped("gave_way" if self._cancelled else "stalled")
         self._cancelled = True
         background.abandon(self._thread)
-        return trouble
+        return stopped
 
     def give_way(self) -> None:
         """It waits a moment, since an array cannot be resized while its memory is being read."""
@@ -124,15 +124,15 @@ if sys.platform == "linux":
                 try:
                     _detach(writer)
                     with open(writer, "w") as pipe:
-                        json.dump(self._answer(work, True), pipe)
+                        json.dump(self._run(work, True), pipe)
                 finally:
                     os._exit(0)
             os.close(writer)
             self._fork_s = time.thread_time() - began
 
-        def wait(self) -> Answer:
-            data, trouble = self._read()
-            if trouble:
+        def wait(self) -> Outcome:
+            data, stopped = self._read()
+            if stopped:
                 with contextlib.suppress(OSError):
                     os.kill(self._pid, signal.SIGKILL)
             status, cpu_s = 0, 0.0
@@ -140,13 +140,13 @@ if sys.platform == "linux":
                 _, status, usage = os.wait4(self._pid, 0)
                 cpu_s = usage.ru_utime + usage.ru_stime
             try:
-                answer: Answer = json.loads(data)
+                outcome: Outcome = json.loads(data)
             except ValueError:
-                if not trouble and os.WIFSIGNALED(status) and status == signal.SIGKILL:
-                    answer = {"failure": "it was killed, most likely for lack of memory"}
+                if not stopped and os.WIFSIGNALED(status) and status == signal.SIGKILL:
+                    outcome = {"failure": "it was killed, most likely for lack of memory"}
                 else:
-                    answer = self._trouble(trouble or "crashed")
-            return {**answer, "cpu_s": cpu_s + self._fork_s}
+                    outcome = self._stopped(stopped or "crashed")
+            return {**outcome, "cpu_s": cpu_s + self._fork_s}
 
         def _read(self) -> tuple[bytes, str | None]:
             data, state, since = b"", b"", time.monotonic()

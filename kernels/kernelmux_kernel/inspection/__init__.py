@@ -12,13 +12,13 @@ from typing import Any
 
 from .. import background
 from ..namespace import Namespace
+from ..protocol import Detail, Listing, Summary, Variable
 from . import brief, detail
-from .detail import Facts
 
 TOTAL_S = 3.0
 VARIABLE_S = 0.5
-MOST_VARIABLES = 500
-MOST_SUGGESTED = 2000
+MAX_VARIABLES = 500
+MAX_SUGGESTED = 2000
 
 
 class Unreachable(Exception):
@@ -37,8 +37,7 @@ def _within(seconds: float, work: Callable[[], object]) -> bool:
     return not late
 
 
-def _summarise(value: object, facts: Facts) -> None:
-    facts["type"] = brief.type_name(value)
+def _summarise(value: object, facts: Summary) -> None:
     facts["shape"] = brief.shape_of(value)
     facts["preview"] = brief.preview(value)
     if _rank(value) == 0:
@@ -51,17 +50,17 @@ def _rank(value: object) -> int:
     return int(issubclass(type(value), (type, types.FunctionType, types.BuiltinFunctionType)))
 
 
-def everything(namespace: Namespace) -> Facts:
+def list_variables(namespace: Namespace) -> Listing:
     variables = namespace.variables()
     # Data first, and the latest of it, in case not all can be shown.
     names = sorted(variables, key=lambda it: (_rank(variables[it]), -(namespace.origin(it) or 0)))
-    rows = [
+    rows: list[Variable] = [
         {
             "name": name[:200],
             "type": brief.type_name(variables[name]),
             "cell": namespace.origin(name),
         }
-        for name in names[:MOST_VARIABLES]
+        for name in names[:MAX_VARIABLES]
     ]
     pending = iter(zip(names, rows))
 
@@ -74,34 +73,42 @@ def everything(namespace: Namespace) -> Facts:
     deadline = time.monotonic() + TOTAL_S
     while not _within(VARIABLE_S, work) and time.monotonic() < deadline:
         pass
-    return {"variables": [dict(row) for row in rows], "total": len(names)}
+    return {"variables": [row.copy() for row in rows], "total": len(names)}
 
 
-def one(namespace: Namespace, path: str) -> Facts:
-    facts: Facts = {}
+def inspect(namespace: Namespace, path: str) -> Detail:
+    facts: Detail = {}
 
     def work() -> None:
         try:
             tree = ast.parse(path.strip(), mode="eval").body
             value = _follow(tree, namespace, facts)
         except (SyntaxError, ValueError, Unreachable) as error:
-            facts["invalid" if "known" not in facts else "missing"] = str(error)[:300]
+            if "known" in facts:
+                facts["missing"] = str(error)[:300]
+            else:
+                facts["invalid"] = str(error)[:300]
             return
+        facts["type"] = brief.type_name(value)
         _summarise(value, facts)
         detail.describe(value, facts)
 
     if not _within(TOTAL_S, work):
         facts["note"] = f"Reading it took more than {TOTAL_S:g} s, so this is only a part."
-    return {key: list(it) if isinstance(it, list) else it for key, it in facts.copy().items()}
+    # A thread that ran out of time may still add facts, or columns, while the reply is packed.
+    reply = facts.copy()
+    if columns := reply.get("columns"):
+        reply["columns"] = list(columns)
+    return reply
 
 
-def _follow(node: ast.expr, namespace: Namespace, facts: Facts) -> Any:
+def _follow(node: ast.expr, namespace: Namespace, facts: Detail) -> Any:
     if isinstance(node, ast.Name):
         for scope in (namespace.values, vars(builtins)):
             if node.id in scope:
                 facts["cell"] = namespace.origin(node.id) if scope is namespace.values else None
                 return scope[node.id]
-        facts["known"] = list(namespace.variables())[:MOST_SUGGESTED]
+        facts["known"] = list(namespace.variables())[:MAX_SUGGESTED]
         raise Unreachable(f"there is no variable {node.id}")
     if not isinstance(node, (ast.Attribute, ast.Subscript)):
         raise Unreachable("only names, attributes and literal indexes are followed")

@@ -44,9 +44,11 @@ def container_of(value: object) -> Any:
     return next((kind for kind in CONTAINERS if issubclass(type(value), kind)), None)
 
 
-def items_of(value: Any, most: int) -> list[Any]:
+def items_of(value: Any, limit: int) -> list[Any]:
     kind = container_of(value)
-    return list(itertools.islice(dict.items(value) if kind is dict else kind.__iter__(value), most))
+    return list(
+        itertools.islice(dict.items(value) if kind is dict else kind.__iter__(value), limit)
+    )
 
 
 def attributes_of(value: object) -> dict[str, Any]:
@@ -100,18 +102,18 @@ def _library_size(value: Any) -> int:
     return int(value.data.nbytes if name.startswith("scipy.") else value.nbytes)
 
 
-def preview(value: Any, room: int = PREVIEW_CHARS, depth: int = 2) -> str:
+def preview(value: Any, max_chars: int = PREVIEW_CHARS, depth: int = 2) -> str:
     try:
-        text = " ".join(_preview(value, room, depth).splitlines())
+        text = " ".join(_preview(value, max_chars, depth).splitlines())
     except Exception:
         text = f"<{type_name(value)}>"
-    return text if len(text) <= room else text[: room - 1] + "…"
+    return text if len(text) <= max_chars else text[: max_chars - 1] + "…"
 
 
-def _preview(value: Any, room: int, depth: int) -> str:
+def _preview(value: Any, max_chars: int, depth: int) -> str:
     kind = type(value)
     if kind in (str, bytes, bytearray):
-        return repr(value[:room])
+        return repr(value[:max_chars])
     if issubclass(kind, int) and int.bit_length(value) > 1000:
         return f"<an int of {int.bit_length(value):,} bits>"
     if issubclass(kind, types.ModuleType):
@@ -122,32 +124,32 @@ def _preview(value: Any, room: int, depth: int) -> str:
     if issubclass(kind, type):
         return type.__repr__(value)
     if container_of(value):
-        return _container(value, room, depth)
-    if library_class(value) and (text := _library(value, room, depth)):
+        return _container(value, max_chars, depth)
+    if library_class(value) and (text := _library(value, max_chars, depth)):
         return text
     owner = next(each for each in kind.__mro__ if "__repr__" in vars(each))
     # A built-in's repr may take in any other, as a dict view's or an exception's does.
     nests = hasattr(kind, "isdisjoint") or issubclass(kind, (BaseException, types.MethodType))
     if owner is not object and package_of(owner) in PLAIN_REPRS and not nests:
-        return repr(value[:room] if owner in (str, bytes) else value)
+        return repr(value[:max_chars] if owner in (str, bytes) else value)
     if issubclass(kind, BaseException):
-        return kind.__name__ + preview(value.args, room, depth)
+        return kind.__name__ + preview(value.args, max_chars, depth)
     public = [each for each in attributes_of(value).items() if not str(each[0]).startswith("_")]
     if not public or depth == 0:
         return f"<{type_name(value)}>"
-    fields = (f"{name}={preview(each, room // 2, depth - 1)}" for name, each in public[:8])
+    fields = (f"{name}={preview(each, max_chars // 2, depth - 1)}" for name, each in public[:8])
     return f"{kind.__name__}({', '.join(fields)})"
 
 
-def _container(value: Any, room: int, depth: int) -> str:
+def _container(value: Any, max_chars: int, depth: int) -> str:
     kind = container_of(value)
-    items = items_of(value, room // 3 if depth else 0)
-    inner = max(room // 2, 12)
+    items = items_of(value, max_chars // 3 if depth else 0)
+    inner = max(max_chars // 2, 12)
     parts: list[str] = []
     for item in items:
         pair = item if kind is dict else [item]
         parts.append(": ".join(preview(each, inner, depth - 1) for each in pair))
-        if sum(map(len, parts)) > room:
+        if sum(map(len, parts)) > max_chars:
             break
     if kind.__len__(value) > len(parts):
         parts.append("…")
@@ -155,15 +157,15 @@ def _container(value: Any, room: int, depth: int) -> str:
     return opening + ", ".join(parts) + closing
 
 
-def _library(value: Any, room: int, depth: int) -> str | None:
-    name, most = library_class(value), room // 3
+def _library(value: Any, max_chars: int, depth: int) -> str | None:
+    name, limit = library_class(value), max_chars // 3
     if "Lazy" in name or name.startswith("xarray."):
         return f"<{name}>"
     if name.endswith((".DataFrame", ".Table")):
         columns = value.column_names if name.startswith("pyarrow.") else value.columns
-        return "columns " + ", ".join(preview(each, 30, 1).strip("'") for each in columns[:most])
+        return "columns " + ", ".join(preview(each, 30, 1).strip("'") for each in columns[:limit])
     if name.endswith(".Series"):
-        return f"{value.dtype} {preview(value.head(most).to_list(), room, depth)}"
+        return f"{value.dtype} {preview(value.head(limit).to_list(), max_chars, depth)}"
     if name.startswith("numpy.") and getattr(value, "ndim", 0) > 0:
-        return f"{value.dtype} {preview(value.flat[:most].tolist(), room, depth)}"
+        return f"{value.dtype} {preview(value.flat[:limit].tolist(), max_chars, depth)}"
     return None

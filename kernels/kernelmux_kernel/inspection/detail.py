@@ -8,20 +8,19 @@ import sys
 import types
 from typing import Any
 
+from ..protocol import Column, Detail, Variable
 from . import brief
 
-Facts = dict[str, Any]
-
-MOST_COLUMNS = 200
+MAX_COLUMNS = 200
 HEAD_ROWS = 5
-MOST_ITEMS = 20
+MAX_ITEMS = 20
 # Larger arrays and frames are sampled, and the answer says so.
-MOST_SCANNED = 50_000_000
+MAX_SCANNED = 50_000_000
 TEXT_CHARS = 2000
 SMALL_BYTES = 1_000_000
 
 
-def describe(value: Any, facts: Facts) -> None:
+def describe(value: Any, facts: Detail) -> None:
     name = brief.library_class(value)
     if name in ("pandas.DataFrame", "pandas.Series"):
         _pandas(value if name.endswith("Frame") else value.to_frame(), facts)
@@ -36,59 +35,60 @@ def describe(value: Any, facts: Facts) -> None:
     elif type(value) in (str, bytes):
         facts["preview"] = brief.preview(value, TEXT_CHARS)
     elif brief.container_of(value):
-        items = brief.items_of(value, MOST_ITEMS)
+        items = brief.items_of(value, MAX_ITEMS)
         pairs = items if brief.container_of(value) is dict else enumerate(items)
         facts["members"] = [_member(brief.preview(key, 60), item) for key, item in pairs]
     else:
         _instance(value, facts)
 
 
-def _member(name: object, value: object) -> Facts:
+def _member(name: object, value: object) -> Variable:
     return {"name": str(name), "type": brief.type_name(value), "preview": brief.preview(value)}
 
 
-def _column(name: object, kind: object, nulls: int) -> Facts:
+def _column(name: object, kind: object, nulls: int) -> Column:
     return {"name": str(name)[:200], "type": str(kind)[:100], "nulls": int(nulls)}
 
 
-def _pandas(frame: Any, facts: Facts) -> None:
-    frame = frame.iloc[:, :MOST_COLUMNS]
+def _pandas(frame: Any, facts: Detail) -> None:
+    frame = frame.iloc[:, :MAX_COLUMNS]
     head = frame.head(HEAD_ROWS).copy()
     for column in (place for place, kind in enumerate(head.dtypes) if str(kind) == "object"):
         for row, item in enumerate(head.iloc[:, column].to_list()):  # It may be anything.
             head.iat[row, column] = item[:100] if type(item) is str else brief.preview(item, 50)
     facts["head"] = head.to_string(max_colwidth=50, max_cols=30)
-    if frame.size > MOST_SCANNED:
-        frame = frame.head(MOST_SCANNED // frame.shape[1])
+    if frame.size > MAX_SCANNED:
+        frame = frame.head(MAX_SCANNED // frame.shape[1])
         facts["note"] = f"Nulls are counted in the first {len(frame):,} rows."
-    facts["columns"] = columns = []
+    columns: list[Column] = []
+    facts["columns"] = columns
     for name, column in frame.items():
         columns.append(_column(name, column.dtype, column.isna().sum()))
 
 
-def _polars(frame: Any, facts: Facts) -> None:
-    columns = [frame[name] for name in frame.columns[:MOST_COLUMNS]]
+def _polars(frame: Any, facts: Detail) -> None:
+    columns = [frame[name] for name in frame.columns[:MAX_COLUMNS]]
     facts["columns"] = [_column(each.name, each.dtype, each.null_count()) for each in columns]
     _rows(frame.columns, frame.head(HEAD_ROWS).rows(), facts)
 
 
-def _arrow(table: Any, facts: Facts) -> None:
-    pairs = list(zip(table.column_names, table.columns))[:MOST_COLUMNS]
+def _arrow(table: Any, facts: Detail) -> None:
+    pairs = list(zip(table.column_names, table.columns))[:MAX_COLUMNS]
     facts["columns"] = [_column(name, each.type, each.null_count) for name, each in pairs]
     _rows(table.column_names, [row.values() for row in table[:HEAD_ROWS].to_pylist()], facts)
 
 
-def _rows(names: list[str], rows: list[Any], facts: Facts) -> None:
+def _rows(names: list[str], rows: list[Any], facts: Detail) -> None:
     cells = [[brief.preview(item, 50) for item in list(row)[:30]] for row in rows]
     facts["head"] = "\n".join(" | ".join(row) for row in [names[:30], *cells])
 
 
-def _array(array: Any, facts: Facts) -> None:
+def _array(array: Any, facts: Detail) -> None:
     numpy = sys.modules["numpy"]
     facts["dtype"] = str(array.dtype)[:200]
     if array.dtype.kind not in "biufmM" or array.size == 0:
         return
-    if array.size > MOST_SCANNED:
+    if array.size > MAX_SCANNED:
         array = array.flat[:: array.size // 100_000]
         facts["note"] = f"The range and nulls are of {array.size:,} evenly spaced values."
     facts["min"] = str(numpy.fmin.reduce(array, axis=None))
@@ -97,7 +97,7 @@ def _array(array: Any, facts: Facts) -> None:
         facts["nulls"] = int(numpy.count_nonzero(numpy.isnan(array)))
 
 
-def _definition(value: Any, facts: Facts) -> None:
+def _definition(value: Any, facts: Detail) -> None:
     if doc := inspect.getdoc(value):
         facts["doc"] = doc[:TEXT_CHARS]
     with contextlib.suppress(TypeError, ValueError):
@@ -118,11 +118,11 @@ class _Shown:
         return self._text
 
 
-def _instance(value: Any, facts: Facts) -> None:
+def _instance(value: Any, facts: Detail) -> None:
     attributes = brief.attributes_of(value).items()
     public = [_member(name, each) for name, each in attributes if not str(name).startswith("_")]
     if public:
-        facts["members"] = public[:MOST_ITEMS]
+        facts["members"] = public[:MAX_ITEMS]
     if callable(value):
         _definition(value, facts)
     # Its own repr comes last, since that can take any time. A large object's would.

@@ -55,7 +55,7 @@ class _Channel:
         self._overflow = open(overflow, "a+b", buffering=0) if overflow else io.BytesIO()  # noqa: SIM115
 
     def read(self, ready: bool) -> str:
-        """What the keeper took out of a full pipe, then what the pipe holds."""
+        """What the shim took out of a full pipe, then what the pipe holds."""
         data = self._overflow.read()
         if data:
             self._overflow.truncate(0)

@@ -19,7 +19,7 @@ _of_task: ContextVar[Header | None] = ContextVar("cell", default=None)
 
 
 @contextlib.contextmanager
-def unheard() -> Iterator[None]:
+def outside_cells() -> Iterator[None]:
     """Output made inside belongs to no cell, so the supervisor drops it."""
     token = _of_task.set({"msg_id": "kernelmux"})
     try:

@@ -17,9 +17,10 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from ..compat import IOPub
 from .descriptors import Descriptors
 from .origin import Header, Origin
-from .tape import Tape
+from .spool import Spool
 
 GATHER_S = 0.05
 MESSAGE_CHARS = 1 << 16
@@ -51,15 +52,15 @@ def well_formed(text: str) -> tuple[str, bytes]:
 class Outbox:
     def __init__(
         self,
-        tape: Tape,
+        spool: Spool,
         descriptors: Descriptors,
         origin: Origin,
-        iopub: Any,
+        iopub: IOPub,
         send: Callable[[Message], None],
         make_message: Callable[..., Message],
     ) -> None:
         self.origin = origin
-        self._tape = tape
+        self._spool = spool
         self._descriptors = descriptors
         self._iopub = iopub
         self._send = send
@@ -92,9 +93,9 @@ class Outbox:
             self._take_descriptors(thorough=True)
             # The status of another client's request is not output, and is no loss if missed.
             is_output = kind != "status" or parent.get("msg_type") == "execute_request"
-            number = self._tape.record(kind, parent.get("msg_id", ""), content) if is_output else 0
+            number = self._spool.record(kind, parent.get("msg_id", ""), content) if is_output else 0
             self._add(number, len(content), parent, "", "", message)
-        self._iopub.io_loop.add_callback(self._pump)
+        self._iopub.call_soon(self._pump)
         self._pace()
 
     def flush(self) -> None:
@@ -105,13 +106,12 @@ class Outbox:
 
     def _add_text(self, stream: str, parent: Header, text: str) -> None:
         text, encoded = well_formed(text)
-        number = self._tape.record(stream, parent.get("msg_id", ""), encoded)
+        number = self._spool.record(stream, parent.get("msg_id", ""), encoded)
         self._add(number, len(text), parent, stream, text, None)
         if not self._timer_set:
             self._timer_set = True
-            loop = self._iopub.io_loop
             with contextlib.suppress(RuntimeError):  # The loop is closed at exit.
-                loop.add_callback(loop.call_later, GATHER_S, self._pump)
+                self._iopub.call_later(GATHER_S, self._pump)
 
     def _add(
         self, number: int, size: int, parent: Header, stream: str, text: str, msg: Message | None
@@ -133,8 +133,8 @@ class Outbox:
             while True:
                 self._descriptors.wait()
                 if taken < 4096:
-                    # Text is safe from a crash in the pipe and on the tape, but not in between.
-                    # A crash most often follows its last words at once, so let that moment pass.
+                    # Text is safe from a crash in the pipe and in the spool, but not in between.
+                    # A crash usually comes right after a last message, so wait before moving it.
                     time.sleep(0.02)
                 with self._lock:
                     taken = self._take_descriptors(thorough=False)
@@ -146,19 +146,18 @@ class Outbox:
 
     def _drain(self) -> bool:
         """Waits a while for the queue to be sent. False if this thread cannot wait for that."""
-        thread = self._iopub.thread
-        if threading.current_thread() is thread or not thread.is_alive():
+        if not self._iopub.can_wait_for():
             return False
         done = threading.Lock()
         done.acquire()
 
-        def pump_and_tell() -> None:
+        def pump_and_release() -> None:
             try:
                 self._pump()
             finally:
                 done.release()
 
-        self._iopub.io_loop.add_callback(pump_and_tell)
+        self._iopub.call_soon(pump_and_release)
         done.acquire(timeout=1)
         return True
 
@@ -175,7 +174,7 @@ class Outbox:
                     texts.append(last.text)
                 content = {"name": first.stream, "text": "".join(texts)}
                 message = self._make_message("stream", content, parent=first.parent)
-            if last.number:  # The span of tape records lets the supervisor see gaps and repeats.
+            if last.number:  # The span of spool records lets the supervisor see gaps and repeats.
                 span = [self._last_number, last.number]
                 message["metadata"] = {**message["metadata"], "tape": span}
                 self._last_number = last.number

@@ -14,7 +14,7 @@ MIME = "application/vnd.plotly.v1+json"
 _export_failed = False
 
 
-def waive_nbformat(renderers: Any) -> None:
+def skip_nbformat_check(renderers: Any) -> None:
     """`show()` insists on nbformat, which it does not use and ipykernel does not bring."""
     if renderers.nbformat is None:
         renderers.nbformat = SimpleNamespace(__version__="5.0.0")

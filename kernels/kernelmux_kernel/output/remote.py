@@ -5,8 +5,9 @@ from __future__ import annotations
 import time
 from collections import deque
 from collections.abc import Callable
-from typing import Any
 
+from ..compat import IOPub
+from ..protocol import DONE, Done, ResendParams
 from .outbox import Message
 
 KEPT_BYTES = 2 << 20
@@ -17,7 +18,7 @@ BURST_S = 0.5
 
 
 class RemoteSender:
-    def __init__(self, send: Callable[[Message], None], iopub: Any) -> None:
+    def __init__(self, send: Callable[[Message], None], iopub: IOPub) -> None:
         self._send = send
         self._iopub = iopub
         self._kept: deque[tuple[int, Message]] = deque()
@@ -40,12 +41,13 @@ class RemoteSender:
         time.sleep(max(0.0, self._free_at - now))
         self._send(message)
 
-    def resend(self, after: int) -> None:
+    def resend(self, params: ResendParams) -> Done:
         def send_again() -> None:
             for _, message in self._kept:
-                if message["metadata"]["tape"][1] > after:
+                if message["metadata"]["tape"][1] > params["after"]:
                     # The time also keeps a server from refusing it as a duplicate.
                     metadata = {**message["metadata"], "resent": time.time()}
                     self._send({**message, "metadata": metadata})
 
-        self._iopub.io_loop.add_callback(send_again)
+        self._iopub.call_soon(send_again)
+        return DONE

@@ -8,6 +8,7 @@ from typing import Any
 from jupyter_client import jsonutil
 from jupyter_client.session import Session
 
+from ..compat import IOPub
 from .outbox import Message, Outbox, well_formed
 from .plotly import add_picture
 
@@ -48,7 +49,8 @@ def _bounded(data: dict[str, Any]) -> dict[str, Any]:
 
 class OrderedSession(Session):
     outbox: Outbox | None = None
-    iopub: Any = None
+    iopub: IOPub
+    """Set together with `outbox`."""
 
     def send(  # type: ignore[override]
         self,
@@ -68,7 +70,7 @@ class OrderedSession(Session):
             message = msg_or_type
         kind, outbox = message["header"]["msg_type"], self.outbox
         if outbox is not None and outbox.usable and not kind.startswith("comm_"):
-            if stream is self.iopub or stream is self.iopub.background_socket:
+            if self.iopub.owns(stream):
                 if kind != "execute_input":  # The supervisor has the code.
                     self._publish(outbox, kind, message)
                 return message
@@ -87,5 +89,4 @@ class OrderedSession(Session):
 
     def send_now(self, message: Message) -> None:
         """Only on the IOPub thread."""
-        if self.iopub.socket is not None:
-            self.iopub.socket.send_multipart(self.serialize(message, ident=b"kernel"))
+        self.iopub.send(self.serialize(message, ident=b"kernel"))

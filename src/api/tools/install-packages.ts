@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { checkInstallable } from '../../envs/install.js';
 import { checkPackages, type Report } from '../../envs/installers.js';
-import { groundOf, resolveEnv } from '../../envs/resolve.js';
+import { packageSetOf, resolveEnv } from '../../envs/resolve.js';
 import { envAnswer } from '../../replies/text.js';
 import type { Session } from '../../sessions/session.js';
 import { within } from '../../util/time.js';
@@ -32,14 +32,14 @@ export default defineTool({
     const env = resolveEnv(name, caller);
     checkInstallable(env);
     checkAllowed(caller, env.python);
-    const ground = groundOf(env);
+    const packageSet = packageSetOf(env);
     const install = async (report: Report): Promise<EnvChange> => {
       const change = await envs.install(caller, env, packages, report);
-      const users = sessions.all().filter(({ header }) => groundOf(header.env) === ground);
+      const users = sessions.all().filter(({ header }) => packageSetOf(header.env) === packageSet);
       const isStale = await Promise.all(users.map((session) => refresh(session, change.replaced)));
       return { ...change, stale: users.filter((_, index) => isStale[index]).map(({ header }) => header) };
     };
-    return envAnswer(await followJob(call, name, ground, ['install', packages.toSorted()], wait_s, install));
+    return envAnswer(await followJob(call, name, packageSet, ['install', packages.toSorted()], wait_s, install));
   },
 });
 

@@ -1,5 +1,5 @@
 /**
- * A kernel in the sandbox. It can write its tape and the like, but cannot replace those files, and
+ * A kernel in the sandbox. It can write its spool and the like, but cannot replace those files, and
  * sees nothing else of its folder. So the supervisor can read them as it reads any kernel's.
  */
 import fs from 'node:fs';
@@ -12,7 +12,7 @@ import { overlaysFolder } from '../../envs/overlay.js';
 import type { ReadyEnv } from '../../envs/prepare.js';
 import { sessionPaths } from '../../store/layout.js';
 import type { Header } from '../../store/records.js';
-import { confine, type SandboxSpec, type Command } from '../../sandbox/index.js';
+import { confine, type SandboxSpec, type Command, type ConfinedCommand } from '../../sandbox/index.js';
 
 export const PORTS = { shell: 1, stdin: 2, control: 3, iopub: 4, hb: 5 };
 const SHARED_FILES = ['tape-0', 'tape-1', 'activity', 'crash', 'stdout', 'stderr'];
@@ -22,8 +22,8 @@ export function innerSockets(sockets: string): string {
   return path.join(`${sockets}-d`, 's');
 }
 
-/** A session gets its checkpoints, and a fork's first kernel those that it begins with. A run gets its folder. */
-export function cageOf(
+/** A session may write its checkpoints, and a new fork may read its parent's. A run may write its scratch folder. */
+export function sandboxSpecOf(
   home: string,
   { id, cwd, forkOf, sandbox, run }: Header,
   env: ReadyEnv,
@@ -42,21 +42,21 @@ export function cageOf(
 
 export function confineKernel(
   caller: Caller,
-  cage: SandboxSpec,
+  sandboxSpec: SandboxSpec,
   command: Command,
   folder: string,
   sockets: string,
   connectionFile?: string,
-): object {
+): ConfinedCommand {
   const files = connectionFile === undefined ? SHARED_FILES.map((name) => path.join(folder, name)) : [];
   for (const file of files) fs.writeFileSync(file, '', { mode: 0o600 });
   const readable = [
-    ...cage.readable,
+    ...sandboxSpec.readable,
     ...(connectionFile === undefined ? [] : [{ path: connectionFile, source: connectionFile }]),
   ];
   return confine(
     caller,
-    { ...cage, writable: [...cage.writable, ...files], readable },
+    { ...sandboxSpec, writable: [...sandboxSpec.writable, ...files], readable },
     command,
     folder,
     makePrivateFolder(path.dirname(innerSockets(sockets))),
@@ -83,9 +83,9 @@ export async function linkSockets(sockets: string, isOver: () => boolean): Promi
   return true;
 }
 
-/** On Linux the keeper's child is bubblewrap, and the kernel is below its init. */
-export function kernelPid(keepersChild: number): number {
+/** On Linux the shim's child is bubblewrap, and the kernel is below its init. */
+export function kernelPid(shimsChild: number): number {
   const child = (pid: number): number =>
     Number.parseInt(bytesOf(`/proc/${pid}/task/${pid}/children`).toString()) || pid;
-  return child(child(keepersChild));
+  return child(child(shimsChild));
 }

@@ -1,13 +1,13 @@
 /**
- * Passes on each piece of a kernel's output once and in order, taking from the kernel's tape
- * (see kernels/kernelmux_kernel/output/tape.py) whatever the socket did not bring.
+ * Passes on each piece of a kernel's output once and in order, taking from the kernel's spool
+ * (see kernels/kernelmux_kernel/output/spool.py) whatever the socket did not bring.
  */
 import path from 'node:path';
 import { bytesOf } from '../../util/files.js';
 import { parseJson } from '../../util/values.js';
 import { complete, isMirrored, spanOf, type Message } from '../messages.js';
 
-interface TapeRecord {
+interface SpoolRecord {
   number: number;
   kind: string;
   parent: string;
@@ -16,12 +16,12 @@ interface TapeRecord {
 
 const END = 0xff;
 /** More than a kernel writes, unless a cell has tampered with the file. */
-const MOST_SIDE_BYTES = 16 << 20;
+const MAX_SIDE_BYTES = 16 << 20;
 const HEAD = /^(\d+) (\w+) (\S*) /;
 
-function readSide(file: string): TapeRecord[] {
-  const bytes = bytesOf(file, MOST_SIDE_BYTES);
-  const records: TapeRecord[] = [];
+function readSide(file: string): SpoolRecord[] {
+  const bytes = bytesOf(file, MAX_SIDE_BYTES);
+  const records: SpoolRecord[] = [];
   for (let start = 0, end = bytes.indexOf(END); end >= 0; start = end + 1, end = bytes.indexOf(END, start)) {
     const text = bytes.toString('utf8', start, end);
     const [head, number, kind = '', parent = ''] = HEAD.exec(text) ?? [];
@@ -34,7 +34,7 @@ function isStream(kind: string): boolean {
   return kind === 'stdout' || kind === 'stderr';
 }
 
-function messageOf({ kind, parent, payload }: TapeRecord): Message {
+function messageOf({ kind, parent, payload }: SpoolRecord): Message {
   return complete('iopub', {
     header: { msg_type: isStream(kind) ? 'stream' : kind },
     parent_header: { msg_id: parent },
@@ -43,7 +43,7 @@ function messageOf({ kind, parent, payload }: TapeRecord): Message {
   });
 }
 
-export class TapeFollower {
+export class SpoolFollower {
   /** The number of the last record passed on. */
   position = 0;
 
@@ -67,13 +67,13 @@ export class TapeFollower {
     this.deliver(message);
   }
 
-  /** Passes on the records after `position`, up to `last` or the tape's end. */
+  /** Passes on the records after `position`, up to `last` or the spool's end. */
   catchUp(last = Infinity): void {
     const records = [0, 1]
       .flatMap((side) => readSide(path.join(this.folder, `tape-${side}`)))
       .filter(({ number }) => number > this.position && number <= last)
       .sort((a, b) => a.number - b.number);
-    let run: TapeRecord | undefined;
+    let run: SpoolRecord | undefined;
     const flush = (): void => {
       if (!run) return;
       this.position = run.number;

@@ -20,14 +20,14 @@ export function remoteSettings(
       const headers = server.token ? { Authorization: `token ${server.token}` } : {};
       super(url, protocols, { headers, handshakeTimeout: HANDSHAKE_MS, maxPayload: 256 << 20 });
       onSocket(this);
-      let heard = true;
+      let responded = true;
       const timer = setInterval(() => {
         if (this.readyState !== this.OPEN) return;
-        if (heard) this.ping();
+        if (responded) this.ping();
         else this.terminate();
-        heard = false;
+        responded = false;
       }, PING_MS).unref();
-      for (const event of ['pong', 'message']) this.on(event, () => (heard = true));
+      for (const event of ['pong', 'message']) this.on(event, () => (responded = true));
       this.on('close', () => clearInterval(timer));
     }
   }

@@ -14,11 +14,11 @@ export interface Endpoint {
   /** The prefix of the sockets' paths, or null for TCP on loopback. */
   sockets: string | null;
   ports: Record<Channel, number>;
-  /** Not started by our launcher, so it has no tape and none of our helpers. */
+  /** Not started by our launcher, so it is a plain Jupyter kernel, with no spool and no methods. */
   foreign?: boolean;
 }
 
-/** Our kernel waits when this many messages are unread, where others would drop them and so get no limit. */
+/** An instrumented kernel waits when this many messages are unread. A plain one would drop them, so it has no limit. */
 const IOPUB_BACKLOG = 16;
 /** After this many bytes, other sessions and calls get a turn. */
 const TURN_BYTES = 32_000;

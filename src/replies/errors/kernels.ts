@@ -1,7 +1,7 @@
 /** The wording of what happens to kernels. It imports only types from other layers, so any may import it. */
 import { flagOf } from '../../config/settings.js';
 import type { RequestFailure } from '../../kernel/protocol.js';
-import type { Exit, ExitCause, LeftRunning, Outage } from '../../kernel/types.js';
+import type { Exit, ExitCause, LeftRunning, Outage, StartFailure } from '../../kernel/types.js';
 import type { Limitation } from '../../store/records.js';
 import { size } from '../../util/format.js';
 import { envs } from './envs.js';
@@ -63,6 +63,30 @@ export function describeExit({ signal, code, peakBytes = 0, how, reason }: Exit)
   );
 }
 
+function describeStartFailure(failure: StartFailure): string {
+  switch (failure.kind) {
+    case 'notRunnable':
+      return `could not be run (${failure.detail})`;
+    case 'ended': {
+      const how = failure.signal ?? (failure.code !== undefined && `exit code ${failure.code}`);
+      return `ended while starting${how ? ` (${how})` : ''}`;
+    }
+    case 'notListening':
+      return `did not start within ${failure.timeoutS} s`;
+    case 'notAnswering':
+      return `did not answer within ${failure.timeoutS} s`;
+    case 'copyNotFound':
+      return 'cannot use the ipykernel that was fetched for it';
+    case 'remote':
+      return 'ended or did not answer on the remote server';
+  }
+}
+
+/** `printed` is the end of the kernel's stderr. */
+export function startProblem(env: string, failure: StartFailure, printed: string): Problem {
+  return envs.startFailed(env, describeStartFailure(failure), printed);
+}
+
 /** The error for a call that needed the server. */
 export function outageProblem(outage: Outage): Problem {
   switch (outage.kind) {
@@ -95,9 +119,9 @@ export function describeLeftRunning({ kernelId, outage }: LeftRunning): string {
 
 const FAILURES: Record<RequestFailure['failure']['kind'], string> = {
   unreachable: 'the kernel ended or went out of reach',
-  unsupported: 'its helper did not load in this kernel',
-  malformed: "the kernel's answer made no sense",
-  gaveWay: 'it gave way',
+  unsupported: "kernelmux's code for that is not loaded in this kernel",
+  malformed: "the kernel's reply was malformed",
+  gaveWay: 'it stopped so that a cell could run',
   error: 'it failed',
 };
 

@@ -6,9 +6,10 @@ import { isRecord } from '../../../util/values.js';
 import type { KernelRecord } from '../../../store/records.js';
 import type { Traffic } from '../../transports/traffic.js';
 import type { Adopted, KernelListener } from '../../types.js';
-import { endedKeeper, reachKeeper } from './shim.js';
-import { ADDRESS_FILE, LocalKernel } from './kernel.js';
-import { kernelFolder, LAUNCHER_FILE, type Address } from './launch.js';
+import { endedShim, connectShim } from './shim.js';
+import { ADDRESS_FILE, kernelFolder, LAUNCHER_FILE } from './folder.js';
+import { LocalKernel } from './kernel.js';
+import type { Address } from './launch.js';
 
 function addressIn(folder: string): Address | undefined {
   const address = readJson(path.join(folder, ADDRESS_FILE));
@@ -25,8 +26,8 @@ export async function adoptLocalKernel(
   const folder = kernelFolder(home, id);
   const address = addressIn(folder);
   if (!address) return undefined;
-  const live = await reachKeeper(address.keeper, address.key);
-  const kernel = new LocalKernel(address, folder, live ?? endedKeeper(folder), traffic, listener);
+  const live = await connectShim(address.keeper, address.key);
+  const kernel = new LocalKernel(address, folder, live ?? endedShim(folder), traffic, listener);
   Object.assign(kernel.info, { language, version, limitations });
   return { kernel, resume: (position, request) => kernel.resume(position, request, live !== undefined) };
 }
@@ -36,12 +37,12 @@ export async function endStray(home: string, id: string): Promise<void> {
   const folder = kernelFolder(home, id);
   const address = addressIn(folder);
   if (address) {
-    const keeper = await reachKeeper(address.keeper, address.key);
-    keeper?.send('stop');
-    await keeper?.ended;
-    keeper?.close();
+    const shim = await connectShim(address.keeper, address.key);
+    shim?.send('stop');
+    await shim?.ended;
+    shim?.close();
   } else {
-    // It was never released, so it ends with its launcher, which may be an ephemeral server.
+    // It was never released, so it ends with the process that started it, which may be an ephemeral server.
     const launcher = Number(bytesOf(path.join(folder, LAUNCHER_FILE)).toString());
     if (launcher ? isAlive(launcher) : Date.now() - (statOf(folder)?.mtimeMs ?? 0) < 60_000) return;
   }

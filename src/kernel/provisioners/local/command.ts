@@ -3,14 +3,14 @@ import path from 'node:path';
 import type { Caller } from '../../../config/caller.js';
 import { discard } from '../../../util/files.js';
 import { deferred, within } from '../../../util/time.js';
-import { stringOf } from '../../../util/values.js';
 import type { Interpreter } from '../../../envs/prepare.js';
 import type { RawOutput } from '../../../outputs/types.js';
 import type { Exit } from '../../types.js';
 import { exitOf } from './shim.js';
-import { MARKER, newKernelFolder, printedIn, STDERR_FILE } from './launch.js';
-import { endOrphans } from './orphans.js';
-import { abandon, onFacts, spawnLauncher } from './process.js';
+import { newKernelFolder, printedIn, STDERR_FILE } from './folder.js';
+import { endOrphans, MARKER } from './orphans.js';
+import { endLauncher, onFacts, spawnLauncher, writeSpec } from './launcher.js';
+import { commandSpec } from './spec.js';
 import { confine, type SandboxSpec, type Command } from '../../../sandbox/index.js';
 
 export interface CommandRequest extends Command {
@@ -38,34 +38,27 @@ export async function runUnderShim({
   try {
     const child = sandboxSpec
       ? confine(caller, sandboxSpec, command, folder)
-      : { command: command.argv, variables: command.envVars, cwd: command.cwd };
+      : commandSpec(command.argv, command.envVars, command.cwd);
     const launcher = spawnLauncher(shim, {
       cwd: folder,
       log: path.join(folder, STDERR_FILE),
-      variables: own,
+      envVars: own,
     });
     const ended = deferred<Exit | undefined>();
     let pid: number | undefined;
     onFacts(launcher, (facts) => {
-      if (typeof facts.pid === 'number') pid = facts.pid;
-      if (facts.text)
-        onOutput({
-          kind: 'stream',
-          name: facts.stream === 'stderr' ? 'stderr' : 'stdout',
-          text: stringOf(facts.text),
-        });
+      pid ??= facts.pid;
+      if (facts.text) onOutput({ kind: 'stream', name: facts.stream ?? 'stdout', text: facts.text });
       if (facts.exit) ended.resolve(exitOf(facts.exit));
     });
     launcher.output.on('close', () => ended.resolve(undefined));
-    launcher.input.write(
-      `${JSON.stringify({ id, folder, key: '', sockets: null, idle_s: 0, relay: true, ...child })}\n`,
-    );
+    writeSpec(launcher, { id, folder, key: '', sockets: null, idle_s: 0, relay: true, ...child });
 
     // The shim reads its spec before it starts to wait for this pipe to close.
     await within(2 ** 31 - 1, ended.promise, signal);
     launcher.input.end();
     const exit = await within(STOP_MS, ended.promise);
-    await abandon(launcher, exit !== undefined);
+    await endLauncher(launcher, exit !== undefined);
     if (!exit && pid !== undefined) await endOrphans(id, pid);
     return exit ?? { printed: printedIn(folder) };
   } finally {

@@ -1,4 +1,4 @@
-/** A process that kernels are forked from (see kernels/kernelmux_kernel/template.py). Linux only. */
+/** A process that kernels are forked from (see kernels/kernelmux_kernel/fork_server.py). Linux only. */
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import net from 'node:net';
@@ -8,12 +8,14 @@ import { socketFolder } from '../../../store/sockets.js';
 import { within } from '../../../util/time.js';
 import { overlaysFolder } from '../../../envs/overlay.js';
 import type { ReadyEnv } from '../../../envs/prepare.js';
-import { abandon, converse, spawnLauncher, type Launcher, type Place } from './process.js';
+import type { StartFailure } from '../../types.js';
+import { endLauncher, sendSpec, spawnLauncher, type Launcher, type Place } from './launcher.js';
 import type { Imports } from './preloading.js';
+import type { Facts } from './spec.js';
 
 const FORK_MS = 20_000;
 
-export class Template {
+export class ForkServer {
   /** What it has imported, once it is ready. */
   imports: Imports | undefined;
   /** False if it cannot be used. A kernel is then spawned, which also gives the better error. */
@@ -37,14 +39,15 @@ export class Template {
       overlays: overlaysFolder(home),
       preload,
     };
-    const facts: Record<string, unknown> = {};
+    const facts: Facts = {};
+    const started = sendSpec(this.launcher, spec, facts, () => facts.template === true);
     this.ready = within(
       timeoutS * 1000,
-      converse(this.launcher, spec, facts, () => facts.template),
-    ).then((how) => {
-      if (how === 'ready') this.imports = facts as unknown as Imports;
+      started.then((failure) => !failure),
+    ).then((ready = false) => {
+      if (ready) this.imports = { stamps: facts.stamps ?? {}, preloaded: facts.preloaded ?? [] };
       else void this.close();
-      return how === 'ready';
+      return ready;
     });
   }
 
@@ -52,7 +55,7 @@ export class Template {
     return this.over;
   }
 
-  /** Undefined if the template has gone. */
+  /** Undefined if the fork server has gone. */
   async fork({ cwd, log }: Place): Promise<Launcher | undefined> {
     const address = path.join(socketFolder(this.home), `${randomBytes(6).toString('hex')}-f`);
     const server = net.createServer({ allowHalfOpen: true }).listen(address);
@@ -64,9 +67,9 @@ export class Template {
         Promise.race([connection, this.launcher.ended.then(() => undefined)]),
       );
       if (!socket) return undefined;
-      // The keeper holds the connection until it ends.
-      const ended = new Promise<string>((resolve) => {
-        for (const event of ['end', 'error']) socket.on(event, () => resolve('ended while starting'));
+      // The shim holds the connection until it ends.
+      const ended = new Promise<StartFailure>((resolve) => {
+        for (const event of ['end', 'error']) socket.on(event, () => resolve({ kind: 'ended' }));
       });
       return { input: socket, output: socket, ended, kill: () => void socket.destroy() };
     } finally {
@@ -74,9 +77,9 @@ export class Template {
     }
   }
 
-  /** Its forks live on. */
+  /** The kernels that were forked from it keep running. */
   close(): Promise<void> {
     this.over = true;
-    return abandon(this.launcher, false);
+    return endLauncher(this.launcher, false);
   }
 }

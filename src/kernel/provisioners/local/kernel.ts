@@ -1,4 +1,4 @@
-/** A kernel on this machine: its keeper, its sockets and its tape behind the one interface. */
+/** A kernel on this machine: its shim, its sockets and its spool behind the one interface. */
 import fs from 'node:fs';
 import path from 'node:path';
 import { bytesOf } from '../../../util/files.js';
@@ -7,23 +7,22 @@ import { deferred, within } from '../../../util/time.js';
 import { KernelClient } from '../../client.js';
 import { failed } from '../../protocol.js';
 import type { Method, Params, RequestFailure, RequestOptions, Result } from '../../protocol.js';
-import { preambleOf } from '../../python.js';
+import { preambleOf } from '../../python-snippets.js';
 import type { ExecuteRequest, Exit, Kernel, KernelInfo, KernelListener } from '../../types.js';
 import type { Traffic } from '../../transports/traffic.js';
 import { Channels } from '../../transports/zeromq.js';
-import type { Keeper } from './shim.js';
-import { printedIn, type Address, type Launched } from './launch.js';
+import type { Shim } from './shim.js';
+import { ADDRESS_FILE, printedIn } from './folder.js';
+import type { Address, Launched } from './launch.js';
 import { residentBytes } from './memory.js';
 import { endOrphans } from './orphans.js';
-import { abandon } from './process.js';
+import { endLauncher } from './launcher.js';
 import type { Imports } from './preloading.js';
 import { localSocket } from '../../transports/local-socket.js';
-import { TapeFollower } from '../../transports/spool.js';
-
-export const ADDRESS_FILE = 'address.json';
+import { SpoolFollower } from '../../transports/spool.js';
 
 /** How long each stage of a stop may take. Exit handlers and open files get the first. */
-const STOP_MS = { idle: 2000, busy: 300, keeper: 3000 };
+const STOP_MS = { idle: 2000, busy: 300, shim: 3000 };
 
 /** An adopted kernel that is not ours has this long to show that its output arrives. */
 const SUBSCRIBE_MS = 2000;
@@ -33,26 +32,26 @@ export class LocalKernel implements Kernel {
   /** Absent for a kernel that had ended before it was adopted. */
   private channels: Channels | undefined;
   private readonly socket = localSocket((message) => this.channels?.send(message));
-  private readonly tape: TapeFollower;
+  private readonly spool: SpoolFollower;
   private readonly client: KernelClient;
   private readonly exited = deferred<true>();
   private lastRequest = '';
   /** How many requests hold its main thread, or wait for it. */
   private requestsInTurn = 0;
   /** It was told to stop with no cell running, so no output is on its way. */
-  private atRest = false;
+  private stoppedIdle = false;
 
   constructor(
     private readonly address: Address,
     private readonly folder: string,
-    private readonly keeper: Keeper,
+    private readonly shim: Shim,
     private readonly traffic: Traffic,
     private listener: KernelListener,
     private readonly launched?: Launched,
   ) {
     const { id, pid, python, startedAt } = address;
     this.info = { id, pid, python, startedAt, language: 'python', version: '' };
-    this.tape = new TapeFollower(folder, this.socket.deliver, () => this.listener({ type: 'missed' }));
+    this.spool = new SpoolFollower(folder, this.socket.deliver, () => this.listener({ type: 'missed' }));
     const listen: KernelListener = (event) => {
       if (event.type === 'done' || event.type === 'settled') this.noteActivity(false);
       this.listener(event);
@@ -61,7 +60,7 @@ export class LocalKernel implements Kernel {
   }
 
   get position(): number {
-    return this.tape.position;
+    return this.spool.position;
   }
 
   get imports(): Imports | undefined {
@@ -77,7 +76,7 @@ export class LocalKernel implements Kernel {
     return this;
   }
 
-  /** Gives a spare to its session. */
+  /** Gives a kernel that has started, or a spare, to its user. */
   handOver(listener: KernelListener): this {
     this.listener = listener;
     this.info.startedAt = this.address.startedAt = Date.now();
@@ -87,25 +86,34 @@ export class LocalKernel implements Kernel {
   /** False if it ends before it answers. */
   start(): Promise<boolean> {
     this.connect();
-    void this.keeper.ended.then((exit) => this.bury(exit));
-    return Promise.race([
-      this.client.handshake('shell').then((facts) => Boolean(Object.assign(this.info, facts))),
-      this.keeper.ended.then(() => false),
-    ]);
+    void this.shim.ended.then((exit) => this.cleanup(exit));
+    const answered = this.client.handshake('shell').then((identity) => {
+      if (!identity) return false;
+      const { language, version, greeting } = identity;
+      Object.assign(this.info, { language, version });
+      if (this.instrumented) {
+        this.address.protocol = greeting?.protocol;
+        this.info.limitations = greeting?.limitations;
+      }
+      return true;
+    });
+    return Promise.race([answered, this.shim.ended.then(() => false)]);
   }
 
-  /** Goes on where an earlier supervisor stopped. Resolves once all that is known so far is told. */
+  /** Goes on where an earlier supervisor stopped. Resolves once the events known so far are emitted. */
   async resume(position: number, request: string | undefined, live: boolean): Promise<void> {
-    this.tape.position = position;
+    this.spool.position = position;
     this.lastRequest = request ?? '';
     if (request !== undefined) this.client.expect(request);
-    const buried = this.keeper.ended.then((exit) => this.bury(exit));
-    if (!live) return buried;
+    const cleanedUp = this.shim.ended.then((exit) => this.cleanup(exit));
+    if (!live) return cleanedUp;
     this.connect();
-    this.tape.catchUp();
+    this.spool.catchUp();
     // A running cell holds the shell channel, and may hold the GIL, so this can take any time.
-    const subscribed = this.client.handshake(this.address.foreign ? 'shell' : 'control').then(() => {
-      this.tape.catchUp(); // For what was sent before the subscription took hold.
+    const subscribed = this.client.handshake(this.address.foreign ? 'shell' : 'control').then((identity) => {
+      // Release 0.1 stores no version, even for a kernel that it started from upgraded files.
+      this.address.protocol ??= identity?.greeting?.protocol;
+      this.spool.catchUp(); // For what was sent before the subscription took hold.
       this.client.settle();
     });
     if (!this.address.foreign) return;
@@ -116,7 +124,7 @@ export class LocalKernel implements Kernel {
   release(): void {
     try {
       fs.writeFileSync(path.join(this.folder, ADDRESS_FILE), JSON.stringify(this.address), { mode: 0o600 });
-      this.keeper.send('release');
+      this.shim.send('release');
     } catch (error) {
       log(`Kernel ${this.info.id} will end with this supervisor`, error);
     }
@@ -142,7 +150,7 @@ export class LocalKernel implements Kernel {
 
   interrupt(): void {
     if (this.address.interruptByMessage) void this.client.request('control', 'interrupt_request', {});
-    else this.keeper.send('interrupt');
+    else this.shim.send('interrupt');
   }
 
   get instrumented(): boolean {
@@ -162,21 +170,21 @@ export class LocalKernel implements Kernel {
   }
 
   kill(): void {
-    this.keeper.send('stop');
+    this.shim.send('stop');
   }
 
   async stop(): Promise<void> {
     const busy = this.client.busy || this.requestsInTurn > 0;
     const exited = this.exited.promise;
     if (busy) this.interrupt();
-    // Our own request waits its turn behind the cell, so it finds the kernel at rest.
+    // `kernelmux_leave` queues behind the running cell, so the kernel is idle when it handles it.
     if (this.address.foreign) void this.client.request('control', 'shutdown_request', { restart: false });
     else void this.client.request('shell', 'kernelmux_leave', {});
-    this.atRest = !busy;
+    this.stoppedIdle = !busy;
     if (await within(busy ? STOP_MS.busy : STOP_MS.idle, exited)) return;
-    this.keeper.send('stop');
-    if (await within(STOP_MS.keeper, exited)) return;
-    this.keeper.close();
+    this.shim.send('stop');
+    if (await within(STOP_MS.shim, exited)) return;
+    this.shim.close();
     await exited;
   }
 
@@ -184,7 +192,7 @@ export class LocalKernel implements Kernel {
     return residentBytes(this.address.pid);
   }
 
-  /** Tells the keeper whether a cell runs. Our own kernel does that itself. */
+  /** Tells the shim whether a cell runs. An instrumented kernel does that itself. */
   private noteActivity(busy: boolean): void {
     try {
       if (this.address.foreign)
@@ -198,17 +206,17 @@ export class LocalKernel implements Kernel {
     this.channels = new Channels(
       this.address,
       this.traffic,
-      this.address.foreign ? this.socket.deliver : (message) => this.tape.receive(message),
+      this.address.foreign ? this.socket.deliver : (message) => this.spool.receive(message),
     );
     this.socket.open();
   }
 
-  private async bury(exit: Exit | undefined): Promise<void> {
-    if (!exit) await endOrphans(this.info.id, this.address.pid); // The keeper has just gone, or is stuck.
-    if (this.launched) void abandon(this.launched.launcher, exit !== undefined);
-    if (!this.atRest) await this.channels?.drain();
+  private async cleanup(exit: Exit | undefined): Promise<void> {
+    if (!exit) await endOrphans(this.info.id, this.address.pid); // The shim has just gone, or is stuck.
+    if (this.launched) void endLauncher(this.launched.launcher, exit !== undefined);
+    if (!this.stoppedIdle) await this.channels?.drain();
     try {
-      this.tape.catchUp();
+      this.spool.catchUp();
       for (const name of ['stdout', 'stderr'] as const) {
         const text = bytesOf(path.join(this.folder, name)).toString();
         if (text)
@@ -222,7 +230,7 @@ export class LocalKernel implements Kernel {
       const crash = bytesOf(path.join(this.folder, 'crash')).toString() || undefined;
       this.client.dispose();
       this.channels?.close();
-      this.keeper.close();
+      this.shim.close();
       this.exited.resolve(true);
       this.listener({ type: 'exit', exit: { ...exit, crash, printed: printedIn(this.folder) } });
       fs.rm(this.folder, { recursive: true, force: true }, () => undefined);

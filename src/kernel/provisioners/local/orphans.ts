@@ -1,11 +1,13 @@
-/** Ends what a kernel started, when its keeper was killed and could not. */
+/** Ends what a kernel started, when its shim was killed and could not. */
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { bytesOf, namesIn } from '../../../util/files.js';
 import { killGroup } from '../../../util/process.js';
-import { MARKER } from './launch.js';
 
-/** Reads `ps -E`, which appends each process's variables to its command. */
+/** The environment variable by which a kernel's descendants are known. */
+export const MARKER = 'KERNELMUX_KERNEL_ID';
+
+/** Reads `ps -E`, which appends each process's environment to its command. */
 export function markedIn(listing: string, mark: string): number[] {
   return listing
     .split('\n')
@@ -14,7 +16,7 @@ export function markedIn(listing: string, mark: string): number[] {
 }
 
 async function marked(mark: string): Promise<number[]> {
-  if (process.platform === 'win32') return []; // The job object closes with the keeper.
+  if (process.platform === 'win32') return []; // The job object closes with the shim.
   if (process.platform === 'linux') {
     return namesIn('/proc')
       .map(Number)

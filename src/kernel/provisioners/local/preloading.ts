@@ -7,6 +7,8 @@ import { statOf } from '../../../util/files.js';
 export interface Imports {
   stamps: Record<string, string>;
   preloaded: string[];
+  /** The env's own ipykernel failed to start, so later kernels go straight to our copy. */
+  useCopy?: boolean;
 }
 
 /** Words of a cell that may set up a library before importing it, or run code that does. */
@@ -43,7 +45,7 @@ export function suitsPreloading(
   const imported = importsOf(code);
   if (SETS_UP.test(code) || !preload.some((module) => imported.includes(module.split('.', 1)[0] ?? '')))
     return false;
-  // The user's own module may set variables when it is imported, or be named like one of ours.
+  // The user's own module may set environment variables when it is imported, or be named like one of ours.
   const inFolder = (name: string): boolean => statOf(path.join(cwd, name)) !== undefined;
   const own = imported.some((name) => inFolder(name) || inFolder(`${name}.py`));
   return (

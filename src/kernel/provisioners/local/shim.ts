@@ -1,4 +1,4 @@
-/** The line to a kernel's keeper (see kernels/kernelmux_kernel/keeper). */
+/** The connection to a kernel's shim (see kernels/kernelmux_kernel/shim). */
 import net from 'node:net';
 import path from 'node:path';
 import { readJson } from '../../../util/files.js';
@@ -19,15 +19,15 @@ export function exitOf(record: unknown): Exit {
   };
 }
 
-export interface Keeper {
-  /** How the kernel ended; undefined if the keeper went without saying. */
+export interface Shim {
+  /** How the kernel ended; undefined if the shim went without saying. */
   ended: Promise<Exit | undefined>;
   send(command: 'interrupt' | 'stop' | 'release'): void;
   close(): void;
 }
 
-/** Undefined if nothing that knows the key listens there, so a reused pid or port is no kernel. */
-export async function reachKeeper(address: string | number, key: string): Promise<Keeper | undefined> {
+/** Undefined unless the listener knows the key, so that a reused port is not taken for the shim. */
+export async function connectShim(address: string | number, key: string): Promise<Shim | undefined> {
   const socket =
     typeof address === 'number' ? net.connect(address, '127.0.0.1').setNoDelay() : net.connect(address);
   const greeted = deferred<boolean>();
@@ -53,8 +53,8 @@ export async function reachKeeper(address: string | number, key: string): Promis
   };
 }
 
-/** Stands in for a keeper that has gone, with what it recorded. */
-export function endedKeeper(folder: string): Keeper {
+/** Stands in for a shim that has gone, with what it recorded. */
+export function endedShim(folder: string): Shim {
   return {
     ended: Promise.resolve(exitOf(readJson(path.join(folder, 'exit.json')))),
     send: () => undefined,

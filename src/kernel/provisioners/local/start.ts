@@ -1,20 +1,27 @@
-/** From a ready env to a kernel that answers. */
+/**
+ * From a ready env to a kernel that answers. For a Python env it tries, in order: the env's own
+ * ipykernel, our copy of ipykernel, and the env's own as a plain Jupyter kernel.
+ */
 import { once } from 'node:events';
 import { confinedCaller } from '../../../config/confinement.js';
-import { fail, problems } from '../../../replies/errors/index.js';
-import { discard } from '../../../util/files.js';
-import { within } from '../../../util/time.js';
 import type { Envs } from '../../../envs/index.js';
 import type { ReadyEnv } from '../../../envs/prepare.js';
+import { fail, problemOf, type Problem } from '../../../replies/errors/index.js';
+import { startProblem } from '../../../replies/errors/kernels.js';
+import { discard } from '../../../util/files.js';
+import { log } from '../../../util/log.js';
+import { within } from '../../../util/time.js';
 import type { Traffic } from '../../transports/traffic.js';
-import type { Exit, KernelListener, StartRequest } from '../../types.js';
-import { endedKeeper, reachKeeper } from './shim.js';
+import type { Exit, KernelListener, StartFailure, StartRequest } from '../../types.js';
+import { kernelFolder } from './folder.js';
 import { LocalKernel } from './kernel.js';
-import { kernelFolder, launch, type Launched, type Source } from './launch.js';
-import { abandon } from './process.js';
+import { launch, type Diagnosis, type FailedLaunch, type Launched, type Source } from './launch.js';
+import { endLauncher } from './launcher.js';
+import { connectShim, endedShim } from './shim.js';
 
-const ATTEMPTS = 3;
+const MAX_ATTEMPTS = 3;
 const PORT_TAKEN = /address.*in use|AddrInUse|EADDRINUSE/i;
+const STOCK_ARGUMENTS = ['-m', 'ipykernel_launcher', '-f', '{connection_file}'];
 
 /** What all the local kernels of one supervisor share. */
 export interface LocalContext {
@@ -22,70 +29,114 @@ export interface LocalContext {
   traffic: Traffic;
 }
 
+interface Start extends LocalContext {
+  request: StartRequest;
+  listener: KernelListener;
+}
+
+interface FailedStart {
+  problem: Problem;
+  diagnosis: Diagnosis;
+}
+
+/** Undefined if the request's signal cancelled it. */
 export async function startLocalKernel(
-  { envs, traffic }: LocalContext,
+  context: LocalContext,
   request: StartRequest,
   env: ReadyEnv,
   listener: KernelListener,
   source: Source = {},
 ): Promise<LocalKernel | undefined> {
-  const { header, caller, signal, report } = request;
-  const { startTimeoutS: timeoutS } = caller.options;
-  for (let attempt = 1; !signal.aborted; attempt += 1) {
+  const start = { ...context, request, listener };
+  const first = await startOneWay(start, env, source);
+  if (!first || first instanceof LocalKernel) return first;
+  const { needs, incompatible, untested } = first.diagnosis;
+  const detail = incompatible ?? (untested && `the kernel did not start on ${untested}`);
+  if (!detail) fail(first.problem);
+
+  // Untested versions can pass every probe, and fail all the same.
+  if (untested && !needs && !source.useCopy) {
+    const onCopy = await startOneWay(start, env, { ...source, useCopy: true });
+    if (!onCopy || onCopy instanceof LocalKernel) return onCopy;
+  }
+
+  const command = { argv: [env.python, ...STOCK_ARGUMENTS], interruptByMessage: false };
+  const plain = await startOneWay(start, { ...env, command }, {});
+  if (!plain) return undefined;
+  if (!(plain instanceof LocalKernel)) fail(first.problem);
+  log(`Kernel ${plain.info.id} is a plain Jupyter kernel: ${first.problem.message.split('\n', 1).join('')}`);
+  plain.info.python = env.python;
+  plain.info.limitations = [{ feature: 'instrumentation', detail }];
+  return plain;
+}
+
+/** Launches again after fetching our copy of ipykernel, or after a clash of ports. */
+async function startOneWay(
+  start: Start,
+  env: ReadyEnv,
+  source: Source,
+): Promise<LocalKernel | FailedStart | undefined> {
+  const { header, caller, signal } = start.request;
+  const isCancelled = (): boolean => signal.aborted;
+  for (let attempt = 1; !isCancelled(); attempt += 1) {
     const launched = await launch({ ...source, header, caller, env, signal });
-    if ('needs' in launched) {
-      if (attempt === ATTEMPTS)
-        fail(problems.startFailed(env.name, 'cannot use the ipykernel that was fetched for it', ''));
-      await Promise.race([
-        envs.buildOverlay(
-          header.sandbox ? confinedCaller(caller) : caller,
-          env.python,
-          launched.needs,
-          report,
-        ),
-        once(signal, 'abort'),
-      ]);
-      continue;
-    }
-    const outcome = await answering(launched, request, traffic, listener);
+    const outcome = 'failure' in launched ? launched : await connect(start, launched);
     if (outcome instanceof LocalKernel) return outcome;
-    const printed = outcome.printed ?? '';
-    // Ports are picked before a kernel that is not ours binds them, so another can come between.
-    if (attempt < ATTEMPTS && PORT_TAKEN.test(printed)) continue;
-    const ended =
-      outcome.reason === undefined &&
-      (outcome.signal ?? (outcome.code !== undefined && `exit code ${outcome.code}`));
-    fail(
-      problems.startFailed(
-        env.name,
-        ended ? `ended while starting (${ended})` : `did not answer within ${timeoutS} s`,
-        printed,
-      ),
-    );
+    if (isCancelled()) break;
+    const { failure, printed, diagnosis } = outcome;
+    const mayRetry = attempt < MAX_ATTEMPTS;
+    if (diagnosis.needs !== undefined) {
+      const problem = mayRetry
+        ? await fetchCopy(start, env, diagnosis.needs)
+        : startProblem(env.name, { kind: 'copyNotFound' }, '');
+      if (problem) return { problem, diagnosis };
+    } else if (!mayRetry || !PORT_TAKEN.test(printed)) {
+      // Ports are picked before a plain kernel binds them, so another process can take one first.
+      return { problem: startProblem(env.name, failure, printed), diagnosis };
+    }
   }
   return undefined;
 }
 
-/** The kernel, or how it ended. */
-async function answering(
+/** Returns why the copy could not be fetched, if so. A cancelled start leaves the fetch running. */
+async function fetchCopy(
+  { envs, request }: Start,
+  env: ReadyEnv,
+  name: string,
+): Promise<Problem | undefined> {
+  const { header, caller, signal, report } = request;
+  const fetched = envs.buildOverlay(
+    header.sandbox ? confinedCaller(caller) : caller,
+    env.python,
+    name,
+    report,
+  );
+  return Promise.race([fetched, once(signal, 'abort')]).then(() => undefined, problemOf);
+}
+
+/** Waits for the kernel's first reply. The listener gets no `exit` of a kernel that never answered. */
+async function connect(
+  { request, traffic, listener }: Start,
   launched: Launched,
-  { caller, signal }: StartRequest,
-  traffic: Traffic,
-  listener: KernelListener,
-): Promise<LocalKernel | Exit> {
-  const { home, startTimeoutS } = caller.options;
-  const { address, launcher } = launched;
+): Promise<LocalKernel | FailedLaunch> {
+  const { home, startTimeoutS: timeoutS } = request.caller.options;
+  const { address, launcher, diagnosis } = launched;
   const folder = kernelFolder(home, address.id);
-  const keeper = await reachKeeper(address.keeper, address.key);
+  const shim = await connectShim(address.keeper, address.key);
   let exit: Exit | undefined;
-  const listen: KernelListener = (event) => {
+  const noteExit: KernelListener = (event) => {
     if (event.type === 'exit') exit = event.exit;
-    listener(event);
   };
-  const kernel = new LocalKernel(address, folder, keeper ?? endedKeeper(folder), traffic, listen, launched);
-  if (await within(startTimeoutS * 1000, kernel.start(), signal)) return kernel;
+  const kernel = new LocalKernel(address, folder, shim ?? endedShim(folder), traffic, noteExit, launched);
+  if ((await within(timeoutS * 1000, kernel.start(), request.signal)) && !exit)
+    return kernel.handOver(listener);
   await kernel.stop();
-  await abandon(launcher, true);
+  await endLauncher(launcher, true);
   discard(folder);
-  return exit ?? {};
+  return { failure: failureOf(exit ?? {}, timeoutS), printed: exit?.printed ?? '', diagnosis };
+}
+
+function failureOf({ reason, signal, code }: Exit, timeoutS: number): StartFailure {
+  const endedByItself = reason === undefined && (signal ?? code) !== undefined;
+  return endedByItself ? { kind: 'ended', signal, code } : { kind: 'notAnswering', timeoutS };
 }

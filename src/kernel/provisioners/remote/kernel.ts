@@ -7,8 +7,8 @@ import { stringOf } from '../../../util/values.js';
 import { readRemote, tokenOf } from '../../../envs/remotes.js';
 import type { RemoteHandle, StopReason } from '../../../store/records.js';
 import { KernelClient } from '../../client.js';
-import { isMirrored, spanOf, type Message } from '../../messages.js';
-import { failed } from '../../protocol.js';
+import { failureOf, identityOf, isMirrored, spanOf, type Message } from '../../messages.js';
+import { failed, PROTOCOL_VERSION } from '../../protocol.js';
 import type { Method, Params, RequestFailure, RequestOptions, Result } from '../../protocol.js';
 import type {
   ExecuteRequest,
@@ -19,16 +19,17 @@ import type {
   KernelListener,
   Outage,
 } from '../../types.js';
-import { preambleOf, bootstrap } from '../../python.js';
+import { preambleOf, bootstrap } from '../../python-snippets.js';
 import { outageOf, type JupyterServer } from './server.js';
 import { remoteSettings } from '../../transports/websocket.js';
 
 /** The server is asked about the kernel this often while it is busy or out of reach. */
-const CHECK_MS = { first: 1000, most: 30_000 };
+const CHECK_MS = { first: 1000, max: 30_000 };
 /** How long a new cell waits for a connection. */
 const CONNECT_MS = 5000;
 const JOIN_MS = 2000;
 const STOP_MS = 30_000;
+const MAX_DETAIL_CHARS = 300;
 
 export class RemoteKernel implements Kernel {
   position = 0;
@@ -38,6 +39,7 @@ export class RemoteKernel implements Kernel {
   private timer: NodeJS.Timeout | undefined;
   private readonly gone = deferred<false>();
   private ended = false;
+  /** The request that was running when the last supervisor ended. */
   private inherited: string | undefined;
   /** A gap in its output is about to be filled. */
   private resending: 'asked' | 'answered' | false = false;
@@ -53,15 +55,14 @@ export class RemoteKernel implements Kernel {
     const client = this.connect();
     this.watch();
     const ready = async (): Promise<boolean> => {
-      // A person's kernel may be in the middle of a long cell, and stays as they have it.
-      if (this.info.remote.joined) {
-        await client.connected();
-        Object.assign(this.info, await within(JOIN_MS, client.handshake('shell')));
-        return true;
-      }
-      Object.assign(this.info, await client.handshake('shell'));
-      this.info.remote.tuned =
-        this.info.language === 'python' && (await client.runSilently(bootstrap()))?.status === 'ok';
+      const { joined } = this.info.remote;
+      if (joined) await client.connected();
+      // A person's kernel may be in the middle of a long cell, so its answer is not required.
+      const identity = await (joined
+        ? within(JOIN_MS, client.handshake('shell'))
+        : client.handshake('shell'));
+      if (identity) Object.assign(this.info, { language: identity.language, version: identity.version });
+      if (!joined && this.info.language === 'python') await this.instrument(client);
       return true;
     };
     return Promise.race([ready(), this.gone.promise]);
@@ -126,7 +127,7 @@ export class RemoteKernel implements Kernel {
       .catch((error: unknown) => (this.outage = outageOf(error)));
   }
 
-  /** A person's kernel is only left, unless a reset is asked for. */
+  /** A joined kernel keeps running, and only a reset restarts it. */
   async stop(why: StopReason): Promise<void> {
     if (this.ended) return;
     const { id, remote } = this.info;
@@ -147,7 +148,7 @@ export class RemoteKernel implements Kernel {
   }
 
   hasBegun(): boolean {
-    return true; // There is no telling, and a cell that may have run must not be called skipped.
+    return true; // A server cannot say, and a cell that may have run must not be called skipped.
   }
 
   get instrumented(): boolean {
@@ -166,6 +167,21 @@ export class RemoteKernel implements Kernel {
 
   memoryBytes(): Promise<undefined> {
     return Promise.resolve(undefined);
+  }
+
+  /** Loads kernelmux's code into the kernel. If that fails, it stays a plain Jupyter kernel. */
+  private async instrument(client: KernelClient): Promise<void> {
+    const { info } = this;
+    const reply = await client.runSilently(bootstrap());
+    info.remote.tuned = reply?.status === 'ok';
+    if (info.remote.tuned) {
+      const { greeting } = identityOf((await client.request('shell', 'kernel_info_request', {})) ?? {});
+      info.remote.protocol = greeting?.protocol ?? PROTOCOL_VERSION;
+      info.limitations = greeting?.limitations;
+    } else {
+      const { name, value } = failureOf(reply ?? { ename: 'the connection dropped' });
+      info.limitations = [{ feature: 'instrumentation', detail: (value || name).slice(0, MAX_DETAIL_CHARS) }];
+    }
   }
 
   private connect(): KernelClient {
@@ -192,7 +208,7 @@ export class RemoteKernel implements Kernel {
 
   /** Output, a request or its reply may have been lost with the last connection. */
   private async recover(client: KernelClient): Promise<void> {
-    if (this.info.remote.tuned) {
+    if (this.instrumented) {
       this.resending = 'asked';
       await this.request('resend', { after: this.position });
       this.resending &&= 'answered';
@@ -218,15 +234,15 @@ export class RemoteKernel implements Kernel {
     const restarted =
       header.msg_type === 'kernel_info_reply' &&
       (this.info.remote.session ??= stringOf(header.session)) !== header.session;
-    if (state === 'restarting' || state === 'dead') this.lose({ kind: 'remoteDied' });
+    if (state === 'restarting' || state === 'dead') this.onLost({ kind: 'remoteDied' });
     else if (restarted || (channel === 'iopub' && header.msg_type === 'shutdown_reply'))
-      this.lose({ kind: 'remoteRestarted' });
+      this.onLost({ kind: 'remoteRestarted' });
     const span = spanOf(message);
-    if (this.ended || !span) return !this.ended && !(this.info.remote.tuned && isMirrored(message));
+    if (this.ended || !span) return !this.ended && !(this.instrumented && isMirrored(message));
     const [after, last] = span;
     const gap = after > this.position;
     if (last <= this.position || (gap && this.resending && metadata.resent === undefined)) return false;
-    if (gap && this.info.remote.tuned) this.listener({ type: 'missed' });
+    if (gap && this.instrumented) this.listener({ type: 'missed' });
     if (metadata.resent !== undefined || this.resending === 'answered') this.resending = false;
     this.position = last;
     return true;
@@ -238,7 +254,7 @@ export class RemoteKernel implements Kernel {
     this.timer = setTimeout(() => {
       this.timer = undefined;
       void this.check().then(() => {
-        if (!this.client?.isConnected || this.client.busy) this.watch(Math.min(ms * 1.5, CHECK_MS.most));
+        if (!this.client?.isConnected || this.client.busy) this.watch(Math.min(ms * 1.5, CHECK_MS.max));
       });
     }, ms).unref();
   }
@@ -247,7 +263,7 @@ export class RemoteKernel implements Kernel {
     try {
       const model = await this.server.request('GET', ['kernels', this.info.id]);
       this.outage = undefined;
-      if (model === undefined) this.lose({ kind: 'remoteShutDown' });
+      if (model === undefined) this.onLost({ kind: 'remoteShutDown' });
       else if (!this.ended && this.socket?.readyState !== this.socket?.CONNECTING)
         this.client?.reconnectIfDown();
     } catch (error) {
@@ -255,7 +271,7 @@ export class RemoteKernel implements Kernel {
     }
   }
 
-  private lose(how: ExitCause): void {
+  private onLost(how: ExitCause): void {
     if (this.ended) return;
     this.ended = true;
     // The server would keep an empty kernel in its place.

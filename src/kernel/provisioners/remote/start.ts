@@ -1,6 +1,7 @@
 /** Starts a kernel on a remote server, or joins one that is running there. */
 import { randomUUID } from 'node:crypto';
 import { fail, problems } from '../../../replies/errors/index.js';
+import { startProblem } from '../../../replies/errors/kernels.js';
 import { within } from '../../../util/time.js';
 import { listOf, recordOf, stringOf } from '../../../util/values.js';
 import { readRemote, tokenOf, type Remote } from '../../../envs/remotes.js';
@@ -22,7 +23,7 @@ export async function startRemoteKernel(
 
   let id = target.id;
   if (id === undefined) {
-    // A gateway takes its settings, such as the user or the image, from variables named so.
+    // A gateway takes its settings, such as the user or the image, from environment variables named so.
     const env = Object.fromEntries(
       Object.entries(caller.machine.variables).filter(([name]) => name.startsWith('KERNEL_')),
     );
@@ -48,7 +49,7 @@ export async function startRemoteKernel(
   );
   if (await within(timeoutMs, kernel.start(), signal)) return kernel;
   await kernel.stop('shutdown');
-  fail(problems.startFailed(binding.name, 'ended or did not answer on the remote server', ''));
+  fail(startProblem(binding.name, { kind: 'remote' }, ''));
 }
 
 export function adoptRemoteKernel(

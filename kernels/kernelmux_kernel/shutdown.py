@@ -12,17 +12,16 @@ import io
 import os
 from typing import Any
 
+from . import compat
 
-def leave(app: Any) -> None:
+
+def shut_down(app: Any) -> None:
     try:
-        shell = app.shell
-        for own in (app.close, app.iopub_thread.stop, shell.atexit_operations):
-            atexit.unregister(own)
+        compat.unregister_exit_handlers(app)
         atexit._run_exitfuncs()
         # Finalisers run here: files close, and temporary folders go.
-        shell.user_ns.clear()
-        shell.last_execution_result = shell.displayhook._ = None
-        shell.history_manager.output_hist.clear()
+        app.shell.user_ns.clear()
+        compat.forget_results(app.shell)
         gc.collect()
         for thing in gc.get_objects():  # Files that some module still holds.
             if issubclass(type(thing), io.IOBase):

@@ -1,4 +1,4 @@
-/** What of the file system a confined process sees, whatever the system that shows it. */
+/** Plans which paths a confined process can read and write. Bubblewrap and Seatbelt both use the plan. */
 import fs from 'node:fs';
 import path from 'node:path';
 import { isInside } from '../util/files.js';
@@ -13,7 +13,7 @@ export interface Mount {
   contested?: boolean;
 }
 
-export interface Wishes {
+export interface MountRequest {
   writable: string[];
   readable: Readable[];
   /** Read-only if they lie in a writable folder, and otherwise not shown at all. */
@@ -24,8 +24,8 @@ export interface Wishes {
 }
 
 /** Outermost first, so that an inner mount overrides it. */
-export function viewOf(
-  { writable, readable, guarded, hidden, exposed = [] }: Wishes,
+export function planMounts(
+  { writable, readable, guarded, hidden, exposed = [] }: MountRequest,
   exists: (file: string) => boolean = fs.existsSync,
 ): Mount[] {
   const beneath = (root: string, file: string): boolean => file !== root && isInside(root, file);
@@ -33,7 +33,7 @@ export function viewOf(
   const as =
     (access: Mount['access']) =>
     (place: string): Mount => ({ path: place, access, source: place });
-  const wished: Mount[] = [
+  const requested: Mount[] = [
     ...writable.map(as('write')),
     ...guarded.filter(isContested).map(as('read')),
     ...readable.map((each): Mount =>
@@ -43,23 +43,23 @@ export function viewOf(
     ),
   ].filter((each) => exists(each.source) && !(isContested(each.path) && each.source !== each.path));
   const isShown = (file: string): boolean =>
-    wished.some((each) => each.access !== 'link' && beneath(each.path, file));
-  wished.push(...hidden.filter((each) => exists(each) && isShown(each)).map(as('hide')));
+    requested.some((each) => each.access !== 'link' && beneath(each.path, file));
+  requested.push(...hidden.filter((each) => exists(each) && isShown(each)).map(as('hide')));
 
   // A folder above a guarded one could be renamed, and another made in its place. A mount cannot.
-  for (const { path: file } of wished.filter((each) => each.access !== 'write')) {
+  for (const { path: file } of requested.filter((each) => each.access !== 'write')) {
     for (let folder = path.dirname(file); isContested(folder); folder = path.dirname(folder)) {
       if (
-        !wished.some(
+        !requested.some(
           (each) => each.access !== 'write' && isInside(each.path, folder) && isContested(each.path),
         )
       )
-        wished.push(as('write')(folder));
+        requested.push(as('write')(folder));
     }
   }
 
   const mounts: Mount[] = [];
-  for (const mount of wished.sort((a, b) => a.path.length - b.path.length)) {
+  for (const mount of requested.sort((a, b) => a.path.length - b.path.length)) {
     const around = mounts.findLast((each) => isInside(each.path, mount.path));
     const isCovered =
       around?.access === 'link' ||

@@ -20,7 +20,7 @@ export function bootstrap(): string {
   const read = (file: string): string => fs.readFileSync(packageFile('kernels', file), 'utf8');
   const files = fs
     .readdirSync(packageFile('kernels'), { recursive: true, encoding: 'utf8' })
-    .filter((file) => /^kernelmux_kernel.*\.py$/.test(file) && !file.includes('keeper'));
+    .filter((file) => /^kernelmux_kernel.*\.py$/.test(file) && !file.includes('shim'));
   const sources = Object.fromEntries(files.map((file) => [file.replaceAll(path.sep, '/'), read(file)]));
   return `exec(${data(`${read('bootstrap.py')}\nmain(sources, shell)`)}, {"sources": ${data(sources)}, "shell": get_ipython()})`;
 }

@@ -1,10 +1,10 @@
-"""The keeper's logic for systems that the tests do not run on, against stand-ins for them."""
+"""The shim's logic for systems that the tests do not run on, against stand-ins for them."""
 
 import ctypes
 import json
 from unittest import mock
 
-from kernelmux_kernel.keeper import confined, descendants, windows
+from kernelmux_kernel.shim import confined, descendants, windows
 from kernelmux_kernel.spec import Spec
 
 PS = """
@@ -15,7 +15,7 @@ PS = """
    14     1 python launch.py KERNELMUX_KERNEL_ID=abcd
    15     1 Finder
 """
-assert descendants.marked(PS, "abc", keeper=10) == {11, 12, 13}
+assert descendants.marked(PS, "abc", shim=10) == {11, 12, 13}
 
 assert confined.sizes_below(" 10 1 5\n 11 10 2\n 12 11 3\n 15 1 9\n", 10) == {11: 2048, 12: 3072}
 

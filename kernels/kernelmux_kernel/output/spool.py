@@ -1,8 +1,8 @@
-"""A copy on disk of the latest output, written before the output is sent.
+"""The output spool: a copy on disk of the latest output, written before the output is sent.
 
 The supervisor reads it for what a crash kept from being sent, and for what was sent while no
-supervisor listened. Two files take turns. A record is `<number> <kind> <parent id> <payload>`
-and then the byte 0xFF, which UTF-8 never holds.
+supervisor listened. The files `tape-0` and `tape-1` take turns. A record is
+`<number> <kind> <parent id> <payload>` and then the byte 0xFF, which UTF-8 never holds.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ SIDE_BYTES = 2 << 20
 MAX_RECORD_BYTES = 8 << 20
 
 
-class Tape:
+class Spool:
     def __init__(self, spec: Spec | None) -> None:
         """With no spec, records are only numbered."""
         flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND | getattr(os, "O_BINARY", 0)

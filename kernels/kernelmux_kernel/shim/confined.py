@@ -48,7 +48,7 @@ def _hold(path: str) -> int:
 
 
 def exceeded(caps: dict[str, int]) -> str | None:
-    """Which cap the keeper's descendants are past, if any."""
+    """Which cap the shim's descendants are past, if any."""
     sizes = _sizes_from_proc() if sys.platform == "linux" else _sizes_from_ps()
     if len(sizes) > caps["processes"]:
         return "processes"
@@ -91,7 +91,7 @@ def _sizes_from_ps() -> dict[int, int]:
     return sizes_below(listing.stdout, os.getpid())
 
 
-def sizes_below(listing: str, keeper: int) -> dict[int, int]:
+def sizes_below(listing: str, shim: int) -> dict[int, int]:
     rows = [[int(word) for word in line.split()] for line in listing.splitlines() if line.strip()]
-    found = descendants.below({keeper}, {pid: parent for pid, parent, _ in rows}) - {keeper}
+    found = descendants.below({shim}, {pid: parent for pid, parent, _ in rows}) - {shim}
     return {pid: kilobytes * 1024 for pid, _, kilobytes in rows if pid in found}

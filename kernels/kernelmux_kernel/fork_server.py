@@ -1,7 +1,7 @@
-"""On Linux: a process with everything imported, from which keepers and their kernels are forked.
+"""On Linux: a process with everything imported, from which shims and their kernels are forked.
 
 It reads one request a line. Each fork connects to the supervisor and takes that connection as its
-stdin and stdout, so that from there on it is like a keeper that the supervisor spawned itself.
+stdin and stdout, so that from there on it is like a shim that the supervisor spawned itself.
 """
 
 from __future__ import annotations
@@ -27,7 +27,7 @@ def serve(loaded: Loaded) -> Spec:
     with open(0, "rb", buffering=0, closefd=False) as requests:
         for line in requests:
             if os.fork() == 0:
-                return _become_keeper(**json.loads(line))
+                return _become_shim(**json.loads(line))
     os._exit(0)
 
 
@@ -40,12 +40,12 @@ def _safe_to_fork() -> bool:
     return len(os.listdir("/proc/self/task")) == 1
 
 
-def _become_keeper(address: str, cwd: str, log: str) -> Spec:
+def _become_shim(address: str, cwd: str, log: str) -> Spec:
     os.setsid()
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-    with socket.socket(socket.AF_UNIX) as line, open(log, "ab") as errors:
-        line.connect(address)
-        for source, descriptor in ((line, 0), (line, 1), (errors, 2)):
+    with socket.socket(socket.AF_UNIX) as connection, open(log, "ab") as errors:
+        connection.connect(address)
+        for source, descriptor in ((connection, 0), (connection, 1), (errors, 2)):
             os.dup2(source.fileno(), descriptor)
     spec = read()
     os.chdir(cwd)

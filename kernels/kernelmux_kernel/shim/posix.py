@@ -26,7 +26,7 @@ class Child:
         self.pipes = Pipes(os.pipe(), os.pipe())
         for reader, _ in self.pipes:
             os.set_blocking(reader, spec.relay)
-        lifeline, held_by_keeper = os.pipe()
+        parent_pipe, held_by_shim = os.pipe()
         descendants.adopt_orphans()
 
         self.pid = os.fork()
@@ -34,12 +34,12 @@ class Child:
         with contextlib.suppress(OSError):  # Both sides do it, so neither has to wait.
             os.setpgid(self.pid, 0)
         if self.is_self:
-            os.close(held_by_keeper)
+            os.close(held_by_shim)
             if spec.command:
-                _become(spec, self.pipes)
-            threading.Thread(target=_end_with_keeper, args=(lifeline,), daemon=True).start()
+                _exec_command(spec, self.pipes)
+            threading.Thread(target=_end_with_shim, args=(parent_pipe,), daemon=True).start()
         else:
-            os.close(lifeline)
+            os.close(parent_pipe)
             if spec.relay:
                 for _, writer in self.pipes:
                     os.close(writer)
@@ -75,14 +75,14 @@ class Child:
             and not self._spec.relay
             and 128 < code < 128 + signal.NSIG
         ):
-            code = 128 - code  # Bubblewrap tells of a signal as a shell does.
+            code = 128 - code  # Bubblewrap reports a signal as a shell does.
         peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
         if code >= 0:
             return {"code": code, "peak_bytes": peak}
         names = {int(known): known.name for known in signal.Signals}
         return {"signal": names.get(-code, f"signal {-code}"), "peak_bytes": peak}
 
-    def sweep(self) -> None:
+    def cleanup(self) -> None:
         """Ends every descendant, then saves what was left unread in the pipes."""
         descendants.kill_all(self._spec.id)
         with contextlib.suppress(OSError):
@@ -94,7 +94,7 @@ class Child:
     def exceeded_cap(self) -> str | None:
         return confined.exceeded(self._spec.caps) if self._spec.caps and not self._ended else None
 
-    def relieve_pipes(self) -> None:
+    def drain_stalled_pipes(self) -> None:
         """Empties a full pipe into a file when the kernel cannot.
 
         The kernel reads its own pipes, which takes the GIL. C code that fills one while
@@ -102,12 +102,12 @@ class Child:
         """
         while True:
             select.select([reader for reader, _ in self.pipes], [], [])
-            before = self._tape_state()
+            before = self._spool_state()
             time.sleep(STALL_S)
-            while self._tape_state() == before and self._relieve_full_pipes():
+            while self._spool_state() == before and self._drain_full_pipes():
                 time.sleep(0.002)
 
-    def _relieve_full_pipes(self) -> bool:
+    def _drain_full_pipes(self) -> bool:
         writable = select.select([], [writer for _, writer in self.pipes], [], 0)[1]
         moved = [
             self._overflow(name, reader)
@@ -116,7 +116,7 @@ class Child:
         ]
         return any(moved)
 
-    def _tape_state(self) -> list[tuple[int, int]]:
+    def _spool_state(self) -> list[tuple[int, int]]:
         try:
             stats = [os.stat(self._spec.path(f"tape-{side}")) for side in (0, 1)]
         except OSError:
@@ -130,13 +130,13 @@ class Child:
         return False
 
 
-def _end_with_keeper(lifeline: int) -> None:
+def _end_with_shim(parent_pipe: int) -> None:
     with contextlib.suppress(OSError):
-        os.read(lifeline, 1)
+        os.read(parent_pipe, 1)
         os.killpg(0, signal.SIGKILL)
 
 
-def _become(spec: Spec, pipes: Pipes) -> None:
+def _exec_command(spec: Spec, pipes: Pipes) -> None:
     try:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(pipes.stdout[1] if spec.relay else 2, 1)

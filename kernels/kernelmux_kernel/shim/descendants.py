@@ -38,20 +38,20 @@ def end_with_parent() -> None:
 
 
 def kill_all(kernel_id: str) -> None:
-    """Asks once, and after a moment insists."""
+    """Sends each descendant SIGTERM, and after a moment SIGKILL."""
     began = time.monotonic()
-    asked: set[int] = set()
+    terminated: set[int] = set()
     while time.monotonic() < began + 2:
         if not _reap() and _adopting:
             return  # Every descendant would be a child, or below one.
         found = from_proc() if sys.platform == "linux" else _from_ps(kernel_id)
         if not found:
             return
-        patient = time.monotonic() < began + TERM_GRACE_S
-        for pid in found - asked if patient else found:
+        in_grace = time.monotonic() < began + TERM_GRACE_S
+        for pid in found - terminated if in_grace else found:
             with contextlib.suppress(OSError):
-                os.kill(pid, signal.SIGTERM if patient else signal.SIGKILL)
-        asked |= found
+                os.kill(pid, signal.SIGTERM if in_grace else signal.SIGKILL)
+        terminated |= found
         time.sleep(0.005)
 
 
@@ -90,12 +90,12 @@ def _from_ps(kernel_id: str) -> set[int]:
     return marked(listing, kernel_id, os.getpid()) - {ps.pid}
 
 
-def marked(listing: str, kernel_id: str, keeper: int) -> set[int]:
+def marked(listing: str, kernel_id: str, shim: int) -> set[int]:
     """Reads `ps -E`. macOS gives orphans to launchd, so they are known by a variable they carry."""
-    parents, roots = {}, {keeper}
+    parents, roots = {}, {shim}
     for words in map(str.split, listing.splitlines()):
         if len(words) > 2 and words[0].isdigit() and words[1].isdigit():
             parents[int(words[0])] = int(words[1])
             if f"{MARKER}={kernel_id}" in words:
                 roots.add(int(words[0]))
-    return below(roots, parents) - {keeper}
+    return below(roots, parents) - {shim}

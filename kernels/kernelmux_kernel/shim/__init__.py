@@ -1,7 +1,7 @@
 """The kernel's small parent: it signals the kernel, records its end and ends its descendants.
 
 Supervisors reach it over a socket, so they never signal a pid that may have been reused.
-A client sends the key, then one command a line: `interrupt`, `stop` or `release`. The keeper
+A client sends the key, then one command a line: `interrupt`, `stop` or `release`. The shim
 answers the key with `ok`, and sends the exit record as its last line.
 """
 
@@ -32,16 +32,16 @@ CAP_CHECK_S = 0.2
 MAX_LOG_BYTES = 1 << 20
 
 
-def keep(spec: Spec) -> Pipes | None:
-    """Starts the kernel and keeps it until it ends. Returns only inside a forked kernel."""
+def run(spec: Spec) -> Pipes | None:
+    """Starts the kernel and watches it until it ends. Returns only inside a forked kernel."""
     child = Child(spec)
     if child.is_self:
         return child.pipes
     try:
-        keeper = _Keeper(spec, child)
-        keeper.relay() if spec.relay else keeper.run()
+        shim = _Shim(spec, child)
+        shim.relay() if spec.relay else shim.run()
     except BaseException:
-        child.sweep()
+        child.cleanup()
         raise
     os._exit(0)
 
@@ -52,7 +52,7 @@ def _background(work: Callable[..., None], *args: object) -> threading.Thread:
     return thread
 
 
-class _Keeper:
+class _Shim:
     def __init__(self, spec: Spec, child: Child) -> None:
         self._spec = spec
         self._child = child
@@ -64,8 +64,8 @@ class _Keeper:
         listener, address = self._listen()
         announce(1, keeper=address, pid=self._child.pid)
         _background(self._accept, listener)
-        _background(self._end_when_abandoned)
-        _background(self._child.relieve_pipes)
+        _background(self._stop_when_idle)
+        _background(self._child.drain_stalled_pipes)
 
         line = json.dumps(self._watch()).encode() + b"\n"
         with contextlib.suppress(OSError), open(self._spec.path("exit.json"), "wb") as file:
@@ -82,7 +82,7 @@ class _Keeper:
                 client.sendall(line)
 
     def relay(self) -> None:
-        """Keeps a command that is no kernel. Its launcher is the only client."""
+        """Watches a command that is not a kernel, and passes its output to the supervisor."""
         turn = threading.Lock()
 
         def pass_on(name: str, reader: int) -> None:
@@ -106,14 +106,14 @@ class _Keeper:
     def _watch(self) -> dict[str, object]:
         """Returns how the child ended, once its descendants have too."""
         signal.signal(signal.SIGTERM, lambda *_: _background(self._stop, "signal"))
-        _background(self._end_with_launcher)
+        _background(self._stop_when_launcher_ends)
         if self._spec.caps:
-            _background(self._hold_to_caps)
+            _background(self._enforce_caps)
         record = self._child.wait()
-        self._child.sweep()
+        self._child.cleanup()
         return {**record, "reason": self._reason}
 
-    def _hold_to_caps(self) -> None:
+    def _enforce_caps(self) -> None:
         while not (cap := self._child.exceeded_cap()):
             time.sleep(CAP_CHECK_S)
         self._reason = self._reason or cap
@@ -141,11 +141,11 @@ class _Keeper:
             self._clients.add(client)
             try:
                 for line in lines:
-                    self._obey(line.strip())
+                    self._handle(line.strip())
             finally:
                 self._clients.discard(client)
 
-    def _obey(self, command: bytes) -> None:
+    def _handle(self, command: bytes) -> None:
         if command == b"interrupt":
             self._child.interrupt()
         elif command == b"stop":
@@ -159,8 +159,8 @@ class _Keeper:
         time.sleep(TERM_GRACE_S)
         self._child.kill()
 
-    def _end_with_launcher(self) -> None:
-        """Until it is released, a kernel lives no longer than the process that launched it."""
+    def _stop_when_launcher_ends(self) -> None:
+        """Stops the kernel if the supervisor ends before it has journaled and released it."""
         with contextlib.suppress(OSError):
             while os.read(0, 1024):
                 pass
@@ -171,7 +171,7 @@ class _Keeper:
         if not self._released:
             self._stop("abandoned")
 
-    def _end_when_abandoned(self) -> None:
+    def _stop_when_idle(self) -> None:
         try:
             activity = open(self._spec.path("activity"), "a+b", buffering=0)  # noqa: SIM115
         except OSError:
@@ -189,7 +189,7 @@ class _Keeper:
                 return
 
     def _tidy(self) -> None:
-        """Keeps cleaners of /tmp off the sockets, and a chatty kernel's log small."""
+        """Touches the sockets, so that cleaners of /tmp spare them, and truncates a large log."""
         for path in self._socket_paths():
             with contextlib.suppress(OSError):
                 os.utime(path)

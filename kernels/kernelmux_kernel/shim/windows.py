@@ -43,11 +43,11 @@ def kernel32() -> Any:
 
 
 def interrupt_event(system: Any, kernel_id: str) -> ctypes.c_void_p:
-    """Creates or opens the event. It has a name because a venv's python.exe is a go-between."""
+    """Creates or opens the event. It has a name because a venv's python.exe starts a child."""
     return ctypes.c_void_p(system.CreateEventW(None, False, False, f"kernelmux-{kernel_id}"))
 
 
-def heed_interrupts(kernel_id: str) -> None:
+def listen_for_interrupts(kernel_id: str) -> None:
     """In the kernel. A real signal wakes `time.sleep`, where ipykernel's own poller does not."""
     system = kernel32()
     event = interrupt_event(system, kernel_id)
@@ -112,7 +112,7 @@ class Child:
         self._system.TerminateJobObject(self._job, 1)
         self._process.kill()
 
-    terminate = sweep = kill
+    terminate = cleanup = kill
 
     def wait(self) -> dict[str, object]:
         return {"code": self._process.wait()}
@@ -120,5 +120,5 @@ class Child:
     def exceeded_cap(self) -> str | None:
         """There is no sandbox here."""
 
-    def relieve_pipes(self) -> None:
-        """The kernel makes its own pipes here, so the keeper has none to empty."""
+    def drain_stalled_pipes(self) -> None:
+        """The kernel makes its own pipes here, so the shim has none to empty."""

@@ -1,0 +1,143 @@
+"""Adds kernelmux's output path and methods to an ipykernel, launched here or by a remote server."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from ipykernel.ipkernel import IPythonKernel
+
+from . import background, compat, packages, protocol
+from .dispatch import Dispatcher, describe_error
+from .kernel import Kernel
+from .namespace import Namespace
+from .output.descriptors import Descriptors
+from .output.origin import Origin
+from .output.outbox import Message, Outbox
+from .output.remote import RemoteSender
+from .output.session import OrderedSession, pack
+from .output.spool import Spool
+from .output.streams import Stream
+from .shell import ZMQInteractiveShell
+
+
+def route_output(
+    session: Any,
+    iopub: compat.IOPub,
+    spool: Spool,
+    descriptors: Descriptors,
+    send: Callable[[Message], None],
+) -> None:
+    session.pack = pack
+    session.iopub = iopub
+    session.outbox = Outbox(spool, descriptors, Origin(), iopub, send, session.msg)
+    sys.stdout = Stream(session.outbox, "stdout", 1)
+    sys.stderr = Stream(session.outbox, "stderr", 2)
+
+
+def add_methods(kernel: Kernel) -> None:
+    """Call `route_output` first. A feature that does not load is reported as a limitation."""
+    session: Any = kernel.session
+    kernel.origin = session.outbox.origin
+    kernel.origin.follow_threads()
+    compat.skip_pause_before_reply(kernel)
+    kernel.hold_interrupts()
+    kernel.namespace = Namespace(kernel.shell)
+    kernel.before_cell = []
+    kernel.limitations = []
+    kernel.methods = Dispatcher()
+    kernel.methods.register(protocol.PING, lambda _: protocol.DONE)
+    kernel.methods.register(protocol.REFRESH, packages.refresh)
+    kernel.methods.register(protocol.JOIN_THREADS, background.join_threads)
+    compat.add_handler(kernel, "control", "kernelmux_request", kernel.handle_request)
+    compat.add_handler(kernel, "shell", "kernelmux_request", kernel.handle_request_in_turn)
+    # They are imported now, before the user's folder can shadow what they need.
+    for feature, add in FEATURES.items():
+        try:
+            add(kernel)
+        except Exception as error:
+            kernel.limitations.append({"feature": feature, "detail": describe_error(error)})
+
+
+def _add_displays(kernel: Kernel) -> None:
+    from . import tables, tracebacks  # noqa: F401
+    from .imports import after_import
+    from .output.plotly import skip_nbformat_check
+
+    tables.install(kernel.shell, lambda: kernel.table_chars)
+    after_import({"plotly.io._renderers": skip_nbformat_check})
+
+
+def _add_inspection(kernel: Kernel) -> None:
+    from .inspection import inspect, list_variables
+
+    namespace = kernel.namespace
+    kernel.methods.register(protocol.LIST_VARIABLES, lambda _: list_variables(namespace))
+    kernel.methods.register(protocol.INSPECT, lambda params: inspect(namespace, params["name"]))
+
+
+def _add_checkpoints(kernel: Kernel) -> None:
+    from .checkpoint import Checkpoints
+
+    checkpoints = Checkpoints(kernel.shell, kernel.namespace)
+    kernel.before_cell.append(checkpoints.give_way)
+    kernel.methods.register(protocol.SAVE, checkpoints.save)
+    kernel.methods.register(protocol.LOAD, checkpoints.load)
+    kernel.methods.register(protocol.FIRST_INTACT, checkpoints.first_intact)
+    kernel.methods.register(protocol.DISCARD, checkpoints.discard)
+
+
+def _add_programs(kernel: Kernel) -> None:
+    from .program import Program
+
+    program = Program(kernel.namespace.values)
+    kernel.methods.register(protocol.PROGRAM_BEGIN, program.begin)
+    kernel.methods.register(protocol.PROGRAM_CALLS, program.calls)
+    kernel.methods.register(protocol.PROGRAM_ANSWER, program.answer)
+    kernel.methods.register(protocol.PROGRAM_RESULT, program.result)
+
+
+FEATURES: dict[protocol.Feature, Callable[[Kernel], None]] = {
+    "displays": _add_displays,
+    "inspection": _add_inspection,
+    "checkpoints": _add_checkpoints,
+    "programs": _add_programs,
+}
+
+
+def instrument_remote(shell: Any) -> None:
+    """Instruments a stock kernel that a server started for us. It has no shim and no spool files.
+
+    Raises, with nothing changed, for a kernel on Windows or of another class, such as Spark's.
+    """
+    if type(shell.kernel) is not IPythonKernel:
+        raise compat.Incompatible(f"its class is {type(shell.kernel).__name__}, not IPythonKernel")
+    if os.name == "nt":
+        raise compat.Incompatible("its server runs on Windows")
+    kernel: Any = shell.kernel
+    for stream in (sys.stdout, sys.stderr):
+        stream.flush()
+        compat.stop_watching_descriptor(stream)
+    sys.breakpointhook = sys.__breakpointhook__  # debugpy has taken it, and has no client.
+    _unbuffer_c_stdout()
+    kernel.session.__class__ = OrderedSession
+    iopub = compat.IOPub(kernel)
+    sender = RemoteSender(kernel.session.send_now, iopub)
+    route_output(kernel.session, iopub, Spool(None), Descriptors(None, None), sender.send)
+    kernel.__class__, shell.__class__ = Kernel, ZMQInteractiveShell
+    shell.name_cells_by_number()
+    add_methods(kernel)
+    kernel.methods.register(protocol.RESEND, sender.resend)
+
+
+def _unbuffer_c_stdout() -> None:
+    """What `python -u` does for a kernel that we launch."""
+    with contextlib.suppress(ImportError, OSError, ValueError):
+        import ctypes
+
+        libc = ctypes.CDLL(None)
+        stdout = ctypes.c_void_p.in_dll(libc, "__stdoutp" if sys.platform == "darwin" else "stdout")
+        libc.setbuf(stdout, None)

@@ -1,0 +1,275 @@
+"""The methods that the supervisor can call in this kernel, with their params and results.
+
+src/kernel/protocol.ts declares and explains the same, and a test compares the two. A request is a
+`kernelmux_request` message with `{method, params}`. Its reply has `{result}` or a `FailureReply`.
+"""
+
+from typing import Any, Generic, Literal, Optional, TypedDict, TypeVar, Union
+
+VERSION = 2
+
+P = TypeVar("P")
+R = TypeVar("R")
+
+
+class Method(Generic[P, R]):
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+
+FailureKind = Literal["unsupported", "gaveWay", "error"]
+
+
+class _Failure(TypedDict):
+    kind: FailureKind
+
+
+class Failure(_Failure, total=False):
+    detail: Optional[str]
+
+
+class _FailureReply(TypedDict):
+    failure: Failure
+
+
+class FailureReply(_FailureReply, total=False):
+    cpu_s: Optional[float]
+
+
+class RequestFailed(Exception):
+    """Raised by a method to choose its failure. Any other exception is an `error`."""
+
+    def __init__(
+        self, kind: FailureKind, detail: Optional[str] = None, cpu_s: Optional[float] = None
+    ) -> None:
+        super().__init__(detail or kind)
+        self.reply: FailureReply = {"failure": {"kind": kind, "detail": detail}, "cpu_s": cpu_s}
+
+
+Feature = Literal["checkpoints", "inspection", "displays", "programs"]
+
+
+class Limitation(TypedDict):
+    feature: Feature
+    detail: str
+
+
+class Greeting(TypedDict):
+    """The `kernelmux` field of a `kernel_info_reply`."""
+
+    protocol: int
+    limitations: list[Limitation]
+
+
+class NoParams(TypedDict):
+    pass
+
+
+class Done(TypedDict):
+    done: Literal[True]
+
+
+DONE: Done = {"done": True}
+
+PING = Method[NoParams, Done]("ping")
+JOIN_THREADS = Method[NoParams, Done]("join_threads")
+
+
+class RefreshParams(TypedDict):
+    modules: list[str]
+
+
+class RefreshResult(TypedDict):
+    loaded: list[str]
+
+
+class ResendParams(TypedDict):
+    after: int
+
+
+REFRESH = Method[RefreshParams, RefreshResult]("refresh")
+RESEND = Method[ResendParams, Done]("resend")
+
+
+# Checkpoints. A private base class holds a type's required keys, since 3.9 has no NotRequired.
+
+
+class _Missing(TypedDict):
+    name: str
+    why: str
+
+
+class Missing(_Missing, total=False):
+    cell: Optional[int]
+
+
+class _SaveParams(TypedDict):
+    id: str
+    folder: str
+    last_cell: int
+    labelled: list[str]
+    pinned: list[str]
+    others: list[str]
+
+
+class SaveParams(_SaveParams, total=False):
+    fork: bool
+    cap: float
+    max_unforked_bytes: float
+    to_hibernate: bool
+
+
+class SaveResult(TypedDict):
+    variables: int
+    unsaved: list[Missing]
+    bytes: int
+    written: int
+    restless: bool
+    dropped: list[str]
+    cpu_s: float
+
+
+class _LoadParams(TypedDict):
+    folder: str
+    recovery: bool
+    after_death: bool
+
+
+class LoadParams(_LoadParams, total=False):
+    id: str
+    source: str
+    present: str
+
+
+class LoadDamaged(TypedDict):
+    damaged: str
+
+
+class LoadRestored(TypedDict):
+    restored: int
+    removed: list[str]
+    kept: list[Missing]
+    lost: list[Missing]
+
+
+LoadResult = Union[LoadDamaged, LoadRestored]
+
+
+class FirstIntactParams(TypedDict):
+    folder: str
+    ids: list[str]
+
+
+class FirstIntactResult(TypedDict, total=False):
+    id: Optional[str]
+
+
+class DiscardParams(TypedDict):
+    folder: str
+
+
+SAVE = Method[SaveParams, SaveResult]("save")
+LOAD = Method[LoadParams, LoadResult]("load")
+FIRST_INTACT = Method[FirstIntactParams, FirstIntactResult]("first_intact")
+DISCARD = Method[DiscardParams, Done]("discard")
+
+
+# Inspection.
+
+
+class Summary(TypedDict, total=False):
+    shape: Optional[list[int]]
+    size_bytes: Optional[int]
+    preview: Optional[str]
+    cell: Optional[int]
+
+
+class Variable(Summary):
+    name: str
+    type: str
+
+
+class Listing(TypedDict):
+    variables: list[Variable]
+    total: int
+
+
+class Column(TypedDict):
+    name: str
+    type: str
+    nulls: int
+
+
+class InspectParams(TypedDict):
+    name: str
+
+
+class Detail(Summary, total=False):
+    type: Optional[str]
+    dtype: Optional[str]
+    min: Optional[str]
+    max: Optional[str]
+    nulls: Optional[int]
+    columns: Optional[list[Column]]
+    head: Optional[str]
+    signature: Optional[str]
+    doc: Optional[str]
+    members: Optional[list[Variable]]
+    note: Optional[str]
+    invalid: Optional[str]
+    missing: Optional[str]
+    known: Optional[list[str]]
+
+
+LIST_VARIABLES = Method[NoParams, Listing]("list_variables")
+INSPECT = Method[InspectParams, Detail]("inspect")
+
+
+# Programs.
+
+
+class CancelledCall(TypedDict):
+    id: int
+    cancel: Literal[True]
+
+
+class NewCall(TypedDict):
+    id: int
+    name: str
+    args: dict[str, Any]
+
+
+Call = Union[CancelledCall, NewCall]
+
+
+class Calls(TypedDict):
+    calls: list[Call]
+
+
+class CallError(TypedDict):
+    code: str
+    message: str
+
+
+class _CallAnswer(TypedDict):
+    id: int
+
+
+class CallAnswer(_CallAnswer, total=False):
+    value: Any
+    error: CallError
+
+
+class ProgramResultParams(TypedDict):
+    max_bytes: int
+
+
+class ProgramResult(TypedDict, total=False):
+    json: Optional[str]
+    unset: Optional[bool]
+
+
+PROGRAM_BEGIN = Method[NoParams, Done]("program_begin")
+PROGRAM_CALLS = Method[NoParams, Calls]("program_calls")
+PROGRAM_ANSWER = Method[CallAnswer, Done]("program_answer")
+PROGRAM_RESULT = Method[ProgramResultParams, ProgramResult]("program_result")

@@ -1,0 +1,16 @@
+/** The tested versions of ipykernel and IPython. A test compares them with kernels/kernelmux_kernel/versions.py. */
+
+/** From the first version, up to but not including the second. */
+export const TESTED = { ipykernel: ['6.29', '7.5'], ipython: ['7.23.1', '9.20'] } as const;
+
+/** A requirement that chooses its own version or source, such as `ipykernel==7.0.0a1`. */
+const CONSTRAINED = /^([\w.-]+)\s*(?:\[[^\]]*\]\s*)?[=<>!~@(]/;
+
+/** Adds ipykernel and IPython in the tested range. A version of either that `packages` asks for wins. */
+export function withKernelPackages(packages: readonly string[]): string[] {
+  const constrained = packages.map((each) => CONSTRAINED.exec(each)?.[1]?.toLowerCase());
+  const pinned = Object.entries(TESTED)
+    .filter(([name]) => !constrained.includes(name))
+    .map(([name, [oldest, limit]]) => `${name}>=${oldest},<${limit}`);
+  return [...pinned, ...packages];
+}
