@@ -68,6 +68,23 @@ function npm(name, spec) {
   );
 }
 
+/** The first and the limit of each package's tested range. */
+function testedRange() {
+  const code = 'import json; from kernelmux_kernel.versions import TESTED; print(json.dumps(TESTED))';
+  const options = { cwd: path.join(root, 'kernels'), encoding: 'utf8' };
+  return Object.entries(JSON.parse(spawnSync(systemPython(), ['-B', '-c', code], options).stdout));
+}
+
+const inTestedRange = () => testedRange().map(([name, [first, limit]]) => `${name}>=${first},<${limit}`);
+
+/** Adds what kernelmux installs for this interpreter to the wheels that tests install from. */
+function kernelWheels(name, python) {
+  const wheels = ['pip', ...inTestedRange()];
+  once(`wheels/${name}`, wheels, () =>
+    run(python, ['-m', 'pip', 'download', '-q', '-d', path.join(cache, 'wheels'), ...wheels]),
+  );
+}
+
 // What checkpoints are tested on.
 const SCIENCE =
   'numpy pandas polars pyarrow scipy scikit-learn statsmodels matplotlib networkx sympy xarray pydantic duckdb'.split(
@@ -84,6 +101,7 @@ const jobs = {
     once('wheels', wheels, (folder) => {
       run(programIn('tools', 'python'), ['-m', 'pip', 'download', '-q', '-d', folder, ...wheels]);
     });
+    kernelWheels('system', programIn('tools', 'python'));
   },
   full() {
     conda('node22', ['nodejs=22']);
@@ -94,30 +112,20 @@ const jobs = {
     env('gateway', ['jupyter_enterprise_gateway', 'ipykernel', 'setuptools<81']);
     conda('python-oldest', ['python=3.9']);
     conda('python-newest', ['python=3.14']);
-    env('envs/oldest', ['ipykernel<7'], programIn('python-oldest', 'python'));
-    env('envs/newest', ['ipykernel'], programIn('python-newest', 'python'));
+    const firstVersions = testedRange().map(([name, [first]]) => `${name}==${first}`);
+    env('envs/oldest', firstVersions, programIn('python-oldest', 'python'));
+    env('envs/newest', inTestedRange(), programIn('python-newest', 'python'));
     env(
       'envs/antique',
       ['ipython==7.16.3', 'traitlets==4.3.3', 'python-dateutil==2.8.2'],
       programIn('python-oldest', 'python'),
     );
     conda('toolz', ['python=3.14', 'toolz']); // So that it is in the cache for a test to install.
-    for (const age of ['oldest', 'newest']) {
-      once(`wheels/${age}`, ['pip', 'ipykernel'], () => {
-        run(programIn(`python-${age}`, 'python'), [
-          '-m',
-          'pip',
-          'download',
-          '-q',
-          '-d',
-          path.join(cache, 'wheels'),
-          'pip',
-          'ipykernel',
-        ]);
-      });
-    }
+    for (const age of ['oldest', 'newest']) kernelWheels(age, programIn(`python-${age}`, 'python'));
     env('envs/science', ['ipykernel', ...SCIENCE]);
     env('envs/early-seven', ['ipykernel==7.0.1']);
+    // With zmq-anyio 0.4 it answers no client at all.
+    env('envs/prerelease', ['ipykernel==7.0.0a1', 'zmq-anyio<0.4']);
     env('envs/kaleido', ['ipykernel', 'plotly<6', 'kaleido==0.2.1']);
     npm('inspector', '@modelcontextprotocol/inspector@2');
     npm('conformance', '@modelcontextprotocol/conformance@0.2.0-alpha.12');

@@ -1,5 +1,5 @@
 // What every Python kernel must do, whatever its version, here or on a remote server.
-// A server does not say how a kernel died, and has no keeper to save its last output.
+// A server does not say how a kernel died, and has no shim to save its last output.
 import fs from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { isRunning, kill } from './processes.js';
@@ -26,7 +26,11 @@ export function kernelSuite(env, versions, startRemote) {
       outputs: [{ type: 'result', text: '42' }],
     });
     expect(
-      (await s.run('import sys, ipykernel; print(sys.version.split()[0], ipykernel.__version__)')).out,
+      (
+        await s.run(
+          'import sys, ipykernel, IPython; print(sys.version.split()[0], ipykernel.__version__, IPython.__version__)',
+        )
+      ).out,
     ).toMatch(versions);
   });
 
@@ -201,7 +205,7 @@ export function kernelSuite(env, versions, startRemote) {
       });
     });
 
-    it('gives the last words and the line of a segfault', async () => {
+    it('gives the last output and the line of a segfault', async () => {
       const reply = await fresh().run(
         'import ctypes, os\nprint("first"); print("last"); os.write(1, b"raw")\nctypes.string_at(0)',
       );
