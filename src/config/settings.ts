@@ -217,7 +217,7 @@ export interface Options extends Limits {
   preload: string[];
 }
 
-const CARE = [
+const KERNEL_POLICY = [
   'checkpointIdleS',
   'maxCheckpointBytes',
   'maxUnforkedBytes',
@@ -229,10 +229,10 @@ const CARE = [
 ] as const;
 
 /** The options that go on applying to a kernel after the client that started it has gone. */
-export type Care = Pick<Options, (typeof CARE)[number]>;
+export type KernelPolicy = Pick<Options, (typeof KERNEL_POLICY)[number]>;
 
-export function careOf(options: Options): Care {
-  return Object.fromEntries(CARE.map((key) => [key, options[key]])) as Care;
+export function kernelPolicyOf(options: Options): KernelPolicy {
+  return Object.fromEntries(KERNEL_POLICY.map((key) => [key, options[key]])) as KernelPolicy;
 }
 
 /** Bounds of the tools' own parameters. */

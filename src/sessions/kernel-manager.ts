@@ -1,6 +1,6 @@
 /** A session's kernel, as one state machine. Only this file starts, adopts and stops one, and journals that. */
 import type { Caller } from '../config/caller.js';
-import { careOf } from '../config/settings.js';
+import { kernelPolicyOf } from '../config/settings.js';
 import type { KernelFactory } from '../kernel/factory.js';
 import type { Exit, ExitCause, Kernel, KernelEvent } from '../kernel/types.js';
 import { problemOf, type Problem } from '../replies/errors/index.js';
@@ -202,7 +202,7 @@ export class KernelManager {
       at: Date.now(),
       ...facts,
       helpers: kernel.instrumented,
-      care: careOf(options),
+      care: kernelPolicyOf(options),
     });
     if (limitations?.length) store.notify({ kind: 'kernelLimited', limitations });
     // Only once the journal names it may it outlive this process.

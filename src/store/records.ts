@@ -3,7 +3,7 @@
  * line, the header first; `sessions/events.ts` has the other lines. See docs/persistence.md.
  */
 import type { Confinement } from '../config/confinement.js';
-import type { Care } from '../config/settings.js';
+import type { KernelPolicy } from '../config/settings.js';
 import type { OutputEvent } from '../outputs/types.js';
 import type { ViewState } from '../outputs/view.js';
 
@@ -75,7 +75,7 @@ export interface KernelRecord {
   remote?: RemoteHandle;
   /** It can be inspected and saved. */
   helpers?: boolean;
-  care?: Care;
+  care?: KernelPolicy;
   limitations?: Limitation[];
 }
 

@@ -39,7 +39,9 @@ export default defineTool({
       const isStale = await Promise.all(users.map((session) => refresh(session, change.replaced)));
       return { ...change, stale: users.filter((_, index) => isStale[index]).map(({ header }) => header) };
     };
-    return envAnswer(await followJob(call, name, packageSet, ['install', packages.toSorted()], wait_s, install));
+    return envAnswer(
+      await followJob(call, name, packageSet, ['install', packages.toSorted()], wait_s, install),
+    );
   },
 });
 

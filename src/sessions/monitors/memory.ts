@@ -1,6 +1,6 @@
 /** Watches a kernel's memory: for a warning in replies, and against its limit if it has one. */
 import os from 'node:os';
-import type { Care } from '../../config/settings.js';
+import type { KernelPolicy } from '../../config/settings.js';
 import type { ExitCause, Kernel } from '../../kernel/types.js';
 import type { Execution } from '../execution.js';
 
@@ -35,7 +35,7 @@ export class MemoryMonitor {
 
   constructor(
     private readonly kernel: Kernel,
-    private readonly care: Pick<Care, 'maxMemoryBytes' | 'memoryWarningPercent'>,
+    private readonly policy: Pick<KernelPolicy, 'maxMemoryBytes' | 'memoryWarningPercent'>,
     private readonly running: () => Execution | 'checkpoint' | undefined,
     private readonly kill: (cause: ExitCause) => void,
   ) {
@@ -44,7 +44,7 @@ export class MemoryMonitor {
 
   onCellStart(): void {
     this.cellRan = true;
-    if (this.care.maxMemoryBytes > 0) this.checkIn(this.allowed === Infinity ? 0 : CHECK_MS.busy);
+    if (this.policy.maxMemoryBytes > 0) this.checkIn(this.allowed === Infinity ? 0 : CHECK_MS.busy);
   }
 
   close(): void {
@@ -54,7 +54,7 @@ export class MemoryMonitor {
 
   /** Undefined unless it is high enough to warn of. */
   async highUse(cellMs: number): Promise<MemoryUse | undefined> {
-    const { maxMemoryBytes: limit, memoryWarningPercent: percent } = this.care;
+    const { maxMemoryBytes: limit, memoryWarningPercent: percent } = this.policy;
     if (cellMs < NOTABLE_MS && this.bytes === 0) return undefined;
     const max = Math.min(machineBytes(), limit || Infinity);
     const bytes = (await this.kernel.memoryBytes()) ?? 0;
@@ -68,7 +68,7 @@ export class MemoryMonitor {
   }
 
   private async check(): Promise<void> {
-    const limit = this.care.maxMemoryBytes;
+    const limit = this.policy.maxMemoryBytes;
     const running = this.running();
     const bytes = (await this.kernel.memoryBytes()) ?? 0;
     if (this.closed) return;
