@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-TESTED = {"ipykernel": ("6.29", "7.5"), "ipython": ("7.23.1", "9.20")}
+TESTED = {"ipykernel": ("6.29", "7.5"), "ipython": ("8.0", "9.20")}
 """From the first version, up to but not including the second."""
 
 

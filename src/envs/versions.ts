@@ -1,7 +1,7 @@
 /** The tested versions of ipykernel and IPython. A test compares them with kernels/kernelmux_kernel/versions.py. */
 
 /** From the first version, up to but not including the second. */
-export const TESTED = { ipykernel: ['6.29', '7.5'], ipython: ['7.23.1', '9.20'] } as const;
+export const TESTED = { ipykernel: ['6.29', '7.5'], ipython: ['8.0', '9.20'] } as const;
 
 /** A requirement that chooses its own version or source, such as `ipykernel==7.0.0a1`. */
 const CONSTRAINED = /^([\w.-]+)\s*(?:\[[^\]]*\]\s*)?[=<>!~@(]/;

@@ -10,7 +10,6 @@ import { basePython, newWorld, offline, PATH, uv } from '../support/world.js';
 
 const withIndex = { ...offline, PATH: `${path.dirname(uv)}:${PATH}` };
 const withoutIndex = { ...withIndex, PIP_FIND_LINKS: undefined, UV_FIND_LINKS: undefined };
-const WHERE = 'import ipykernel; print(ipykernel.__file__)';
 const FUTURE_VERSION = ['_version.py', /^__version__ = .*/m, '__version__ = "99.0.0"'];
 const NO_PRIVATE_PART = ['ipkernel.py', /_cancel_on_sigint/g, '_cancel_on_interrupt'];
 
@@ -36,35 +35,30 @@ async function sessionIn(world, env, options) {
   return server.session('a', { env, wait_s: 200 });
 }
 
-/** As the journal has them for the world's only session. */
-function limitationsIn(world) {
-  const [journal] = world.filesHolding('"t":"kernel"');
-  const records = fs
-    .readFileSync(journal, 'utf8')
-    .trim()
-    .split('\n')
-    .map((line) => JSON.parse(line));
-  return records.findLast(({ t }) => t === 'kernel').limitations;
-}
-
-async function expectFullSupport(world, s) {
+async function expectFullSupport(s) {
   await s.run('x = [1]');
   await s.start('import asyncio\nawait asyncio.sleep(600)');
   expect((await s.call('interrupt')).status).toBe('interrupted');
   expect((await s.call('checkpoint')).isError).toBe(false);
   expect((await s.run('import os; os._exit(1)')).status).toBe('died');
   expect((await s.run('x')).out).toBe('[1]');
-  expect(limitationsIn(world)).toBeUndefined();
 }
 
-async function expectPlainKernel(world, s, cause) {
-  expect(await s.run('x = 20; print("a"); x + 22')).toMatchObject({ status: 'ok', out: 'a\n42' });
-  expect(limitationsIn(world)).toEqual([
-    { feature: 'instrumentation', detail: expect.stringMatching(cause) },
-  ]);
+async function expectPlainKernel(s, cause) {
+  const first = await s.run('x = 20; print("a"); x + 22');
+  expect(first).toMatchObject({ status: 'ok', out: 'a\n42', warning: expect.stringMatching(cause) });
+  expect(first.text).toContain('It runs as a plain Jupyter kernel: there are no checkpoints');
   expect((await s.run('1/0')).error.name).toBe('ZeroDivisionError');
   expect((await s.call('checkpoint')).isError).toBe(true);
-  expect((await s.run('x')).out).toBe('20');
+  const later = await s.run('x');
+  expect([later.out, later.warning]).toEqual(['20', undefined]);
+}
+
+/** The file that a session's first cell imports ipykernel from. Nothing may be reported missing. */
+async function ipykernelOf(s) {
+  const reply = await s.run('import ipykernel; print(ipykernel.__file__)');
+  expect(reply.warning).toBeUndefined();
+  return reply.out;
 }
 
 describe.each([
@@ -75,18 +69,17 @@ describe.each([
     const world = newWorld();
     const before = snapshot(path.join(cache, 'envs/prerelease'));
     const s = await sessionIn(world, 'prerelease', { env: withIndex, args });
-    expect((await s.run(WHERE)).out).toContain(path.join(world.home, 'overlays'));
+    expect(await ipykernelOf(s)).toContain(path.join(world.home, 'overlays'));
     expect((await s.run('import sys; sys.prefix')).out).toContain('envs/prerelease');
     await s.run('x = [1]');
     expect((await s.call('inspect', { name: 'x' })).variable).toMatchObject({ shape: [1] });
-    expect(limitationsIn(world)).toBeUndefined();
     expect(snapshot(path.join(cache, 'envs/prerelease'))).toEqual(before);
   });
 
   it('runs as a plain Jupyter kernel when no copy can be fetched', async () => {
     const world = newWorld();
     const s = await sessionIn(world, 'prerelease', { env: withoutIndex, args });
-    await expectPlainKernel(world, s, /^ipykernel 7\.0\.0a1 .* has no IOPubThread\.io_loop/);
+    await expectPlainKernel(s, /ipykernel 7\.0\.0a1 .* has no IOPubThread\.io_loop/);
   });
 });
 
@@ -104,7 +97,7 @@ it('leaves ipykernel 7.0.0a1 a plain Jupyter kernel on a remote server', async (
     JSON.stringify({ argv, language: 'python', display_name: 'early' }),
   );
   await startRemote(world);
-  await expectPlainKernel(world, await sessionIn(world, 'gpu:early'), /has no IOPubThread\.io_loop/);
+  await expectPlainKernel(await sessionIn(world, 'gpu:early'), /has no IOPubThread\.io_loop/);
 });
 
 describe('an ipykernel that lacks a private part', () => {
@@ -112,15 +105,15 @@ describe('an ipykernel that lacks a private part', () => {
     const world = newWorld();
     await editedEnv(world, NO_PRIVATE_PART);
     const s = await sessionIn(world, 'mine', { env: withIndex });
-    expect((await s.run(WHERE)).out).toContain(path.join(world.home, 'overlays'));
-    await expectFullSupport(world, s);
+    expect(await ipykernelOf(s)).toContain(path.join(world.home, 'overlays'));
+    await expectFullSupport(s);
   });
 
   it('runs as a plain Jupyter kernel when no copy can be fetched, and the next supervisor adopts it', async () => {
     const world = newWorld();
     await editedEnv(world, NO_PRIVATE_PART);
     const s = await sessionIn(world, 'mine', { env: withoutIndex });
-    await expectPlainKernel(world, s, /has no IPythonKernel\._cancel_on_sigint$/);
+    await expectPlainKernel(s, /has no IPythonKernel\._cancel_on_sigint\)/);
     await s.start('while True: pass');
     expect((await s.call('interrupt')).status).toBe('interrupted');
     await world.killSupervisor();
@@ -140,8 +133,8 @@ describe('an untested ipykernel that passes the probes', () => {
     const world = newWorld();
     const folder = await editedEnv(world, FUTURE_VERSION);
     const s = await sessionIn(world, 'mine', { env: withoutIndex });
-    expect((await s.run(WHERE)).out).toContain(folder);
-    await expectFullSupport(world, s);
+    expect(await ipykernelOf(s)).toContain(folder);
+    await expectFullSupport(s);
   });
 
   it('is replaced by our copy if it does not start, and is not tried for each kernel', async () => {
@@ -149,8 +142,8 @@ describe('an untested ipykernel that passes the probes', () => {
     const failures = path.join(world.root, 'failures');
     await editedEnv(world, FUTURE_VERSION, failsUnderUs(failures));
     const s = await sessionIn(world, 'mine', { env: withIndex });
-    expect((await s.run(WHERE)).out).toContain(path.join(world.home, 'overlays'));
-    await expectFullSupport(world, s);
+    expect(await ipykernelOf(s)).toContain(path.join(world.home, 'overlays'));
+    await expectFullSupport(s);
     expect(fs.readFileSync(failures, 'utf8')).toBe('x');
   });
 
@@ -158,7 +151,7 @@ describe('an untested ipykernel that passes the probes', () => {
     const world = newWorld();
     await editedEnv(world, FUTURE_VERSION, failsUnderUs(path.join(world.root, 'failures')));
     const s = await sessionIn(world, 'mine', { env: withoutIndex });
-    await expectPlainKernel(world, s, /did not start on ipykernel 99\.0\.0/);
+    await expectPlainKernel(s, /did not start on ipykernel 99\.0\.0/);
   });
 });
 
@@ -168,7 +161,7 @@ describe('an ipykernel that cannot be imported', () => {
   it('is replaced by our copy', async () => {
     const world = newWorld();
     await editedEnv(world, BROKEN);
-    expect((await (await sessionIn(world, 'mine', { env: withIndex })).run(WHERE)).out).toContain('overlays');
+    expect(await ipykernelOf(await sessionIn(world, 'mine', { env: withIndex }))).toContain('overlays');
   });
 
   it("gives the installer's error when no copy can be fetched", async () => {
@@ -184,8 +177,9 @@ it('loses only the feature whose code cannot be imported', async () => {
   const [packages] = sitePackages(await editedEnv(world));
   world.write(path.join(packages, 'no-mmap.pth'), 'import sys; sys.modules["mmap"] = None\n');
   const s = await sessionIn(world, 'mine');
-  await s.run('x = [1]');
-  expect(limitationsIn(world)).toEqual([{ feature: 'checkpoints', detail: expect.stringContaining('mmap') }]);
+  expect((await s.run('x = [1]')).warning).toMatch(
+    /mmap.*It has no checkpoints, so a crash loses its variables.$/,
+  );
   expect((await s.call('checkpoint')).isError).toBe(true);
   expect((await s.call('inspect', { name: 'x' })).variable).toMatchObject({ shape: [1] });
 });
