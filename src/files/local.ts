@@ -11,7 +11,7 @@ import type { FileInfo, Folder, OpenFile } from './folder.js';
 /** Where the sandbox also shows it. */
 const ALIAS = /^\/mnt\/data(\/|$)/;
 const NOT_A_FOLDER = ['ENOENT', 'ENOTDIR', 'ELOOP', 'ENAMETOOLONG'];
-const MOST_NAME_BYTES = 255;
+const MAX_NAME_BYTES = 255;
 
 function infoOf(name: string, stats: fs.Stats): FileInfo {
   const type = stats.isDirectory() ? 'folder' : stats.isSymbolicLink() ? 'link' : 'file';
@@ -35,7 +35,7 @@ export class LocalFolder implements Folder {
     const unfit = process.platform === 'win32' ? /[\0:*?"<>|]/ : /\0/;
     if (
       !given.isWellFormed() ||
-      parts.some((part) => unfit.test(part) || Buffer.byteLength(part) > MOST_NAME_BYTES) ||
+      parts.some((part) => unfit.test(part) || Buffer.byteLength(part) > MAX_NAME_BYTES) ||
       file.length > 1000
     )
       fail(

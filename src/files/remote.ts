@@ -8,7 +8,7 @@ import type { JupyterServer } from '../kernel/provisioners/remote/server.js';
 import type { FileInfo, Folder, OpenFile } from './folder.js';
 
 /** The API carries a file whole, as base64 in JSON. */
-const MOST_BYTES = 100_000_000;
+const MAX_BYTES = 100_000_000;
 const TRANSFER_MS = 300_000;
 
 function infoOf(name: string, { type, size, last_modified: modified }: Record<string, unknown>): FileInfo {
@@ -46,7 +46,7 @@ export class RemoteFolder implements Folder {
   async open(name: string): Promise<OpenFile | undefined> {
     const model = await this.model(name);
     if (!model || model.type === 'directory') return undefined;
-    if (Number(model.size) > MOST_BYTES) fail(problems.remoteFileTooLarge(name, MOST_BYTES));
+    if (Number(model.size) > MAX_BYTES) fail(problems.remoteFileTooLarge(name, MAX_BYTES));
     const whole = await this.server.request(
       'GET',
       this.parts(name),
@@ -64,7 +64,7 @@ export class RemoteFolder implements Folder {
   }
 
   async put(name: string, draft: string): Promise<boolean> {
-    if (fs.statSync(draft).size > MOST_BYTES) fail(problems.remoteFileTooLarge(name, MOST_BYTES));
+    if (fs.statSync(draft).size > MAX_BYTES) fail(problems.remoteFileTooLarge(name, MAX_BYTES));
     const there = await this.model(name);
     if (there?.type === 'directory') fail(problems.fileInTheWay(name));
     let folder = '';

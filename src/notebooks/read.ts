@@ -16,7 +16,7 @@ export interface Source {
   cells: { code: string; skip: boolean }[];
 }
 
-const MOST_BYTES = 250_000_000;
+const MAX_BYTES = 250_000_000;
 
 /** With a `root`, no link may lead out of it. */
 export function readNotebook(file: string, root?: string): Source {
@@ -36,8 +36,8 @@ function read(file: string, place: string | undefined): Source {
     fail(problems.noSuchFile(file, path.basename(file), nearby));
   }
   const refuse = (fault: string): never => fail(problems.badNotebook(file, fault));
-  if (stats.size > MOST_BYTES)
-    refuse(`it is ${size(stats.size)}, past the limit of ${size(MOST_BYTES)}; clear its outputs first`);
+  if (stats.size > MAX_BYTES)
+    refuse(`it is ${size(stats.size)}, past the limit of ${size(MAX_BYTES)}; clear its outputs first`);
   const text = decode(fs.readFileSync(place)) ?? refuse('it is not UTF-8 or UTF-16 text; save it as UTF-8');
   if (/\.py$/i.test(file)) {
     return {

@@ -26,7 +26,7 @@ export interface Chosen {
 /** A repr that only names a type, such as `<IPython.core.display.HTML object>`. */
 const OPAQUE = /^(<[\w.<>]+( object)?( at 0x[0-9a-fA-F]+)?>|[\w.]+\(\.\.\.\))?$/;
 const NEEDS_BROWSER = /<(script|iframe|img|svg|canvas|video|audio)\b/i;
-const MOST_HTML_CHARS = 1_000_000;
+const MAX_HTML_CHARS = 1_000_000;
 
 export function textOf(form: unknown): string {
   return Array.isArray(form) ? form.map(stringOf).join('') : stringOf(form);
@@ -74,8 +74,8 @@ function html(page: string): Attachment {
 }
 
 function fromHtml(source: string): Chosen {
-  const text = plain(htmlToText(source.slice(0, MOST_HTML_CHARS))).trim();
-  if (source.length <= MOST_HTML_CHARS && !NEEDS_BROWSER.test(source)) return { text };
+  const text = plain(htmlToText(source.slice(0, MAX_HTML_CHARS))).trim();
+  if (source.length <= MAX_HTML_CHARS && !NEEDS_BROWSER.test(source)) return { text };
   return { text: text || 'HTML that needs a browser', document: { ...html(source), form: 'text/html' } };
 }
 

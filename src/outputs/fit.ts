@@ -16,7 +16,7 @@ export interface Fitted {
 
 /** About what an output costs in a reply beyond its text. */
 const PIECE_COST = 10;
-const MOST_RESULTS = 8;
+const MAX_RESULTS = 8;
 
 function pieceOf(entry: Entry): Piece {
   switch (entry.kind) {
@@ -93,7 +93,7 @@ function pin(
   const pieces = new Map<Entry, Piece>();
   let [cost, omitted] = [0, 0];
   const isResult = (entry: Entry): boolean => entry.kind === 'display' && entry.display.result === true;
-  const results = entries.filter(isResult).slice(-Math.min(MOST_RESULTS, Math.ceil(budget / 1000)));
+  const results = entries.filter(isResult).slice(-Math.min(MAX_RESULTS, Math.ceil(budget / 1000)));
   const others = entries.filter((entry) => !results.includes(entry));
   const share = Math.max(budget / 2, budget - sizeOf(others, where)) / results.length - PIECE_COST;
   for (const entry of results) {

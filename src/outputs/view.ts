@@ -22,7 +22,7 @@ export interface Sink {
 
 const ENTRY_COST = 32;
 /** Results and images outlast a flood, up to this many. */
-const MOST_PINNED = 200;
+const MAX_PINNED = 200;
 
 export function isPinned(entry: Entry): boolean {
   return entry.kind === 'display' && (entry.display.result === true || entry.display.file !== undefined);
@@ -149,7 +149,7 @@ export class OutputView {
       const kept = entry.text.length > room ? entry.text.slice(0, boundary(entry.text, room)) : entry.text;
       this.keep({ kind: 'stream', name: entry.name, text: kept });
       this.omit(entry.text.length - kept.length);
-    } else if (room > 0 || (isPinned(entry) && this.pinned++ < MOST_PINNED)) {
+    } else if (room > 0 || (isPinned(entry) && this.pinned++ < MAX_PINNED)) {
       this.keep(entry);
     } else {
       this.omit(lengthOf(entry));

@@ -4,7 +4,7 @@ import { count } from '../util/format.js';
 
 export const PLOTLY = 'application/vnd.plotly.v1+json';
 
-const MOST_TRACES = 12;
+const MAX_TRACES = 12;
 const SERIES = ['x', 'y', 'z', 'labels', 'values', 'lat', 'lon', 'r', 'theta', 'locations'];
 /** Plotly 6 sends NumPy arrays as base64. */
 const TYPED = {
@@ -50,14 +50,14 @@ export function plotlySummary(figure: unknown): string {
     return title ? [`${axis} axis: ${title}`] : [];
   });
   const title = titleOf(layout);
-  const lines = traces.slice(0, MOST_TRACES).map((trace) => {
+  const lines = traces.slice(0, MAX_TRACES).map((trace) => {
     const kind = [stringOf(trace.type) || 'scatter', stringOf(trace.mode), stringOf(trace.name).slice(0, 80)];
     const series = SERIES.filter((key) => key in trace).map(
       (key) => `${key} ${describeSeries(valuesOf(trace[key]))}`,
     );
     return `- ${kind.filter(Boolean).join(', ')}: ${series.join('; ')}`;
   });
-  if (traces.length > MOST_TRACES) lines.push(`- and ${traces.length - MOST_TRACES} more`);
+  if (traces.length > MAX_TRACES) lines.push(`- and ${traces.length - MAX_TRACES} more`);
   const heading = [`Plotly figure${title && ` "${title}"`}`, count(traces.length, 'trace'), ...axes];
   return [heading.join(', '), ...lines].join('\n');
 }

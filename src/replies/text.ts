@@ -1,5 +1,5 @@
 /** Results as text. The server's own words are in square brackets, apart from a cell's output. */
-import type { EnvResult } from '../api/env-changes.js';
+import type { EnvResult } from '../api/common/env-changes.js';
 import type { CellResult, ControlResult, Output, RunResult, SnippetResult } from '../api/schemas.js';
 import type { Options } from '../config/settings.js';
 import { endLine } from '../outputs/text.js';

@@ -181,7 +181,7 @@ export interface Plan {
   by: string;
 }
 
-/** `tape` is how far the kernel's output had been journaled when the event was written. */
+/** `tape` is how far the kernel's output spool had been journaled when the event was written. */
 export type CellEvent =
   | OutputRecord
   | ({ t: 'cell'; cell: number; at: number; by?: string } & CellSpec)

@@ -136,7 +136,7 @@ export class Session {
   get mayHibernate(): boolean {
     const { kernel, timeline } = this.store.state;
     const allowed =
-      kernel?.care?.checkpoints === true && kernel.care.hibernateS > 0 && !this.header.env.remote;
+      kernel?.policy?.checkpoints === true && kernel.policy.hibernateS > 0 && !this.header.env.remote;
     return (
       allowed && this.resting?.instrumented === true && !checkpointAt(timeline, timeline.now)?.unsaved.length
     );

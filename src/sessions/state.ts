@@ -1,5 +1,6 @@
 /** All that a session's journal says, as a pure reducer over its events. Replaying them gives the same state. */
 import { Map } from 'immutable';
+import type { KernelPolicy } from '../config/settings.js';
 import {
   ANY_MODEL,
   type CellSpec,
@@ -34,7 +35,9 @@ export interface Cell {
   readonly marks: readonly Mark[];
 }
 
-export interface LatestKernel extends KernelRecord {
+export interface LatestKernel extends Omit<KernelRecord, 'helpers' | 'care'> {
+  instrumented: boolean;
+  policy?: KernelPolicy;
   stopped: boolean;
   /** How far its output is in the journal. */
   position: number;
@@ -96,8 +99,11 @@ export function reduce(before: SessionState, event: SessionEvent): SessionState 
   };
   if ('cell' in event) return reduceCell(state, event);
   switch (event.t) {
-    case 'kernel':
-      return { ...announced(state), kernel: { ...event, stopped: false, position: 0 }, lastActive: event.at };
+    case 'kernel': {
+      const { helpers: instrumented = false, care: policy, ...facts } = event;
+      const kernel = { ...facts, instrumented, policy, stopped: false, position: 0 };
+      return { ...announced(state), kernel, lastActive: event.at };
+    }
     case 'stop':
       return stopped(state, event);
     case 'loaded':

@@ -135,7 +135,7 @@ export class CellOutput {
     if (this.transcriptStale)
       this.transcript.sync(this.whole.state.tail.map((entry) => this.fullText(entry)).join(''));
     this.transcriptStale = false;
-    return this.transcript.trouble;
+    return this.transcript.writeError;
   }
 
   /** Journals whatever is only in memory. */

@@ -47,7 +47,7 @@ export interface RemoteHandle {
   kernelspec: string;
   /** A person started it. */
   joined: boolean;
-  /** Our helpers are in it. */
+  /** It is instrumented: kernelmux's code is in it. */
   tuned?: boolean;
   /** The version of kernel/protocol.ts that it speaks; 1 if absent. */
   protocol?: number;
@@ -73,8 +73,9 @@ export interface KernelRecord {
   language?: string;
   version: string;
   remote?: RemoteHandle;
-  /** It can be inspected and saved. */
+  /** It is instrumented, and so can be inspected and saved. */
   helpers?: boolean;
+  /** The options of the client that started it. */
   care?: KernelPolicy;
   limitations?: Limitation[];
 }
@@ -138,7 +139,7 @@ export interface Snapshot {
   blobs: { next: number; bytes: number };
 }
 
-/** `tape` is how far the kernel's output had been journaled when the record was written. */
+/** `tape` is how far the kernel's output spool had been journaled when the record was written. */
 export type OutputRecord =
   | { t: 'out'; cell: number; event: OutputEvent; tape?: number }
   | { t: 'view'; cell: number; snapshot: Snapshot; tape?: number }

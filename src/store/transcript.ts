@@ -4,7 +4,7 @@ import path from 'node:path';
 import { messageOf } from '../replies/errors/index.js';
 import { discard, makePrivateFolder, writeAt } from '../util/files.js';
 
-const MOST_TAIL_BYTES = 2_000_000;
+const MAX_TAIL_BYTES = 2_000_000;
 const NOTE_BYTES = 120;
 
 function characterStart(bytes: Buffer, index: number): number {
@@ -14,7 +14,7 @@ function characterStart(bytes: Buffer, index: number): number {
 
 export class Transcript {
   /** Why the file is incomplete, if it is. */
-  trouble: string | undefined;
+  writeError: string | undefined;
   /** Text past the limit, of which only the latest is kept. */
   private overflow: Buffer[] = [];
   private overflowBytes = 0;
@@ -74,7 +74,7 @@ export class Transcript {
   }
 
   private tailBytes(): number {
-    return Math.min(MOST_TAIL_BYTES, Math.floor(this.limit() / 2));
+    return Math.min(MAX_TAIL_BYTES, Math.floor(this.limit() / 2));
   }
 
   private write(data: Buffer, isEnd: boolean): boolean {
@@ -90,7 +90,7 @@ export class Transcript {
       }
       return true;
     } catch (error) {
-      this.trouble = messageOf(error);
+      this.writeError = messageOf(error);
       return false;
     }
   }

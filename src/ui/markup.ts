@@ -9,7 +9,7 @@ import typescript from 'highlight.js/lib/languages/typescript';
 import katex from 'katex';
 import { Marked } from 'marked';
 
-const MOST_HIGHLIGHTED_CHARS = 20_000;
+const MAX_HIGHLIGHTED_CHARS = 20_000;
 const FORMULA =
   /^(?:\$\$([^]+?)\$\$|\\\[([^]+?)\\\]|(\\begin\{(\w+\*?)\}[^]+?\\end\{\4\})|\$(?!\s)([^$]*[^\s$])\$(?!\d)|\\\(([^]+?)\\\))/;
 /** Nothing that takes input, or that could be shown above the page. */
@@ -56,7 +56,7 @@ function formula(source: string, displayMode: boolean): string {
 }
 
 export function highlighted(code: string, language = 'python'): string {
-  const known = code.length <= MOST_HIGHLIGHTED_CHARS && hljs.getLanguage(language);
+  const known = code.length <= MAX_HIGHLIGHTED_CHARS && hljs.getLanguage(language);
   return hljs.highlight(code, { language: known ? language : 'plaintext', ignoreIllegals: true }).value;
 }
 

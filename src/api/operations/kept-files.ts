@@ -6,7 +6,7 @@ import { fail, problems } from '../../replies/errors/index.js';
 import type { Session } from '../../sessions/session.js';
 import { isFile, namesIn } from '../../util/files.js';
 import type { Call } from '../call.js';
-import { sessionWithId } from '../lookup.js';
+import { sessionWithId } from '../common/lookup.js';
 
 export const FULL_OUTPUT = 'output.txt';
 const MAX_LISTED = 50;

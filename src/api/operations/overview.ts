@@ -1,7 +1,7 @@
 /** Every session of the supervisor, whatever its workspace: for a person's command line and page. */
 import { SELF } from '../../config/installation.js';
 import type { Call } from '../call.js';
-import { sessionWithId } from '../lookup.js';
+import { sessionWithId } from '../common/lookup.js';
 import { describeSession, type SessionInfo } from '../tools/list-sessions.js';
 
 export interface SessionRow extends SessionInfo {

@@ -8,7 +8,7 @@ import { fail, problems } from '../../replies/errors/index.js';
 import type { Header } from '../../store/records.js';
 import { quoted } from '../../util/format.js';
 import type { Call } from '../call.js';
-import { ownedSession } from '../lookup.js';
+import { ownedSession } from '../common/lookup.js';
 
 export type OwnedFile = Omit<FileInfo, 'type'> & { id: string };
 

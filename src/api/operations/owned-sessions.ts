@@ -5,8 +5,8 @@ import { fail, problems } from '../../replies/errors/index.js';
 import type { Session } from '../../sessions/session.js';
 import { digestOf } from '../../store/programs.js';
 import type { Call } from '../call.js';
-import { ownedSession, sessionForFiles } from '../lookup.js';
-import { isSessionName } from '../requests.js';
+import { ownedSession, sessionForFiles } from '../common/lookup.js';
+import { isSessionName } from '../common/validation.js';
 
 const NAMELESS = /^rest-[\da-f]{16}$/;
 /** At an owner's limit, a session that nobody named makes way once it has been idle this long. */

@@ -12,10 +12,10 @@ import { sentences } from '../../replies/errors/phrases.js';
 import { systemExitCode } from '../../runs/endings.js';
 import { END_OF_INPUT } from '../../sessions/execution.js';
 import type { Session } from '../../sessions/session.js';
-import { checkQueue, specOf } from '../admission.js';
+import { checkQueue, specOf } from '../common/admission.js';
 import type { Call } from '../call.js';
-import { followCells, followRun } from '../follow.js';
-import { sessionNamed } from '../lookup.js';
+import { followCells, followRun } from '../common/follow.js';
+import { sessionNamed } from '../common/lookup.js';
 import type { SnippetResult } from '../schemas.js';
 import { startIsolated } from '../tools/run-isolated.js';
 

@@ -8,7 +8,7 @@ import { cellsBetween, type Cell } from '../../sessions/state.js';
 import type { History } from '../../sessions/store.js';
 import type { Prompt } from '../../store/records.js';
 import type { Call } from '../call.js';
-import { sessionWithId } from '../lookup.js';
+import { sessionWithId } from '../common/lookup.js';
 import type { CellStatus } from '../schemas.js';
 
 export interface CellView {

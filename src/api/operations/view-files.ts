@@ -3,7 +3,7 @@ import type { FileInfo, OpenFile } from '../../files/folder.js';
 import { folderOf } from '../../files/open.js';
 import { fail, problems } from '../../replies/errors/index.js';
 import type { Call } from '../call.js';
-import { sessionWithId } from '../lookup.js';
+import { sessionWithId } from '../common/lookup.js';
 
 const MAX_FILES = 500;
 

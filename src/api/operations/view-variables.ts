@@ -3,7 +3,7 @@ import { failed } from '../../kernel/protocol.js';
 import { describeFailure } from '../../replies/errors/kernels.js';
 import { within } from '../../util/time.js';
 import type { Call } from '../call.js';
-import { sessionWithId } from '../lookup.js';
+import { sessionWithId } from '../common/lookup.js';
 import type { Variable } from '../tools/inspect.js';
 
 const PATIENCE_MS = 5000;

@@ -4,10 +4,10 @@ import { fail, problems } from '../../replies/errors/index.js';
 import { controlAnswer } from '../../replies/text.js';
 import { cellIn } from '../../sessions/checkpoints/targets.js';
 import { quoted, size } from '../../util/format.js';
-import { instrumentedSession } from '../lookup.js';
+import { instrumentedSession } from '../common/lookup.js';
 import { checkpointFields, sessionParameter, waitParameter } from '../schemas.js';
 import { defineTool } from '../tool.js';
-import { awaitTurn } from '../turns.js';
+import { awaitTurn } from '../common/turns.js';
 
 export default defineTool({
   name: 'checkpoint',

@@ -3,7 +3,7 @@ import { checkEnvName } from '../../envs/create.js';
 import { checkPackages } from '../../envs/installers.js';
 import { resolveEnv } from '../../envs/resolve.js';
 import { envAnswer } from '../../replies/text.js';
-import { checkAllowed, envFields, followJob, packagesParameter } from '../env-changes.js';
+import { checkAllowed, envFields, followJob, packagesParameter } from '../common/env-changes.js';
 import { waitParameter } from '../schemas.js';
 import { defineTool } from '../tool.js';
 

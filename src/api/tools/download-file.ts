@@ -11,7 +11,7 @@ import { fitImage, sniff, type Picture } from '../../render/images.js';
 import type { Reply } from '../../replies/pictures.js';
 import { size } from '../../util/format.js';
 import type { Call } from '../call.js';
-import { historyNamed } from '../lookup.js';
+import { historyNamed } from '../common/lookup.js';
 import { cellFields, sessionOrRunParameter } from '../schemas.js';
 import { defineTool, type Fields } from '../tool.js';
 

@@ -8,10 +8,10 @@ import { warnings as words } from '../../replies/warnings.js';
 import type { Session } from '../../sessions/session.js';
 import type { CellSpec } from '../../store/records.js';
 import { size } from '../../util/format.js';
-import { admit, interruptOnCancel, languageFor, specOf } from '../admission.js';
+import { admit, interruptOnCancel, languageFor, specOf } from '../common/admission.js';
 import type { Call } from '../call.js';
-import { followCells } from '../follow.js';
-import { sessionName } from '../requests.js';
+import { followCells } from '../common/follow.js';
+import { sessionName } from '../common/validation.js';
 import { cellFields, newSessionParameter, waitParameter, type CellResult } from '../schemas.js';
 import { defineTool, type Fields } from '../tool.js';
 

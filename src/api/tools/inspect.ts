@@ -8,9 +8,9 @@ import { inspectionText } from '../../replies/inspection.js';
 import { warningOf } from '../../replies/notices.js';
 import { within } from '../../util/time.js';
 import type { Call } from '../call.js';
-import { instrumentedSession } from '../lookup.js';
+import { instrumentedSession } from '../common/lookup.js';
 import { cellFields, sessionParameter, warning } from '../schemas.js';
-import { fitting } from '../search.js';
+import { fitting } from '../common/lists.js';
 import { defineTool, type Fields } from '../tool.js';
 
 /** The kernel gives up well before this, unless native code holds the GIL. */

@@ -6,7 +6,7 @@ import { envAnswer } from '../../replies/text.js';
 import type { Session } from '../../sessions/session.js';
 import { within } from '../../util/time.js';
 import type { EnvChange } from '../call.js';
-import { checkAllowed, envFields, followJob, packagesParameter } from '../env-changes.js';
+import { checkAllowed, envFields, followJob, packagesParameter } from '../common/env-changes.js';
 import { waitParameter } from '../schemas.js';
 import { defineTool } from '../tool.js';
 

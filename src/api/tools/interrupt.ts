@@ -5,7 +5,7 @@ import { warningOf } from '../../replies/notices.js';
 import { controlAnswer } from '../../replies/text.js';
 import type { Run } from '../../runs/run.js';
 import type { Call } from '../call.js';
-import { runNamed, sessionNamed } from '../lookup.js';
+import { runNamed, sessionNamed } from '../common/lookup.js';
 import { controlFields, sessionOrRunParameter, type ControlResult } from '../schemas.js';
 import { defineTool } from '../tool.js';
 

@@ -2,9 +2,9 @@ import * as z from 'zod';
 import { mimeOf } from '../../files/mime.js';
 import { failMissing, folderOf, siblingsOf } from '../../files/open.js';
 import { fileLine } from '../../replies/listings.js';
-import { historyNamed } from '../lookup.js';
+import { historyNamed } from '../common/lookup.js';
 import { cellFields, sessionOrRunParameter } from '../schemas.js';
-import { fitting } from '../search.js';
+import { fitting } from '../common/lists.js';
 import { defineTool, type Fields } from '../tool.js';
 
 const output = {

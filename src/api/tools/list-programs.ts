@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { anyObject, programsOf } from '../programs.js';
-import { fitting, matching } from '../search.js';
+import { anyObject, programsOf } from '../common/programs.js';
+import { fitting, matching } from '../common/lists.js';
 import { defineTool } from '../tool.js';
 
 export default defineTool({

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { HISTORY, historyPage, historyText } from '../../replies/history.js';
-import { historyNamed } from '../lookup.js';
+import { historyNamed } from '../common/lookup.js';
 import { cellFields, sessionOrRunParameter } from '../schemas.js';
 import { defineTool, type Fields } from '../tool.js';
 

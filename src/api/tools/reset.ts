@@ -4,7 +4,7 @@ import { fail } from '../../replies/errors/index.js';
 import { warningOf } from '../../replies/notices.js';
 import { controlAnswer } from '../../replies/text.js';
 import { within } from '../../util/time.js';
-import { sessionNamed } from '../lookup.js';
+import { sessionNamed } from '../common/lookup.js';
 import { controlFields, sessionParameter } from '../schemas.js';
 import { defineTool } from '../tool.js';
 

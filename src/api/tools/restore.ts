@@ -5,11 +5,11 @@ import { controlAnswer } from '../../replies/text.js';
 import { targetOf } from '../../sessions/checkpoints/targets.js';
 import type { Session } from '../../sessions/session.js';
 import type { Call } from '../call.js';
-import { instrumentedSession } from '../lookup.js';
-import { sessionName } from '../requests.js';
+import { instrumentedSession } from '../common/lookup.js';
+import { sessionName } from '../common/validation.js';
 import { checkpointFields, sessionParameter, waitParameter, type CheckpointResult } from '../schemas.js';
 import { defineTool } from '../tool.js';
-import { awaitTurn } from '../turns.js';
+import { awaitTurn } from '../common/turns.js';
 
 export default defineTool({
   name: 'restore',

@@ -20,10 +20,10 @@ import type { Run, Runner } from '../../runs/run.js';
 import { workingFolder } from '../../sessions/binding.js';
 import type { EnvRecord } from '../../store/records.js';
 import { count, duration } from '../../util/format.js';
-import { interruptOnCancel, specOf } from '../admission.js';
+import { interruptOnCancel, specOf } from '../common/admission.js';
 import type { Call } from '../call.js';
-import { followRun } from '../follow.js';
-import { sessionName } from '../requests.js';
+import { followRun } from '../common/follow.js';
+import { sessionName } from '../common/validation.js';
 import { runFields, waitParameter } from '../schemas.js';
 import { defineTool, type Fields } from '../tool.js';
 

@@ -8,11 +8,11 @@ import { cellAnswer } from '../../replies/text.js';
 import { warnings as words } from '../../replies/warnings.js';
 import { isFile, realPath } from '../../util/files.js';
 import { count } from '../../util/format.js';
-import { admit, interruptOnCancel, languageFor, specOf } from '../admission.js';
+import { admit, interruptOnCancel, languageFor, specOf } from '../common/admission.js';
 import type { Call } from '../call.js';
-import { followCells } from '../follow.js';
-import { rootFor } from '../paths.js';
-import { sessionName } from '../requests.js';
+import { followCells } from '../common/follow.js';
+import { rootFor } from '../common/path-root.js';
+import { sessionName } from '../common/validation.js';
 import { cellFields, newSessionParameter, waitParameter, type CellResult } from '../schemas.js';
 import { defineTool, type Fields } from '../tool.js';
 

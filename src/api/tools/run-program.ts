@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { runAnswer } from '../../replies/text.js';
-import { anyObject, programParameters, RUNS_CODE, startProgram } from '../programs.js';
+import { anyObject, programParameters, RUNS_CODE, startProgram } from '../common/programs.js';
 import { runFields } from '../schemas.js';
 import { defineTool } from '../tool.js';
 

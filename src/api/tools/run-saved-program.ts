@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { fail, problems } from '../../replies/errors/index.js';
 import { runAnswer } from '../../replies/text.js';
-import { programParameters, programsOf, RUNS_CODE, startProgram } from '../programs.js';
+import { programParameters, programsOf, RUNS_CODE, startProgram } from '../common/programs.js';
 import { runFields } from '../schemas.js';
 import { defineTool } from '../tool.js';
 

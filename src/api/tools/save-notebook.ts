@@ -12,8 +12,8 @@ import { holdFolder } from '../../sandbox/paths.js';
 import { cellsBetween } from '../../sessions/state.js';
 import { count } from '../../util/format.js';
 import type { Call } from '../call.js';
-import { sessionNamed } from '../lookup.js';
-import { rootFor } from '../paths.js';
+import { sessionNamed } from '../common/lookup.js';
+import { rootFor } from '../common/path-root.js';
 import { controlFields, sessionParameter, warning } from '../schemas.js';
 import { defineTool, type Fields } from '../tool.js';
 

@@ -4,9 +4,9 @@ import { functionText } from '../../replies/listings.js';
 import { warnings } from '../../replies/warnings.js';
 import { serverNames } from '../../runs/programs/servers.js';
 import { Upstream } from '../../runs/programs/upstream.js';
-import { anyObject } from '../programs.js';
+import { anyObject } from '../common/programs.js';
 import { warning } from '../schemas.js';
-import { fitting, matching } from '../search.js';
+import { fitting, matching } from '../common/lists.js';
 import { defineTool } from '../tool.js';
 
 export default defineTool({

@@ -3,7 +3,7 @@ import { shutdownResult } from '../../replies/control.js';
 import { newsInWords } from '../../replies/notices.js';
 import { controlAnswer } from '../../replies/text.js';
 import { within } from '../../util/time.js';
-import { sessionName } from '../requests.js';
+import { sessionName } from '../common/validation.js';
 import { controlFields, sessionParameter } from '../schemas.js';
 import { defineTool } from '../tool.js';
 

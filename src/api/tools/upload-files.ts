@@ -4,8 +4,8 @@ import { putFile } from '../../files/drafts.js';
 import { folderOf } from '../../files/open.js';
 import { fail, problems } from '../../replies/errors/index.js';
 import { quoted, size } from '../../util/format.js';
-import { runNamed, sessionForFiles } from '../lookup.js';
-import { sessionName } from '../requests.js';
+import { runNamed, sessionForFiles } from '../common/lookup.js';
+import { sessionName } from '../common/validation.js';
 import { controlFields } from '../schemas.js';
 import { defineTool, type Fields } from '../tool.js';
 

@@ -4,8 +4,8 @@ import type { Reply } from '../../replies/pictures.js';
 import { cellAnswer, runAnswer } from '../../replies/text.js';
 import { batchEnd } from '../../sessions/state.js';
 import type { Call } from '../call.js';
-import { followCells, followRun } from '../follow.js';
-import { runNamed, sessionNamed } from '../lookup.js';
+import { followCells, followRun } from '../common/follow.js';
+import { runNamed, sessionNamed } from '../common/lookup.js';
 import { cellFields, runFields, sessionOrRunParameter, waitParameter, type CellResult } from '../schemas.js';
 import { defineTool, type Fields } from '../tool.js';
 

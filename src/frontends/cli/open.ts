@@ -2,7 +2,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { variable, type Machine } from '../../config/platform.js';
-import { sessionName } from '../../api/requests.js';
+import { sessionName } from '../../api/common/validation.js';
 import { Client } from './client.js';
 import type { Command } from './command.js';
 import { connectTo } from './sessions.js';

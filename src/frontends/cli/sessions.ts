@@ -5,7 +5,7 @@ import { variable } from '../../config/platform.js';
 import { envVarOf } from '../../config/settings.js';
 import { count, size } from '../../util/format.js';
 import type { ToolResult } from '../../api/tools/index.js';
-import { sessionName } from '../../api/requests.js';
+import { sessionName } from '../../api/common/validation.js';
 import type { ControlResult } from '../../api/schemas.js';
 import type { Overview } from '../../api/operations/overview.js';
 import { Client } from './client.js';

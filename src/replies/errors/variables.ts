@@ -15,10 +15,10 @@ function wantedInWords(wanted: Wanted | undefined): string {
 }
 
 export const variables = {
-  noHelpers: (feature: string) =>
+  notInstrumented: (feature: string) =>
     problem(
       'unsupported_kernel',
-      `${feature} needs a kernel that kernelmux set up, and this one is a person's or has a launcher of its own.`,
+      `${feature} needs a kernel that kernelmux set up, and this one is a person's, has a launcher of its own or runs as a plain Jupyter kernel.`,
       'Use execute, e.g. with %whos or pickle.',
     ),
   unknownVariable: (name: string, cause: string, known: readonly string[]) =>

@@ -13,7 +13,7 @@ export interface FunctionInfo {
   output_schema?: Record<string, unknown>;
 }
 
-const MOST_ERROR_CHARS = 2000;
+const MAX_ERROR_CHARS = 2000;
 
 export function mcpClient(): typeof McpClient {
   return createRequire(packageFile('dist', 'app.js'))('./upstream.js') as typeof McpClient;
@@ -47,7 +47,7 @@ export class Upstream {
       connection.call(tool, args, signal),
     );
     const texts = content.flatMap((block) => (block.type === 'text' ? block.text : []));
-    if (isError) fail(problems.upstream(fullName, texts.join('\n').slice(0, MOST_ERROR_CHARS)));
+    if (isError) fail(problems.upstream(fullName, texts.join('\n').slice(0, MAX_ERROR_CHARS)));
     return structuredContent ?? (texts.length === content.length ? texts.join('\n') : content);
   }
 
@@ -80,7 +80,7 @@ export class Upstream {
       const said = secrets
         .filter(Boolean)
         .reduce((text, secret) => text.replaceAll(secret, '…'), messageOf(error));
-      fail(problems.upstream(name, said.slice(0, MOST_ERROR_CHARS)));
+      fail(problems.upstream(name, said.slice(0, MAX_ERROR_CHARS)));
     }
   }
 }

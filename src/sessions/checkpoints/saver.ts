@@ -53,20 +53,20 @@ export class Saver {
 
   schedule(): void {
     clearTimeout(this.timer);
-    const { care, helpers } = this.store.state.kernel ?? {};
-    if (!helpers || !care?.checkpoints) return;
-    const delay = Math.max(care.checkpointIdleS * 1000, this.budget.delayMs(this.store.header.id));
+    const { policy, instrumented } = this.store.state.kernel ?? {};
+    if (!instrumented || !policy?.checkpoints) return;
+    const delay = Math.max(policy.checkpointIdleS * 1000, this.budget.delayMs(this.store.header.id));
     this.timer = setTimeout(() => void this.saveIfResting(), delay).unref();
   }
 
   /** Saves the present state, if automatic checkpoints are on and none holds it yet. */
   ensure(kernel: Kernel, pinned?: string): Promise<Saved | RequestFailure | undefined> {
-    const { timeline, kernel: { care } = {} } = this.store.state;
+    const { timeline, kernel: { policy } = {} } = this.store.state;
     const save = this.prepare(kernel, { pinned });
     return this.saves.add(async () => {
       const standing = checkpointAt(this.store.state.timeline, timeline.now);
       const isDue = timeline.now !== EMPTY && (!standing || standing.restless);
-      return isDue && kernel.instrumented && care?.checkpoints ? save() : undefined;
+      return isDue && kernel.instrumented && policy?.checkpoints ? save() : undefined;
     });
   }
 
@@ -100,7 +100,7 @@ export class Saver {
     { label, whole, toHibernate, pinned }: SaveOptions,
   ): () => Promise<Saved | RequestFailure> {
     const { store } = this;
-    const { timeline, kernel: { care, cells } = {} } = store.state;
+    const { timeline, kernel: { policy, cells } = {} } = store.state;
     const after = timeline.now;
     return async () => {
       const id = randomBytes(6).toString('hex');
@@ -111,9 +111,9 @@ export class Saver {
         id,
         folder: checkpointFolder(store),
         last_cell: cells?.[1] ?? 0,
-        fork: care?.fork,
-        cap: care?.maxCheckpointBytes,
-        max_unforked_bytes: whole ? undefined : care?.maxUnforkedBytes,
+        fork: policy?.fork,
+        cap: policy?.maxCheckpointBytes,
+        max_unforked_bytes: whole ? undefined : policy?.maxUnforkedBytes,
         to_hibernate: toHibernate,
         labelled: ids((each) => each.label !== undefined),
         pinned: pinned === undefined ? [] : [pinned],

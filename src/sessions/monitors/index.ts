@@ -42,15 +42,15 @@ export class Monitors {
   private open(kernel: Kernel): NonNullable<Monitors['active']> {
     const { session, kernels } = this;
     const { header, state } = this.store;
-    const care = state.kernel?.care;
-    const after = { hibernateS: care?.hibernateS || Infinity, stopS: header.idleS };
+    const policy = state.kernel?.policy;
+    const after = { hibernateS: policy?.hibernateS || Infinity, stopS: header.idleS };
     const idle = kernel.info.remote?.joined ? undefined : new IdleMonitor(session, after);
     if (header.env.remote) return { idle };
     const memory =
-      care &&
+      policy &&
       new MemoryMonitor(
         kernel,
-        care,
+        policy,
         () => session.activity(),
         (cause) => kernels.kill(cause),
       );

@@ -1,7 +1,7 @@
 /** Checks and tidies what a caller sends, before anything is created. */
-import { fail, problems } from '../replies/errors/index.js';
-import { MAX_NAME_CHARS, type Limits } from '../config/settings.js';
-import { count } from '../util/format.js';
+import { fail, problems } from '../../replies/errors/index.js';
+import { MAX_NAME_CHARS, type Limits } from '../../config/settings.js';
+import { count } from '../../util/format.js';
 
 const NAME = new RegExp(`^[\\p{L}\\p{M}\\p{N} ._-]{1,${MAX_NAME_CHARS}}$`, 'u');
 const OPENING_FENCE = /^(`{3,}|~{3,})[ \t]*\{?([\w+-]*)[^\n`]*\n/;

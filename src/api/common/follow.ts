@@ -1,19 +1,19 @@
 /** Waits for cells or snippets on a caller's behalf, and makes the reply. */
-import { WAIT_S } from '../config/settings.js';
-import { CHARS_PER_EARLIER_CELL, cellReply } from '../replies/cell.js';
-import { fail } from '../replies/errors/index.js';
-import { durationOf } from '../replies/outcomes.js';
-import type { Reply } from '../replies/pictures.js';
-import { streamProgress } from '../replies/progress.js';
-import { runReply } from '../replies/run.js';
-import { warnings as words } from '../replies/warnings.js';
-import type { Run } from '../runs/run.js';
-import type { Session } from '../sessions/session.js';
-import { cellsBetween, nextInBatch, type Cell } from '../sessions/state.js';
-import type { History } from '../sessions/store.js';
+import { WAIT_S } from '../../config/settings.js';
+import { CHARS_PER_EARLIER_CELL, cellReply } from '../../replies/cell.js';
+import { fail } from '../../replies/errors/index.js';
+import { durationOf } from '../../replies/outcomes.js';
+import type { Reply } from '../../replies/pictures.js';
+import { streamProgress } from '../../replies/progress.js';
+import { runReply } from '../../replies/run.js';
+import { warnings as words } from '../../replies/warnings.js';
+import type { Run } from '../../runs/run.js';
+import type { Session } from '../../sessions/session.js';
+import { cellsBetween, nextInBatch, type Cell } from '../../sessions/state.js';
+import type { History } from '../../sessions/store.js';
 import type { Warning } from './admission.js';
-import type { Call } from './call.js';
-import type { CellResult, RunResult } from './schemas.js';
+import type { Call } from '../call.js';
+import type { CellResult, RunResult } from '../schemas.js';
 
 export interface Following {
   first: number;

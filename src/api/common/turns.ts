@@ -1,15 +1,15 @@
 /** Waits for a checkpoint or a restore, which takes its turn among a session's cells. */
-import { WAIT_S } from '../config/settings.js';
-import { restoredResult, savedResult, unfinishedResult } from '../replies/checkpoints.js';
-import { fail, problemOf, problems } from '../replies/errors/index.js';
-import { sentences } from '../replies/errors/phrases.js';
-import { warningOf } from '../replies/notices.js';
-import type { Notice, Restored, Saved } from '../sessions/events.js';
-import type { Session } from '../sessions/session.js';
-import type { Turn } from '../sessions/turn.js';
-import { within } from '../util/time.js';
-import type { Call } from './call.js';
-import type { CheckpointResult } from './schemas.js';
+import { WAIT_S } from '../../config/settings.js';
+import { restoredResult, savedResult, unfinishedResult } from '../../replies/checkpoints.js';
+import { fail, problemOf, problems } from '../../replies/errors/index.js';
+import { sentences } from '../../replies/errors/phrases.js';
+import { warningOf } from '../../replies/notices.js';
+import type { Notice, Restored, Saved } from '../../sessions/events.js';
+import type { Session } from '../../sessions/session.js';
+import type { Turn } from '../../sessions/turn.js';
+import { within } from '../../util/time.js';
+import type { Call } from '../call.js';
+import type { CheckpointResult } from '../schemas.js';
 
 type Operation = 'checkpoint' | 'restore';
 

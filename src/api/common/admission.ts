@@ -1,16 +1,16 @@
 /** What comes before a cell is queued: its spec, its session, and the limits. Nothing here waits, so calls queue in order. */
-import type { Caller } from '../config/caller.js';
-import { DEFAULT_ENV, languageOf, resolveEnv } from '../envs/resolve.js';
-import { fail, problems } from '../replies/errors/index.js';
-import { warnings } from '../replies/warnings.js';
-import { bindingFor, mismatchOf, type BindingRequest } from '../sessions/binding.js';
-import { summaryOf } from '../sessions/checkpoints/summary.js';
-import type { Session } from '../sessions/session.js';
-import { nextNumber } from '../sessions/state.js';
-import type { CellSpec } from '../store/records.js';
-import { count } from '../util/format.js';
-import type { Call } from './call.js';
-import { checkCode, checkInputs, tidyCode } from './requests.js';
+import type { Caller } from '../../config/caller.js';
+import { DEFAULT_ENV, languageOf, resolveEnv } from '../../envs/resolve.js';
+import { fail, problems } from '../../replies/errors/index.js';
+import { warnings } from '../../replies/warnings.js';
+import { bindingFor, mismatchOf, type BindingRequest } from '../../sessions/binding.js';
+import { summaryOf } from '../../sessions/checkpoints/summary.js';
+import type { Session } from '../../sessions/session.js';
+import { nextNumber } from '../../sessions/state.js';
+import type { CellSpec } from '../../store/records.js';
+import { count } from '../../util/format.js';
+import type { Call } from '../call.js';
+import { checkCode, checkInputs, tidyCode } from './validation.js';
 
 /** With a full disk, cells still run until this much history waits in memory. */
 const MAX_UNWRITTEN_BYTES = 64_000_000;

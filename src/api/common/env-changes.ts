@@ -1,16 +1,16 @@
 /** What `create_env` and `install_packages` share. Their work outlasts a call, and the same call joins it again. */
 import * as z from 'zod';
-import { isRestricted, type Caller } from '../config/caller.js';
-import { WAIT_S } from '../config/settings.js';
-import type { Report } from '../envs/installers.js';
-import { isExposed } from '../envs/trust.js';
-import { fail, problems } from '../replies/errors/index.js';
-import { throttled } from '../replies/progress.js';
-import { some } from '../util/format.js';
-import { within } from '../util/time.js';
-import type { Call, EnvChange } from './call.js';
-import { controlFields, hint, warning } from './schemas.js';
-import type { Fields } from './tool.js';
+import { isRestricted, type Caller } from '../../config/caller.js';
+import { WAIT_S } from '../../config/settings.js';
+import type { Report } from '../../envs/installers.js';
+import { isExposed } from '../../envs/trust.js';
+import { fail, problems } from '../../replies/errors/index.js';
+import { throttled } from '../../replies/progress.js';
+import { some } from '../../util/format.js';
+import { within } from '../../util/time.js';
+import type { Call, EnvChange } from '../call.js';
+import { controlFields, hint, warning } from '../schemas.js';
+import type { Fields } from '../tool.js';
 
 const MAX_LISTED = 60;
 const MAX_PACKAGES = 200;

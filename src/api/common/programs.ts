@@ -1,23 +1,23 @@
 /** What the tools for programs share: their parameters, and running one. */
 import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
-import { confinedCaller, strictConfinement } from '../config/confinement.js';
-import { KEY_KEEP_S } from '../config/settings.js';
-import { DEFAULT_ENV, MANAGED, resolveEnv } from '../envs/resolve.js';
-import { requireSandbox } from '../envs/tools.js';
-import { fail, messageOf, problems } from '../replies/errors/index.js';
-import type { Reply } from '../replies/pictures.js';
-import { warnings } from '../replies/warnings.js';
-import { runProgram } from '../runs/programs/harness.js';
-import { mcpClient } from '../runs/programs/upstream.js';
-import { Programs, type SavedProgram } from '../store/programs.js';
-import { duration } from '../util/format.js';
-import { log } from '../util/log.js';
+import { confinedCaller, strictConfinement } from '../../config/confinement.js';
+import { KEY_KEEP_S } from '../../config/settings.js';
+import { DEFAULT_ENV, MANAGED, resolveEnv } from '../../envs/resolve.js';
+import { requireSandbox } from '../../envs/tools.js';
+import { fail, messageOf, problems } from '../../replies/errors/index.js';
+import type { Reply } from '../../replies/pictures.js';
+import { warnings } from '../../replies/warnings.js';
+import { runProgram } from '../../runs/programs/harness.js';
+import { mcpClient } from '../../runs/programs/upstream.js';
+import { Programs, type SavedProgram } from '../../store/programs.js';
+import { duration } from '../../util/format.js';
+import { log } from '../../util/log.js';
 import { interruptOnCancel, specOf } from './admission.js';
-import type { Call } from './call.js';
+import type { Call } from '../call.js';
 import { followRun } from './follow.js';
-import { waitParameter, type RunResult } from './schemas.js';
-import type { Fields } from './tool.js';
+import { waitParameter, type RunResult } from '../schemas.js';
+import type { Fields } from '../tool.js';
 
 export const anyObject = z.record(z.string(), z.unknown());
 

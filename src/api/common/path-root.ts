@@ -1,6 +1,6 @@
-import { isRestricted, type Caller } from '../config/caller.js';
-import type { Header } from '../store/records.js';
-import { isInside } from '../util/files.js';
+import { isRestricted, type Caller } from '../../config/caller.js';
+import type { Header } from '../../store/records.js';
+import { isInside } from '../../util/files.js';
 
 /** The folder that a caller's paths must stay in, if there is one. */
 export function rootFor(caller: Caller, header: Header | undefined, file: string): string | undefined {

@@ -1,14 +1,14 @@
 /** From the name or id in a call to its session or run. */
-import { sessionIdOf } from '../files/ids.js';
-import type { Run } from '../runs/run.js';
-import { RUN_ID } from '../runs/runs.js';
-import { fail, problems } from '../replies/errors/index.js';
-import { bindingFor } from '../sessions/binding.js';
-import type { Session } from '../sessions/session.js';
-import type { History } from '../sessions/store.js';
-import type { Header } from '../store/records.js';
-import type { Call } from './call.js';
-import { sessionName } from './requests.js';
+import { sessionIdOf } from '../../files/ids.js';
+import type { Run } from '../../runs/run.js';
+import { RUN_ID } from '../../runs/runs.js';
+import { fail, problems } from '../../replies/errors/index.js';
+import { bindingFor } from '../../sessions/binding.js';
+import type { Session } from '../../sessions/session.js';
+import type { History } from '../../sessions/store.js';
+import type { Header } from '../../store/records.js';
+import type { Call } from '../call.js';
+import { sessionName } from './validation.js';
 
 /** From its first use of a session on, a connection is told what others do there. */
 export function sessionNamed({ sessions, caller }: Call, name: string): Session {
@@ -22,8 +22,8 @@ export function instrumentedSession(call: Call, name: string, feature: string): 
   const session = sessionNamed(call, name);
   const { language = 'python', state, header } = session.history;
   if (language !== 'python') fail(problems.pythonOnly(feature, language, 'Use execute.'));
-  if (state.kernel ? !state.kernel.helpers : header.env.program !== undefined)
-    fail(problems.noHelpers(feature));
+  if (state.kernel ? !state.kernel.instrumented : header.env.program !== undefined)
+    fail(problems.notInstrumented(feature));
   return session;
 }
 
