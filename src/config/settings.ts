@@ -25,7 +25,7 @@ export const NUMBERS = {
     min: 100_000,
     help: 'Most output of one cell that is kept on disk',
   },
-  maxKernels: { initial: 64, min: 1, help: 'Most kernels running at once' },
+  maxKernels: { initial: 64, min: 1, help: "Most kernels and runs' snippets running at once" },
   maxQueuedCells: { initial: 100, min: 0, help: 'Most cells waiting in one session' },
   startTimeoutS: {
     initial: 120,

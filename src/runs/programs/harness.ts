@@ -71,7 +71,8 @@ export async function runProgram(
   try {
     return await runPython(kernels, snippet, {
       before: async (kernel) => {
-        if ('failure' in (await kernel.request('program_begin', {}))) fail(problems.notInstrumented('A program'));
+        if ('failure' in (await kernel.request('program_begin', {})))
+          fail(problems.notInstrumented('A program'));
         void calls.serve(kernel);
       },
       after: async (kernel, ending) => {
