@@ -1,4 +1,5 @@
 /** Builds the object that `connect` returns: a method for each tool, and `close`. */
+import { setMaxListeners } from 'node:events';
 import { packageFile } from '../config/installation.js';
 import type { RequestOptions } from '../relay/client.js';
 import {
@@ -9,7 +10,7 @@ import {
   problems,
 } from '../replies/errors/index.js';
 import { readJson } from '../util/files.js';
-import { abortable } from '../util/time.js';
+import { abortable, eitherOf } from '../util/time.js';
 import { isRecord, listOf, recordOf, stringOf } from '../util/values.js';
 import type { ConnectOptions } from './derived.js';
 import { KernelmuxError } from './error.js';
@@ -27,12 +28,14 @@ export async function connect(options: ConnectOptions = {}): Promise<Kernelmux> 
   });
   let closing: Promise<void> | undefined;
   const close = (): Promise<void> => (closing ??= server.close());
+  const follow = signalFollower();
   const methodFor =
     (tool: string) =>
     async (input: unknown = {}, callOptions: CallOptions = {}): Promise<object> => {
       try {
         if (closing) fail(problems.connectionClosed());
-        return await call(server, tool, input, callOptions);
+        const { signal, onOutput } = requestOptions(callOptions);
+        return await call(server, tool, copyInput(input), { signal: signal && follow(signal), onOutput });
       } catch (error) {
         // A signal's reason and an error thrown by `onOutput` are the caller's own, and pass unchanged.
         throw error instanceof InternalError ? new KernelmuxError(error.problem) : error;
@@ -58,8 +61,18 @@ function camelCase(name: string): string {
   return name.replace(/_(.)/g, (_, letter: string) => letter.toUpperCase());
 }
 
-async function call(server: Server, tool: string, input: unknown, options: CallOptions): Promise<object> {
-  const [args, request] = [copyInput(input), requestOptions(options)];
+/** Calls listen on a copy of the caller's signal, since Node prints a warning at the eleventh listener. */
+function signalFollower(): (signal: AbortSignal) => AbortSignal {
+  const copies = new WeakMap<AbortSignal, AbortSignal>();
+  return (signal) => {
+    const copy = copies.get(signal) ?? eitherOf(signal);
+    setMaxListeners(0, copy);
+    copies.set(signal, copy);
+    return copy;
+  };
+}
+
+async function call(server: Server, tool: string, args: object, request: RequestOptions): Promise<object> {
   const connecting = server.client().catch((error: unknown) => fail(problemOf(error)));
   const client = await abortable(connecting, request.signal);
   const { structuredContent: result, content } = await client.callTool<object>(tool, args, request);

@@ -87,6 +87,8 @@ describe.each([
       const { connect } = await import('kernelmux');
       const mux = await connect({ ephemeral: ${ephemeral} });
       assert.equal((await mux.execute({ session: 'a', code: 'print(1)' })).status, 'ok');
+      const { signal } = new AbortController();
+      await Promise.all(Array.from({ length: 20 }, () => mux.listSessions({}, { signal })));
       await mux.close();
       assert.deepEqual(state(), before);`,
     );
