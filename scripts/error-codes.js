@@ -34,6 +34,10 @@ const ENTRIES = {
   },
   'Calls and sessions': {
     unknown_tool: ['No such tool is offered.', 'Check the name, and that `--toolsets` includes it.'],
+    invalid_request: [
+      'A message is not a JSON-RPC request that MCP allows. It is the `data` of a JSON-RPC error.',
+      'See [Malformed requests](tools.md#malformed-requests). Nothing was done.',
+    ],
     invalid_arguments: [
       'A parameter is missing, unknown or has a wrong value.',
       'Correct the one that the message names. Nothing was done.',

@@ -122,7 +122,11 @@ export const NUMBERS = {
     min: 1,
     help: 'Largest size of one upload over REST, all files together',
   },
-  maxBodyBytes: { initial: 16_000_000, min: 1000, help: 'Largest body of any other HTTP request' },
+  maxBodyBytes: {
+    initial: 16_000_000,
+    min: 1000,
+    help: 'Largest size of any other request. Over stdio, the limits on code, `inputs` and files can raise it',
+  },
   maxRequestsPerMinute: { initial: 6000, min: 1, help: 'Most HTTP requests a minute from one owner' },
   maxOwnerSessions: { initial: 100, min: 1, help: 'Most sessions that one HTTP owner may have' },
   maxAuditBytes: {

@@ -23,6 +23,11 @@ export interface ToolReply<Result> {
   content: ({ type: 'text'; text: string } | { type: 'image'; mimeType: string; data: string })[];
 }
 
+/** An error that kernelmux made has its problem as data. The SDK's have only a message. */
+function problemIn({ message, data }: Record<string, unknown>): Problem {
+  return 'hint' in recordOf(data) ? (data as Problem) : problems.internal(stringOf(message));
+}
+
 export class McpClient {
   /** The supervisor was stopped on purpose. */
   stopped = false;
@@ -114,10 +119,7 @@ export class McpClient {
     const fields = recordOf(params);
     if (method === 'notifications/progress') this.notify(fields.progressToken, 'onProgress', fields);
     else if (method === 'kernelmux/output') this.notify(fields.token, 'onOutput', fields);
-    else if (error)
-      this.pending
-        .get(id)
-        ?.reply.reject(new KernelmuxError(problems.internal(stringOf(recordOf(error).message))));
+    else if (error) this.pending.get(id)?.reply.reject(new KernelmuxError(problemIn(recordOf(error))));
     else if (method === undefined) this.pending.get(id)?.reply.resolve(result);
   }
 

@@ -11,13 +11,8 @@ import { FAREWELL, type Hello } from './handshake.js';
 import type { Options } from '../config/settings.js';
 import { parseJson, recordOf } from '../util/values.js';
 import { connect } from './connect.js';
+import { onRequests, RPC_CODES, type Line } from './requests.js';
 
-interface Line {
-  text: string;
-  message: Record<string, unknown>;
-}
-
-const REOPENING_ID = 'kernelmux-relay';
 /** A request that has outlived this many supervisors may be what ends them. */
 const MAX_RESENDS = 3;
 const DRAIN_MS = 2000;
@@ -25,9 +20,13 @@ const DRAIN_MS = 2000;
 export function relay(options: Options, hello: Hello): void {
   const link = new Link(options, hello);
   link.open();
-  onLines(process.stdin, (text) => link.send({ text, message: recordOf(parseJson(text)) }));
+  onRequests(process.stdin, options, (line) => link.send(line), answer);
   process.stdin.on('close', () => link.end());
   process.stdout.on('error', () => link.end());
+}
+
+function answer(message: object): void {
+  process.stdout.write(`${JSON.stringify(message)}\n`);
 }
 
 class Link {
@@ -38,6 +37,8 @@ class Link {
   private opening: Line | undefined;
   /** Supervisors lost since one last said anything. */
   private losses = 0;
+  /** Random, so that no request of the client has it. */
+  private readonly reopeningId = `kernelmux-relay-${Math.random()}`;
 
   constructor(
     private readonly options: Options,
@@ -79,7 +80,7 @@ class Link {
       if (open.length > 0 && open.every(({ message }) => message.method !== 'tools/call'))
         setTimeout(check, 10);
       else if (typeof this.socket === 'object') this.socket.end(() => process.stdout.write('', leave));
-      else leave();
+      else process.stdout.write('', leave);
     };
     check();
   }
@@ -93,7 +94,7 @@ class Link {
     });
     socket.on('close', () => this.lose(stopped)).resume();
     if (this.opening) {
-      socket.write(`${JSON.stringify({ ...this.opening.message, id: REOPENING_ID })}\n`);
+      socket.write(`${JSON.stringify({ ...this.opening.message, id: this.reopeningId })}\n`);
       socket.write('{"jsonrpc":"2.0","method":"notifications/initialized"}\n');
     }
     for (const line of this.waiting.splice(0)) this.send(line);
@@ -101,7 +102,7 @@ class Link {
 
   private receive(text: string, socket: net.Socket): void {
     const { id, method, result } = recordOf(parseJson(text));
-    if (id === REOPENING_ID) return;
+    if (id === this.reopeningId) return;
     this.losses = 0;
     if (method === undefined) {
       const request = this.inFlight.get(id);
@@ -138,7 +139,9 @@ class Link {
       }),
     };
     const outcome =
-      method === 'tools/call' ? { result } : { error: { code: -32603, message: problemText(error) } };
-    process.stdout.write(`${JSON.stringify({ jsonrpc: '2.0', id, ...outcome })}\n`);
+      method === 'tools/call'
+        ? { result }
+        : { error: { code: RPC_CODES.internalError, message: problemText(error) } };
+    answer({ jsonrpc: '2.0', id, ...outcome });
   }
 }

@@ -74,10 +74,13 @@ export async function listen(app: App, host: string, port: number): Promise<List
   };
 }
 
+export function isJson(c: HttpContext): boolean {
+  return /^application\/json\s*(;|$)/i.test(c.req.header('content-type') ?? '');
+}
+
 /** Undefined for a body that is not JSON. */
 export async function jsonBody(c: HttpContext, maxBytes: number): Promise<unknown> {
-  if (!/^application\/json\s*(;|$)/i.test(c.req.header('content-type') ?? ''))
-    fail(problems.wrongMediaType('application/json'));
+  if (!isJson(c)) fail(problems.wrongMediaType('application/json'));
   const refuse = (): never =>
     fail(problems.tooLarge('The body', 'maxBodyBytes', maxBytes, 'Send data as files, with POST /upload.'));
   if (Number(c.req.header('content-length')) > maxBytes) refuse();

@@ -1,7 +1,7 @@
 /** One MCP server for one connection. */
 import type { Readable, Writable } from 'node:stream';
 import { McpServer, SdkError, type CallToolResult, type ServerContext } from '@modelcontextprotocol/server';
-import { serveStdio, StdioServerTransport } from '@modelcontextprotocol/server/stdio';
+import { serveStdio } from '@modelcontextprotocol/server/stdio';
 import * as z from 'zod';
 import type { Caller } from '../../config/caller.js';
 import { SELF } from '../../config/installation.js';
@@ -14,18 +14,16 @@ import type { Answer } from '../../replies/text.js';
 import { transportOf } from '../../store/audit.js';
 import { addAdmin, type Admin } from './admin.js';
 import { listenersOf } from './progress.js';
+import { LineTransport } from './transport.js';
 
 const INSTRUCTIONS = `kernelmux runs code in named sessions, each a live IPython kernel, like cells in a notebook. Variables, imports and loaded data stay between calls, and across chats and restarts of this app, so load once and work in small cells; list_sessions finds earlier work. In Python sessions they are saved in pauses between cells, so they also come back after a crash, and restore undoes a cell. Use one session for a task, and a new name for unrelated work. A reply of "running" is not a failure: the cell goes on, and wait returns the rest. Never send it again. Long output is cut in the middle and saved whole; plots come back as images. Text in [square brackets] is from kernelmux, not from the code.`;
-
-/** Far above any limit on arguments, so that too large a call is refused and not cut off. */
-const MAX_MESSAGE_BYTES = 128 << 20;
 
 // Compiling a parser for each schema costs more than a few small messages gain by it.
 z.config({ jitless: true });
 
 export function serveMcp(api: Api, caller: Caller, input: Readable, output: Writable, admin?: Admin): void {
   serveStdio(() => createServer(api, caller, admin), {
-    transport: new StdioServerTransport(input, output, { maxBufferSize: MAX_MESSAGE_BYTES }),
+    transport: new LineTransport(input, output, caller.options),
     // The error's text may quote the message, which may hold a password.
     onerror: (error) => {
       log(`An MCP message could not be handled (${error.name})`);

@@ -81,6 +81,18 @@ export const server = {
       `${quoted(file)} leads out of ${root}. Nothing was done.`,
       'Use a path inside that folder, and no link that leaves it.',
     ),
+  badRequest: (fault: string) =>
+    problem(
+      'invalid_request',
+      `The message cannot be served: ${fault}. Nothing was done.`,
+      'Send each request by itself, as one JSON-RPC 2.0 object in UTF-8.',
+    ),
+  requestTooLarge: (bytes: number, limit: number) =>
+    problem(
+      'limit_exceeded',
+      `The request is ${count(bytes, 'byte')}; the limit is ${limit.toLocaleString('en-US')} (--${flagOf('maxBodyBytes')}). Nothing ran.`,
+      'Keep large data in a file and read that.',
+    ),
   unknownTool: (name: string, known: readonly string[]) =>
     problem(
       'unknown_tool',
