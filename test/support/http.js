@@ -52,7 +52,9 @@ export async function serve(world, args = [], program = undefined) {
     args: all,
     ...options
   } = world.command({ args: ['serve', '--port', '0', '--json', ...args], program });
-  served.process = spawn(command, all, { ...options, stdio: ['ignore', 'pipe', 'inherit'] });
+  served.process = spawn(command, all, { ...options, stdio: ['ignore', 'pipe', 'pipe'] });
+  served.stderr = '';
+  served.process.stderr.on('data', (text) => (served.stderr += text)).pipe(process.stderr);
   world.cleanups.push(() => served.process.kill());
   const [line] = await once(readline.createInterface(served.process.stdout), 'line');
   served.url = JSON.parse(line).url;

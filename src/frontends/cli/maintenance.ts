@@ -5,12 +5,14 @@ import { count, size } from '../../util/format.js';
 import { pruneSessions } from '../../store/prune.js';
 import { Client } from './client.js';
 import { wholeNumber, type Command } from './command.js';
+import { noteStop } from './serve-loop.js';
 import { hasKernels } from '../../store/layout.js';
 
 export const stop: Command = {
   usage: '',
   help: 'End the supervisor and every kernel. Sessions keep their history',
   run: async (context) => {
+    noteStop(context.options.home);
     // Kernels that outlived their supervisor need a new one to end them.
     const client =
       (await Client.openIfRunning(context)) ??

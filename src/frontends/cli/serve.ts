@@ -1,12 +1,12 @@
 /** The commands of an HTTP server's operator. */
-import { fail, KernelmuxError, problems } from '../../replies/errors/index.js';
+import { fail, problems } from '../../replies/errors/index.js';
 import { stringOf } from '../../util/values.js';
 import { count } from '../../util/format.js';
 import type { ServeSettings } from '../mcp/admin.js';
 import { AuditLog, readAudit } from '../../store/audit.js';
 import { addToken, listTokens, removeToken } from '../../store/tokens.js';
-import { Client } from './client.js';
 import { table, wholeNumber, type Command, type Context, type CommandOutput } from './command.js';
+import { serveUntilStopped } from './serve-loop.js';
 
 const DEFAULT_PORT = 8765;
 const OWNER = /^[a-z\d][a-z\d._@-]{0,63}$/;
@@ -39,23 +39,11 @@ export const serve: Command = {
   run: async (context) => {
     const settings = settingsOf(context);
     if (listTokens(context.options.home).length === 0) fail(problems.noTokens());
-    // The supervisor listens for as long as this connection lasts. If it dies, the next one takes the same port.
-    for (let first = true; ; first = false) {
-      try {
-        const client = await Client.openAsGiven(context);
-        const { url } = await client.request<{ url: string }>('kernelmux/serve', settings);
-        settings.port = Number(new URL(url).port || 80);
-        const words = `Serving ${url}, with MCP at ${url}/mcp. ${settings.sandbox ? 'Sessions are sandboxed.' : 'Anyone with a token has your rights.'}`;
-        if (first)
-          process.stdout.write(
-            `${context.json ? JSON.stringify({ url, sandbox: settings.sandbox }) : words}\n`,
-          );
-        await client.closed();
-        if (client.stopped) return { text: 'kernelmux was stopped.', data: { ok: true } };
-      } catch (error) {
-        if (!(error instanceof KernelmuxError) || error.problem.code !== 'supervisor_restarted') throw error;
-      }
-    }
+    await serveUntilStopped(context, settings, (url) => {
+      const words = `Serving ${url}, with MCP at ${url}/mcp. ${settings.sandbox ? 'Sessions are sandboxed.' : 'Anyone with a token has your rights.'}`;
+      process.stdout.write(`${context.json ? JSON.stringify({ url, sandbox: settings.sandbox }) : words}\n`);
+    });
+    return { text: 'kernelmux was stopped.', data: { ok: true } };
   },
 };
 
