@@ -2,10 +2,11 @@
  * How a client finds the supervisor and greets it. Every version must keep to this: relays and
  * supervisors of different versions meet here.
  */
+import fs from 'node:fs';
 import net from 'node:net';
 import path from 'node:path';
 import type { Problem } from '../replies/errors/index.js';
-import { namesIn, readJson } from '../util/files.js';
+import { namesIn, readJson, realPath } from '../util/files.js';
 import type { Installation } from '../config/installation.js';
 import type { Variables } from '../config/platform.js';
 import { deferred } from '../util/time.js';
@@ -52,7 +53,31 @@ export function newestFile(home: string): string {
 export function currentClaim(home: string): Claim {
   const numbers = namesIn(claimsFolder(home)).map(Number).filter(Number.isInteger);
   const number = Math.max(0, ...numbers);
-  return { ...recordOf(readJson(claimFile(path.join(claimsFolder(home), String(number))))), number };
+  const entry = path.join(claimsFolder(home), String(number));
+  return { ...recordOf(readJson(claimFile(entry)) ?? linkedClaim(home, entry)), number };
+}
+
+/**
+ * On a full disk a claim is a symbolic link with this text, which names no file. File systems keep
+ * a text under 60 bytes in the link itself, so it needs no block.
+ */
+export function claimLinkText(home: string, address: string): string {
+  const relative = path.relative(realPath(home), address);
+  return `${process.pid}:${relative.startsWith('..') ? address : relative}`;
+}
+
+function linkedClaim(home: string, link: string): Omit<Claim, 'number'> | undefined {
+  try {
+    const [, pid, address] = /^(\d+):(.+)$/.exec(fs.readlinkSync(link)) ?? [];
+    return address ? { pid: Number(pid), address: path.resolve(realPath(home), address) } : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Its date is that of the last `kernelmux stop`, for a `serve` that is between two supervisors. */
+export function stopFile(home: string): string {
+  return path.join(claimsFolder(home), 'stopped');
 }
 
 /** Undefined if nobody listens. */

@@ -4,15 +4,22 @@
  * A candidate listens first, then renames a folder with its address to the next number, which
  * only one can do. It may try only when the current claim's socket is dead. So there is no lock
  * to go stale, and a supervisor that was killed is replaced at once.
+ *
+ * On a full disk it first deletes a reserve that was kept for this. If that is gone or not enough,
+ * it makes a link of the next number, which needs no room and which also only one can do.
  */
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import fs from 'node:fs';
 import net from 'node:net';
 import path from 'node:path';
-import { discard, isDirectory, makePrivateFolder, namesIn } from '../util/files.js';
-import { claimFile, claimsFolder, currentClaim, dial } from '../relay/handshake.js';
+import { codeOf, discard, isDirectory, makePrivateFolder, namesIn } from '../util/files.js';
+import { claimFile, claimLinkText, claimsFolder, currentClaim, dial } from '../relay/handshake.js';
 import { socketFolder } from '../store/sockets.js';
+
+const NO_ROOM: readonly string[] = ['ENOSPC', 'EDQUOT', 'EFBIG'];
+/** Several files, since a disk can run out of inodes as well as of blocks. */
+const RESERVE = { files: 4, bytesEach: 16_384 };
 
 export interface Listener {
   server: net.Server;
@@ -31,10 +38,7 @@ export async function claim(
   onConnection: (socket: net.Socket) => void,
 ): Promise<Listener | undefined> {
   const folder = makePrivateFolder(claimsFolder(home));
-  const address = newAddress(process.platform, home);
-  const server = net.createServer(onConnection).listen(address);
-  await once(server, 'listening');
-  if (process.platform !== 'win32') fs.chmodSync(address, 0o600);
+  const { server, address } = await withReserve(home, () => listen(home, onConnection));
 
   for (;;) {
     const current = currentClaim(home);
@@ -47,20 +51,86 @@ export async function claim(
     }
     if (currentClaim(home).number !== current.number) continue;
     if (current.address !== undefined && process.platform !== 'win32') discard(current.address);
-    propose(folder, path.join(folder, String(current.number + 1)), address);
+    const target = path.join(folder, String(current.number + 1));
+    await withReserve(home, () => proposeFolder(target, address)).catch((error: unknown) => {
+      if (!NO_ROOM.includes(codeOf(error)) || process.platform === 'win32') throw error;
+      proposeLink(target, claimLinkText(home, address));
+    });
   }
   const { number } = currentClaim(home);
   for (const name of namesIn(folder)) if (Number(name) < number) discard(path.join(folder, name));
+  keepReserve(home);
   return { server, address };
 }
 
-function propose(folder: string, target: string, address: string): void {
-  const draft = fs.mkdtempSync(path.join(folder, 'draft-'));
+/** Once there is room again, replaces a link by a folder, which every release can read, and makes a new reserve. */
+export function renewClaim(home: string, address: string): void {
+  const { number, address: holder } = currentClaim(home);
+  const entry = (offset: number): string => path.join(claimsFolder(home), String(number + offset));
+  if (holder !== address) return;
+  try {
+    if (!isDirectory(entry(0))) proposeFolder(entry(1), address);
+    keepReserve(home);
+  } catch {
+    // The disk is still full.
+  }
+}
+
+async function listen(home: string, onConnection: (socket: net.Socket) => void): Promise<Listener> {
+  const address = newAddress(process.platform, home);
+  const server = net.createServer(onConnection).listen(address);
+  await once(server, 'listening');
+  if (process.platform !== 'win32') fs.chmodSync(address, 0o600);
+  return { server, address };
+}
+
+function isTaken(target: string): boolean {
+  return fs.lstatSync(target, { throwIfNoEntry: false }) !== undefined;
+}
+
+function proposeFolder(target: string, address: string): void {
+  const draft = fs.mkdtempSync(path.join(path.dirname(target), 'draft-'));
   try {
     fs.writeFileSync(claimFile(draft), JSON.stringify({ address, pid: process.pid }));
     fs.renameSync(draft, target);
   } catch (error) {
     discard(draft);
-    if (!isDirectory(target)) throw error;
+    if (!isTaken(target)) throw error;
+  }
+}
+
+function proposeLink(target: string, text: string): void {
+  try {
+    fs.symlinkSync(text, target);
+  } catch (error) {
+    if (!isTaken(target)) throw error;
+  }
+}
+
+function reserveFolder(home: string): string {
+  return path.join(claimsFolder(home), 'reserve');
+}
+
+async function withReserve<T>(home: string, work: () => T | Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    if (!NO_ROOM.includes(codeOf(error))) throw error;
+    discard(reserveFolder(home));
+    return work();
+  }
+}
+
+/** Makes the reserve if it is gone and the disk has room for all of it. */
+function keepReserve(home: string): void {
+  const folder = reserveFolder(home);
+  if (isDirectory(folder)) return;
+  try {
+    fs.mkdirSync(folder);
+    // Random, so that a file system which compresses gives it blocks.
+    for (let file = 0; file < RESERVE.files; file += 1)
+      fs.writeFileSync(path.join(folder, String(file)), randomBytes(RESERVE.bytesEach));
+  } catch {
+    discard(folder);
   }
 }

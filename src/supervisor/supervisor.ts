@@ -2,8 +2,8 @@
 import fs from 'node:fs';
 import type net from 'node:net';
 import { newConnection, type Caller } from '../config/caller.js';
-import { problemOf } from '../replies/errors/index.js';
-import { SELF } from '../config/installation.js';
+import { messageOf, problemOf } from '../replies/errors/index.js';
+import { SELF, type Installation } from '../config/installation.js';
 import { isNewer } from '../config/versions.js';
 import { firstLine } from '../util/lines.js';
 import { log } from '../util/log.js';
@@ -21,7 +21,7 @@ import { NUMBERS } from '../config/settings.js';
 import { within } from '../util/time.js';
 import type { ServeSettings } from '../frontends/mcp/admin.js';
 import { serveMcp } from '../frontends/mcp/server.js';
-import type { Listener } from './claim.js';
+import { renewClaim, type Listener } from './claim.js';
 import { Page } from './page.js';
 import { becomeServer } from './process.js';
 import { Core } from './core.js';
@@ -71,8 +71,7 @@ export class Supervisor {
     let caller: Caller;
     try {
       const hello = JSON.parse(line) as Hello;
-      if (isNewer(hello.from, SELF)) {
-        fs.writeFileSync(newestFile(this.home), JSON.stringify(hello.from));
+      if (isNewer(hello.from, SELF) && this.nameSuccessor(hello.from)) {
         answer({ yielding: true });
         this.leave(`version ${hello.from.version} takes over`);
         return;
@@ -113,6 +112,17 @@ export class Supervisor {
     this.tick();
   }
 
+  /** False on a full disk. Older relays would then start this version again, so it stays and serves the newer one. */
+  private nameSuccessor(successor: Installation): boolean {
+    try {
+      fs.writeFileSync(newestFile(this.home), JSON.stringify(successor));
+      return true;
+    } catch (error) {
+      log(`Version ${successor.version} cannot take over: ${messageOf(error)}`);
+      return false;
+    }
+  }
+
   private tick(): void {
     if (this.clients.size > 0 || this.core.isAtWork || this.page.isWatched) this.neededAt = Date.now();
     if (Date.now() - this.neededAt >= this.idleMs) this.leave('no client and no kernel');
@@ -122,7 +132,13 @@ export class Supervisor {
     if (process.platform !== 'win32')
       fs.utimes(this.listener.address, new Date(), new Date(), () => undefined); // Against cleaners of /tmp.
     clearTimeout(this.timer);
-    this.timer = setTimeout(() => this.tick(), Math.min(this.idleMs / 4, MAX_TICK_MS));
+    this.timer = setTimeout(
+      () => {
+        renewClaim(this.home, this.listener.address);
+        this.tick();
+      },
+      Math.min(this.idleMs / 4, MAX_TICK_MS),
+    );
   }
 
   /** Ends every kernel, and then itself. Resolves with how many there were. */
