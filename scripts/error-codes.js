@@ -54,10 +54,14 @@ const ENTRIES = {
       'This workspace has no such session or run.',
       'See [My session is gone](#my-session-is-gone).',
     ],
+    session_set_aside: [
+      'The session could not be recovered, or supervisors kept dying while they recovered it.',
+      'Follow the hint. See [Sessions that cannot be recovered](persistence.md#sessions-that-cannot-be-recovered).',
+    ],
     ambiguous_session: ['A command named a session that several workspaces have.', 'Add `--workspace`.'],
     session_exists: ["A restore's `into` names a session that exists.", 'Choose a new name.'],
     session_busy: [
-      'A cell, checkpoint or restore has not ended yet.',
+      'A cell, checkpoint, restore or recovery has not ended yet.',
       'Call `wait` or `interrupt`, then try again.',
     ],
     unknown_cell: ['The session has no cell of that number.', '`read_history` lists them.'],

@@ -10,6 +10,10 @@ export function ephemeral(caller: Caller): void {
   import('./supervisor/ephemeral.js').then(({ serveEphemeral }) => serveEphemeral(caller)).catch(exitWith);
 }
 
+export function replayJournal(args: string[]): void {
+  import('./sessions/trial.js').then(({ runTrial }) => runTrial(args)).catch(exitWith);
+}
+
 export function commandLine(args: string[]): void {
   import('./frontends/cli/index.js').then(({ runCommandLine }) => runCommandLine(args)).catch(exitWith);
 }

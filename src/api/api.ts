@@ -7,6 +7,7 @@ import { log } from '../util/log.js';
 import { recordOf, stringOf } from '../util/values.js';
 import type { Call, Request, Services } from './call.js';
 import { ToolCatalog, type Listing } from './catalog.js';
+import { sessionOpening } from './common/lookup.js';
 import type { Tool } from './tool.js';
 import { TOOLS } from './tools/index.js';
 
@@ -49,7 +50,12 @@ export class Api {
             tools.map((each) => each.name),
           ),
         );
-      const answer = await tool.run({ ...this.services, ...request }, this.catalog.readInput(tool, args));
+      const call = { ...this.services, ...request };
+      const input = this.catalog.readInput(tool, args);
+      // Calls to an open session do not wait here, and the others all wait alike, so each keeps its order.
+      const opening = sessionOpening(call, input);
+      if (opening) await opening;
+      const answer = await tool.run(call, input);
       const { status, run } = recordOf(answer.data);
       subject.session ??= stringOf(run) || undefined;
       audit(name === 'interrupt' ? 'ok' : stringOf(status) || 'ok');

@@ -245,6 +245,8 @@ export const MAX_TIMEOUT_S = 86_400;
 export const SNIPPET_TIMEOUT_S = 60;
 /** How long a program's idempotency key holds. */
 export const KEY_KEEP_S = 30 * 86_400;
+/** How many sessions one list has, unless all are asked for. */
+export const MAX_LISTED_SESSIONS = 200;
 export const MAX_NAME_CHARS = 64;
 /** How long a cell may take to stop after an interrupt before it is reported as still running. */
 export const INTERRUPT_GRACE_S = 3;

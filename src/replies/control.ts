@@ -85,6 +85,14 @@ export function shutdownResult(
   };
 }
 
+export function abandonedResult(session: string, notebook: string | undefined): ControlResult {
+  const message = sentences(
+    `Session ${quoted(session)} was set aside, and is now shut down.`,
+    notebook !== undefined && `Its notebook, which may lack the last cells, is ${notebook}`,
+  );
+  return { ok: true, session, message, notebook };
+}
+
 export function runInterruptResult(run: string, dropped: number[]): ControlResult {
   const message = dropped.length > 0 ? `Ended: snippet ${some(dropped)}.` : 'Nothing was running.';
   return { ok: true, session: run, message, dropped, hint: 'Call wait for the results.' };

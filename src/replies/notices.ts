@@ -155,7 +155,13 @@ function noticeInWords({ header }: History, notice: Notice): string {
     case 'notebookEdited':
       return `Someone edited ${notice.file}, so it is left as it is. The notebook goes on in ${notice.next}.`;
     case 'journalDamaged':
-      return `The history has ${count(notice.records, 'damaged record')}, as a crash or a full disk can leave. Everything else was kept.`;
+      return sentences(
+        `The history has ${count(notice.records, 'damaged record')}, as a crash or a full disk can leave.`,
+        notice.header && "The session's name, env and folder were among them, and were taken from a copy.",
+        notice.fatal !== undefined &&
+          `Reading ${notice.fatal === 1 ? 'one' : notice.fatal} of them would crash or hang kernelmux, so ${notice.fatal === 1 ? 'it is' : 'they are'} set aside.`,
+        'Everything else was kept.',
+      );
     case 'savedLate':
       return `The checkpoint has ended. ${savedInWords(notice.saved)}`;
     case 'restoredLate':

@@ -7,7 +7,7 @@ import { makePrivateFolder, namesIn, realPath, statOf } from '../util/files.js';
 import { log } from '../util/log.js';
 import type { KernelFactory } from '../kernel/factory.js';
 import { SessionStore } from '../sessions/store.js';
-import { replay } from '../sessions/recovery.js';
+import { replay } from '../sessions/replay.js';
 import { isOpenTo } from '../sessions/binding.js';
 import { runPaths, runsFolder } from '../store/layout.js';
 import { JOURNAL_FORMAT, type CellSpec, type Header, type RunRecord } from '../store/records.js';

@@ -155,7 +155,8 @@ export type Notice =
   | { kind: 'checkpointFailed'; failure: RequestFault }
   | { kind: 'packagesChanged'; modules: string[] }
   | { kind: 'notebookEdited'; file: string; next: string }
-  | { kind: 'journalDamaged'; records: number }
+  /** Of the `records`, `fatal` are left out because a supervisor cannot survive them; `header` is the first. */
+  | { kind: 'journalDamaged'; records: number; fatal?: number; header?: true }
   /** These three end work that outlasted its call. */
   | { kind: 'savedLate'; saved: Saved }
   | { kind: 'restoredLate'; restored: Restored }

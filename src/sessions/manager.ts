@@ -1,27 +1,25 @@
-/** Creates, finds, removes and recovers the sessions of this process, by workspace and name. */
+/** Creates, finds and removes the sessions of this process, by workspace and name. */
 import { randomBytes } from 'node:crypto';
 import type { Caller } from '../config/caller.js';
 import { fail, problems, type Problem } from '../replies/errors/index.js';
+import { copyHeader } from '../store/header.js';
 import { ANY_MODEL, JOURNAL_FORMAT, type Header } from '../store/records.js';
 import { discard, isInside, makePrivateFolder } from '../util/files.js';
 import { quoted } from '../util/format.js';
-import { log } from '../util/log.js';
 import { isOpenTo, type Binding } from './binding.js';
 import { idOf, PERSON } from './events.js';
+import { keyOf, Registry, type Known } from './registry.js';
 import { Session, type SessionServices } from './session.js';
 import { SessionStore } from './store.js';
+import { StoredSession } from './stored.js';
 
 const MAX_ENDED_NAMES = 1000;
 
 /** Why a name has no session, for callers that still count on one. */
 type Absence = { failedStart: Problem } | { shutDownBy: string; readers: string[] };
 
-function keyOf(workspace: string, name: string): string {
-  return `${workspace}\0${name}`;
-}
-
 export class SessionManager {
-  private readonly sessions = new Map<string, Session>();
+  readonly registry: Registry;
   /** The oldest first. */
   private readonly absences = new Map<string, Absence>();
   private readonly ending = new Set<Promise<void>>();
@@ -30,36 +28,60 @@ export class SessionManager {
   constructor(
     private readonly services: SessionServices,
     private readonly ephemeral: boolean,
-  ) {}
-
-  all(): Session[] {
-    return [...this.sessions.values()];
+  ) {
+    this.registry = new Registry(services.home, (store) => this.build(store));
   }
 
-  /** The sessions that a caller may see. */
-  of(caller: Caller): Session[] {
-    return this.all().filter(
-      ({ header }) => header.workspace === caller.options.workspace && isOpenTo(caller, header),
-    );
+  /** Those that are in memory. The others have no kernel, or are set aside. */
+  opened(): Session[] {
+    return this.registry.all().filter((known) => known instanceof Session);
+  }
+
+  /** The sessions that a caller may see, oldest first. */
+  of(caller: Caller): Known[] {
+    return this.registry
+      .all()
+      .filter(({ header }) => header.workspace === caller.options.workspace && isOpenTo(caller, header));
   }
 
   /** An owner's sessions, those of its users included. For anyone else, all. */
-  ownedBy(caller: Caller): Session[] {
+  ownedBy(caller: Caller): Known[] {
     const { owner } = caller;
-    return this.all().filter(
-      ({ header }) => !owner || (isInside(owner.space, header.workspace) && isOpenTo(caller, header)),
-    );
+    return this.registry
+      .all()
+      .filter(
+        ({ header }) => !owner || (isInside(owner.space, header.workspace) && isOpenTo(caller, header)),
+      );
   }
 
-  find(caller: Caller, name: string): Session | undefined {
-    const session = this.sessions.get(keyOf(caller.options.workspace, name));
-    if (session && !isOpenTo(caller, session.header))
+  /** It opens nothing. */
+  peek(caller: Caller, name: string): Known | undefined {
+    const known = this.registry.get({ workspace: caller.options.workspace, name });
+    if (known && !isOpenTo(caller, known.header))
       fail(
         problems.sandboxRefuses(
           `The session ${quoted(name)} is less confined than this client must be`,
           'Use another name.',
         ),
       );
+    return known;
+  }
+
+  /** Begins to open a session between other calls, so that `find` need not hold them up. */
+  prepare(caller: Caller, name: string): Promise<void> | undefined {
+    const known = this.registry.get({ workspace: caller.options.workspace, name });
+    return known && isOpenTo(caller, known.header) ? this.registry.prepare(known) : undefined;
+  }
+
+  /** The session of this name, if it is set aside. */
+  findSetAside(caller: Caller, name: string): StoredSession | undefined {
+    const known = this.peek(caller, name);
+    return known instanceof StoredSession && known.setAside ? known : undefined;
+  }
+
+  find(caller: Caller, name: string): Session | undefined {
+    const known = this.peek(caller, name);
+    const session = known && this.registry.open(known);
     session?.kernel?.authenticate?.(caller);
     return session;
   }
@@ -67,7 +89,7 @@ export class SessionManager {
   get(caller: Caller, name: string): Session {
     const session = this.find(caller, name);
     if (session) return session;
-    const absence = this.absences.get(keyOf(caller.options.workspace, name));
+    const absence = this.absences.get(keyOf({ workspace: caller.options.workspace, name }));
     if (absence && 'failedStart' in absence) fail(absence.failedStart);
     if (absence?.readers.includes(idOf(caller)))
       fail(problems.shutDownByAnother(name, absence.shutDownBy === PERSON));
@@ -103,8 +125,9 @@ export class SessionManager {
     };
     const store = new SessionStore(this.services.home, header);
     store.record(header);
+    copyHeader(store.paths, header);
     // Those who used the last session of this name are readers of the new one, and so hear of the shutdown.
-    const absence = this.absences.get(keyOf(workspace, name));
+    const absence = this.absences.get(keyOf(header));
     const { readers = [], shutDownBy } = absence && 'readers' in absence ? absence : {};
     const creator = idOf(caller);
     const join = (by: string): number =>
@@ -112,29 +135,19 @@ export class SessionManager {
     readers.forEach(join);
     if (shutDownBy !== undefined) store.record({ t: 'act', by: shutDownBy, action: { kind: 'shutdown' } });
     if (creator !== PERSON && !readers.includes(creator)) join(creator);
-    return this.add(store);
-  }
-
-  /** Takes in a session from its journal. One that had ended, or was ephemeral, is only finished off. */
-  async recover(store: SessionStore): Promise<void> {
-    const over = store.state.lastStop === 'shutdown' || store.header.ephemeral !== undefined;
-    const session = over ? new Session(store, this.services, () => undefined) : this.add(store);
-    try {
-      await session.resume();
-      if (over) await session.finish();
-    } catch (error) {
-      log(`Session ${store.header.id} could not be resumed`, error);
-    }
+    const session = this.build(store);
+    this.registry.set(session);
+    this.absences.delete(keyOf(header));
+    return session;
   }
 
   /** Forgets the session at once, so that its name is free, and resolves when its kernel is gone. */
   async remove(session: Session, by?: Caller): Promise<void> {
-    const key = keyOf(session.header.workspace, session.header.name);
-    if (this.sessions.get(key) !== session) return;
+    if (this.registry.get(session.header) !== session) return;
     const others = [...session.history.state.readers.byId.keys()].filter(
       (id) => id !== ANY_MODEL && id !== (by && idOf(by)),
     );
-    this.forget(key, by && { shutDownBy: idOf(by), readers: others });
+    this.forget(session, by && { shutDownBy: idOf(by), readers: others });
     const ended = session.halt('shutdown', by).then(() => session.finish());
     this.ending.add(ended);
     await ended;
@@ -142,7 +155,7 @@ export class SessionManager {
   }
 
   async removeAll(): Promise<void> {
-    await Promise.all([...this.ending, ...this.all().map((session) => this.remove(session))]);
+    await Promise.all([...this.ending, ...this.opened().map((session) => this.remove(session))]);
   }
 
   /** Ends every kernel. The sessions stay. */
@@ -154,29 +167,26 @@ export class SessionManager {
       else if (phase.name !== 'stopped') await session.halt('stopped');
       await session.notebook.flush();
     };
-    await Promise.all([...this.ending, ...this.all().map(stopOne)]);
+    await this.registry.stop(() => Promise.all([...this.ending, ...this.opened().map(stopOne)]));
   }
 
-  private add(store: SessionStore): Session {
-    const { workspace, name, folder, forkOf } = store.header;
-    const key = keyOf(workspace, name);
+  private build(store: SessionStore): Session {
+    const { folder, forkOf } = store.header;
     const session = new Session(store, this.services, (failedStart) => {
       const { kernel, notebook, lastStop } = store.state;
       if (kernel ?? notebook ?? lastStop) return;
       // It never came to be, and leaves nothing behind.
-      this.forget(key, { failedStart });
+      this.forget(session, { failedStart });
       store.close();
       discard(store.paths.folder);
       if (folder && !forkOf) discard(folder);
     });
-    this.sessions.set(key, session);
-    this.absences.delete(key);
     return session;
   }
 
-  private forget(key: string, absence: Absence | undefined): void {
-    this.sessions.delete(key);
-    if (absence) this.absences.set(key, absence);
+  private forget(session: Session, absence: Absence | undefined): void {
+    this.registry.delete(session);
+    if (absence) this.absences.set(keyOf(session.header), absence);
     const [oldest] = this.absences.keys();
     if (oldest !== undefined && this.absences.size > MAX_ENDED_NAMES) this.absences.delete(oldest);
   }

@@ -1,58 +1,199 @@
-/** Brings back the sessions of earlier supervisors, with whatever kernels they still have. */
-import { isHeader, readJournal } from '../store/journal.js';
-import { kernelsFolder, sessionPaths, sessionsFolder, type SessionPaths } from '../store/layout.js';
-import { JOURNAL_FORMAT } from '../store/records.js';
-import { isFile, namesIn } from '../util/files.js';
+/**
+ * Turns stored sessions into open ones, with whatever kernels they still have, and keeps a session that ended
+ * one supervisor from ending every later one. Each attempt is noted on disk before it begins; see `ATTEMPTS`.
+ */
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import PQueue from 'p-queue';
+import { messageOf } from '../replies/errors/index.js';
+import { copyHeader } from '../store/header.js';
+import { sessionPaths } from '../store/layout.js';
+import { ATTEMPTS, writeNote, type RecoveryNote } from '../store/recovery-notes.js';
+import { journalStamp } from '../store/session-index.js';
+import { isFile } from '../util/files.js';
 import { log } from '../util/log.js';
-import { isAlive } from '../util/process.js';
-import type { SessionManager } from './manager.js';
-import { eventOf } from './migrate.js';
-import { SessionStore } from './store.js';
+import { deferred, within } from '../util/time.js';
+import { Replay, Watchdog } from './replay.js';
+import type { Session } from './session.js';
+import type { SessionStore } from './store.js';
+import { isAtRest, summarize, type StoredSession } from './stored.js';
+import { fatalRecords } from './trial.js';
 
-/** Undefined for a journal that this process must leave alone. */
-export function replay(home: string, paths: SessionPaths): SessionStore | undefined {
-  if (isFile(paths.ended) || !isFile(paths.journal)) return undefined;
-  let store: SessionStore | undefined;
-  let damaged = 0;
-  for (const [record, span] of readJournal(paths.journal)) {
-    if (store) {
-      if (record) store.apply(eventOf(record), span);
-      else damaged += 1;
-    } else if (!isHeader(record) || record.format > JOURNAL_FORMAT) {
-      log(`${paths.journal} was left alone: it is of a later format, or its first line is damaged`);
-      return undefined;
-    } else if (
-      record.ephemeral !== undefined &&
-      record.ephemeral !== process.pid &&
-      isAlive(record.ephemeral)
-    ) {
-      return undefined;
-    } else {
-      store = new SessionStore(home, record);
-    }
-  }
-  if (store && damaged > store.state.damagedRecords)
-    store.notify({ kind: 'journalDamaged', records: damaged });
-  return store;
+/** How long a suspect waits for other attempts to end, so that a death can be only its own doing. */
+const ALONE_MS = 5000;
+
+export interface RecoveryHost {
+  /** False for one that is ephemeral, or whose name a later session has. */
+  holds(stored: StoredSession): boolean;
+  build(store: SessionStore): Session;
+  /** Puts the session in the place of the stored one. With none, the name is free. */
+  replace(stored: StoredSession, session?: Session): void;
 }
 
-export async function recoverAll(home: string, sessions: SessionManager): Promise<void> {
-  const stores = namesIn(sessionsFolder(home)).flatMap((id) => {
-    try {
-      return replay(home, sessionPaths(home, id)) ?? [];
-    } catch (error) {
-      log(`Session ${id} could not be read`, error);
-      return [];
-    }
-  });
-  stores.sort((a, b) => a.header.at - b.header.at);
-  const claimed = new Set(
-    stores.map(({ state: { kernel } }) => (kernel?.stopped === false ? kernel.id : undefined)),
-  );
-  await Promise.all(stores.map((store) => sessions.recover(store)));
+interface Attempt {
+  /** The count of unfinished attempts before this one. */
+  before: number;
+  /** Undefined once the journal is read. */
+  replay?: Replay;
+  end: () => void;
+  ended: Promise<void>;
+}
 
-  const strays = namesIn(kernelsFolder(home)).filter((id) => !claimed.has(id));
-  if (strays.length === 0) return;
-  const { endStray } = await import('../kernel/provisioners/local/adopt.js');
-  for (const id of strays) void endStray(home, id);
+export class Recovery {
+  private readonly attempts = new Map<StoredSession, Attempt>();
+  private readonly suspects = new PQueue({ concurrency: 1 });
+  private readonly watchdog = new Watchdog();
+
+  constructor(
+    private readonly home: string,
+    private readonly host: RecoveryHost,
+  ) {}
+
+  /** Begins, unless it has begun or is refused. A session at rest with a short journal is open on return. */
+  open(stored: StoredSession): void {
+    const { attempts } = stored.note;
+    if (stored.opening || attempts >= ATTEMPTS.refused) return;
+    const paths = sessionPaths(this.home, stored.header.id);
+    if (!isFile(paths.journal) || isFile(paths.ended)) return void this.host.replace(stored);
+    stored.opening = deferred();
+    if (attempts < ATTEMPTS.alone) void this.attempt(stored);
+    else this.attemptAlone(stored);
+  }
+
+  /** Reads the rest of its journal without yielding, for a caller that cannot wait. */
+  hurry(stored: StoredSession): void {
+    const attempt = this.attempts.get(stored);
+    while (attempt?.replay) this.advance(stored, attempt);
+  }
+
+  /** Resolves when the attempts that have begun are over. */
+  async settled(): Promise<void> {
+    await Promise.all([...this.attempts.values()].map(({ ended }) => ended));
+  }
+
+  /** The process is about to end on purpose, which counts against no session. */
+  withdraw(): void {
+    for (const [stored, { before }] of this.attempts) this.note(stored, { attempts: before });
+  }
+
+  /** Allows one more attempt, since the kernel that may have been at fault is gone. */
+  allowRetry(stored: StoredSession): void {
+    if (stored.note.attempts >= ATTEMPTS.refused) this.note(stored, { attempts: ATTEMPTS.onUse });
+  }
+
+  private note(stored: StoredSession, change: Partial<RecoveryNote>): void {
+    stored.note = { ...stored.note, summary: stored.summary, ...change };
+    writeNote(this.home, stored.header.id, stored.note);
+  }
+
+  private attemptAlone(stored: StoredSession): void {
+    const { id } = stored.header;
+    const work = async (): Promise<void> => {
+      await within(ALONE_MS, this.settled());
+      if (!stored.note.replayed) {
+        const known = stored.note.skipped;
+        const skipped = await fatalRecords(this.home, id, known);
+        if (!skipped) return void this.setAside(stored, { unreadable: true });
+        if (skipped.length > known.length) {
+          log(`Session ${id} goes on without records ${skipped.join(', ')} of its journal`);
+          this.note(stored, { skipped, attempts: 0 });
+        }
+      }
+      await within(ALONE_MS, this.attempt(stored));
+    };
+    this.suspects.add(work).catch((error: unknown) => this.setAside(stored, { error: messageOf(error) }));
+  }
+
+  private async attempt(stored: StoredSession): Promise<void> {
+    const { promise: ended, resolve: end } = deferred();
+    const attempt: Attempt = { before: stored.note.attempts, ended, end };
+    this.attempts.set(stored, attempt);
+    this.note(stored, { attempts: attempt.before + 1, replayed: false, error: undefined, unreadable: false });
+    try {
+      attempt.replay = new Replay(this.home, stored.header, stored.note.skipped);
+    } catch (error) {
+      this.fail(stored, attempt, error);
+    }
+    this.advance(stored, attempt);
+    while (attempt.replay) {
+      await nextTurn();
+      this.advance(stored, attempt);
+    }
+    await ended;
+  }
+
+  private advance(stored: StoredSession, attempt: Attempt): void {
+    const { replay } = attempt;
+    if (!replay) return;
+    try {
+      this.watchdog.run(() => replay.advance());
+      if (!replay.isDone) return;
+      attempt.replay = undefined;
+      this.takeUp(stored, attempt, replay.finish()).catch((error: unknown) =>
+        this.fail(stored, attempt, error),
+      );
+    } catch (error) {
+      attempt.replay = undefined;
+      replay.store.close();
+      this.fail(stored, attempt, error);
+    }
+  }
+
+  private async takeUp(stored: StoredSession, attempt: Attempt, store: SessionStore): Promise<void> {
+    const { host } = this;
+    const isOver = store.state.lastStop === 'shutdown' || store.header.ephemeral !== undefined;
+    copyHeader(store.paths, store.header);
+    stored.summary = summarize(this.home, store);
+    stored.stamp = undefined;
+    if (!isOver && (isAtRest(store.state) || !host.holds(stored))) {
+      store.close();
+      stored.stamp = store.journal.unwrittenBytes > 0 ? undefined : journalStamp(store.paths.journal);
+      if (host.holds(stored) && (stored.isWanted || stored.stamp === undefined))
+        host.replace(stored, host.build(store));
+      this.conclude(stored, attempt, { attempts: 0 });
+      return void stored.endOpening();
+    }
+    this.note(stored, { replayed: true });
+    const session = host.build(store);
+    await this.resume(session);
+    host.replace(stored, isOver ? undefined : session);
+    stored.endOpening();
+    // Every supervisor would write the notebook first thing, so that belongs to the attempt.
+    await (isOver ? session.finish() : session.notebook.flush());
+    this.conclude(stored, attempt, { attempts: 0 });
+  }
+
+  /** Throws only if no kernel was attached, so that the journal has no writer left and a retry is safe. */
+  private async resume(session: Session): Promise<void> {
+    try {
+      await session.resume();
+    } catch (error) {
+      if (session.kernel) return void log(`Session ${session.header.id} was not wholly resumed`, error);
+      await session.notebook.close();
+      session.save();
+      throw error;
+    }
+  }
+
+  private fail(stored: StoredSession, attempt: Attempt, error: unknown): void {
+    if (!Watchdog.fired(error)) {
+      this.conclude(stored, attempt, { attempts: attempt.before });
+      return void this.setAside(stored, { error: messageOf(error) });
+    }
+    // It would have hung this supervisor, and counts as if it had.
+    this.conclude(stored, attempt, {});
+    if (stored.note.attempts < ATTEMPTS.refused) this.attemptAlone(stored);
+    else this.setAside(stored, { unreadable: true });
+  }
+
+  private conclude(stored: StoredSession, attempt: Attempt, change: Partial<RecoveryNote>): void {
+    this.note(stored, change);
+    this.attempts.delete(stored);
+    attempt.end();
+  }
+
+  private setAside(stored: StoredSession, why: Pick<RecoveryNote, 'error' | 'unreadable'>): void {
+    log(`Session ${stored.header.id} is set aside: ${why.error ?? 'its journal cannot be replayed'}`);
+    this.note(stored, why);
+    stored.endOpening();
+  }
 }

@@ -7,7 +7,6 @@ import path from 'node:path';
 import { messageOf } from '../replies/errors/index.js';
 import { makePrivateFolder } from '../util/files.js';
 import { isRecord, parseJson } from '../util/values.js';
-import type { Header } from './records.js';
 
 /** `t` says which kind it is. */
 export interface JournalRecord {
@@ -28,31 +27,36 @@ function parseRecord(line: Buffer): JournalRecord | undefined {
   return isRecord(record) && typeof record.t === 'string' ? { ...record, t: record.t } : undefined;
 }
 
-export function isHeader(record: JournalRecord | undefined): record is Header {
-  return record?.t === 'session';
-}
-
-/** Each line of a journal, without holding the file in memory. A damaged line has no record. */
-export function* readJournal(file: string): Generator<[JournalRecord | undefined, Span]> {
+/**
+ * Each line of a journal, without holding the file in memory. A damaged line has no record, and nor
+ * has one whose place among the lines is in `skipped`, which is not even parsed.
+ */
+export function* readJournal(
+  file: string,
+  skipped: readonly number[] = [],
+): Generator<[JournalRecord | undefined, Span]> {
   const descriptor = fs.openSync(file, 'r');
   try {
     let parts: Buffer[] = [];
-    let offset = 0;
+    let [offset, length, place] = [0, 0, 0];
+    const take = (part: Buffer): void => {
+      length += part.length;
+      if (!skipped.includes(place)) parts.push(part);
+    };
     for (;;) {
       const buffer = Buffer.allocUnsafe(1 << 16);
       let chunk = buffer.subarray(0, fs.readSync(descriptor, buffer));
       if (chunk.length === 0) break;
       for (let end = chunk.indexOf(NEWLINE); end >= 0; end = chunk.indexOf(NEWLINE)) {
-        const line = Buffer.concat([...parts, chunk.subarray(0, end)]);
-        if (line.length > 0) yield [parseRecord(line), { offset, length: line.length }];
-        offset += line.length + 1;
-        parts = [];
+        take(chunk.subarray(0, end));
+        if (length > 0) yield [parseRecord(Buffer.concat(parts)), { offset, length }];
+        if (length > 0) place += 1;
+        [offset, length, parts] = [offset + length + 1, 0, []];
         chunk = chunk.subarray(end + 1);
       }
-      parts.push(chunk);
+      take(chunk);
     }
-    const last = Buffer.concat(parts);
-    if (last.length > 0) yield [parseRecord(last), { offset, length: last.length }];
+    if (length > 0) yield [parseRecord(Buffer.concat(parts)), { offset, length }];
   } finally {
     fs.closeSync(descriptor);
   }

@@ -7,9 +7,14 @@ export function sessionsFolder(home: string): string {
   return path.join(home, 'sessions');
 }
 
+export const JOURNAL_FILE = 'journal.jsonl';
+
 export interface SessionPaths {
+  id: string;
   folder: string;
   journal: string;
+  /** A copy of the journal's first line. */
+  header: string;
   /** Present once the session is shut down and its notebook is complete. */
   ended: string;
   checkpoints: string;
@@ -30,12 +35,23 @@ export function runPaths(home: string, id: string): SessionPaths {
 
 function pathsIn(folder: string): SessionPaths {
   return {
+    id: path.basename(folder),
     folder,
-    journal: path.join(folder, 'journal.jsonl'),
+    journal: path.join(folder, JOURNAL_FILE),
+    header: path.join(folder, 'header.json'),
     ended: path.join(folder, 'ended'),
     checkpoints: path.join(folder, 'checkpoints'),
     cell: (number) => path.join(folder, String(number)),
   };
+}
+
+export function indexFile(home: string): string {
+  return path.join(home, 'index.jsonl');
+}
+
+/** Holds a note for each session that is being recovered, or that could not be. */
+export function recoveryFolder(home: string): string {
+  return path.join(home, 'recovery');
 }
 
 export function kernelsFolder(home: string): string {

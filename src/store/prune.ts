@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { discard, isFile, namesIn } from '../util/files.js';
-import { isHeader, readJournal } from './journal.js';
+import { readHeader } from './header.js';
 import { sessionPaths, sessionsFolder, type SessionPaths } from './layout.js';
 
 function bytesUnder(file: string): number {
@@ -12,9 +12,9 @@ function bytesUnder(file: string): number {
     : (stats?.size ?? 0);
 }
 
-function folderOf({ journal }: SessionPaths): string[] {
-  const [[header] = []] = isFile(journal) ? readJournal(journal) : [];
-  return isHeader(header) && header.folder !== undefined ? [header.folder] : [];
+function folderOf(paths: SessionPaths): string[] {
+  const reading = readHeader(paths);
+  return reading.kind === 'found' && reading.header.folder !== undefined ? [reading.header.folder] : [];
 }
 
 /** A session is marked as ended only once its notebook is complete. A fork may still use its folder. */

@@ -11,7 +11,6 @@ import { Capacity } from '../sessions/capacity.js';
 import { CpuBudget } from '../sessions/checkpoints/cpu-budget.js';
 import { SessionManager } from '../sessions/manager.js';
 import { FolderWatchers } from '../sessions/monitors/files.js';
-import { recoverAll } from '../sessions/recovery.js';
 import type { SessionServices } from '../sessions/session.js';
 import { AuditLog } from '../store/audit.js';
 
@@ -57,12 +56,12 @@ export class Core {
 
   /** Takes up what earlier supervisors left. */
   recover(): Promise<void> {
-    return recoverAll(this.home, this.sessions);
+    return this.sessions.registry.load();
   }
 
   /** Lets a new client's tokens reach the remote kernels that an earlier supervisor left. */
   authenticate(caller: Caller): void {
-    for (const { kernel } of this.sessions.all()) kernel?.authenticate?.(caller);
+    for (const { kernel } of this.sessions.opened()) kernel?.authenticate?.(caller);
     this.runs.endStrayRemotes(caller);
   }
 
@@ -80,6 +79,7 @@ export class Core {
 
   /** Journals all that is only in memory, before the process ends. */
   save(): void {
-    for (const session of this.sessions.all()) session.save();
+    for (const session of this.sessions.opened()) session.save();
+    this.sessions.registry.close();
   }
 }

@@ -87,11 +87,16 @@ export function discard(file: string): void {
   }
 }
 
-/** A reader sees the old file or the new one, also after a power cut. Only its owner may read it. */
-export function replaceFile(file: string, text: string): void {
+/** A reader sees the old file or the new one, with `flush` also after a power cut. Only its owner may read it. */
+export function replaceFile(file: string, text: string, { flush = true } = {}): void {
   const draft = `${file}.${process.pid}.tmp`;
-  fs.writeFileSync(draft, text, { mode: 0o600, flush: true });
-  fs.renameSync(draft, file);
+  try {
+    fs.writeFileSync(draft, text, { mode: 0o600, flush });
+    fs.renameSync(draft, file);
+  } catch (error) {
+    discard(draft);
+    throw error;
+  }
 }
 
 export function isInside(root: string, file: string): boolean {

@@ -37,5 +37,8 @@ export function byLikeness(name: string, known: readonly string[]): string[] {
     const edits = distance(wanted, lower);
     return lower.includes(wanted) || wanted.includes(lower) ? edits / 10 : edits;
   };
-  return known.toSorted((a, b) => score(a) - score(b));
+  return known
+    .map((other) => ({ other, score: score(other) }))
+    .sort((a, b) => a.score - b.score)
+    .map(({ other }) => other);
 }

@@ -11,7 +11,7 @@ import { thisMachine } from '../../src/config/platform.ts';
 import { Capacity } from '../../src/sessions/capacity.ts';
 import { CpuBudget } from '../../src/sessions/checkpoints/cpu-budget.ts';
 import { SessionManager } from '../../src/sessions/manager.ts';
-import { replay } from '../../src/sessions/recovery.ts';
+import { replay } from '../../src/sessions/replay.ts';
 
 /** Its one variable is `effects`: the cells whose changes it holds. */
 class FakeKernel {
@@ -140,7 +140,7 @@ export class Rig {
   }
 
   session(name = 'main') {
-    return this.sessions.all().find(({ header }) => header.name === name);
+    return this.sessions.opened().find(({ header }) => header.name === name);
   }
 
   kernel(name = 'main') {

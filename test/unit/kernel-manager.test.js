@@ -62,7 +62,7 @@ describe("a kernel's life", () => {
     rig.beforeStart = () => fail(problems.system('no memory'));
     expect(await call('execute', { session: 'new', ...WAITING })).toMatchObject({ ok: false });
     expect(await call('execute', WAITING)).toMatchObject({ cell: 2, error: { code: 'system_error' } });
-    expect(rig.sessions.all().map(({ header }) => header.name)).toEqual(['main']);
+    expect(rig.sessions.opened().map(({ header }) => header.name)).toEqual(['main']);
     expect(rig.capacity.size).toBe(0);
   });
 });

@@ -49,11 +49,11 @@ async function play(flags, script, check) {
       } else if (kernel?.running) kernel.finish(act === 'raise' ? 'ValueError' : undefined);
       if (settles) await rig.settle();
     }
-    for (let round = 0; round < 200 && !rig.sessions.all().every(({ isIdle }) => isIdle); round++) {
+    for (let round = 0; round < 200 && !rig.sessions.opened().every(({ isIdle }) => isIdle); round++) {
       for (const kernel of rig.kernels) if (kernel.running) kernel.finish();
       await rig.settle();
     }
-    expect(rig.sessions.all().filter(({ isIdle }) => !isIdle)).toEqual([]);
+    expect(rig.sessions.opened().filter(({ isIdle }) => !isIdle)).toEqual([]);
     await Promise.all(calls);
     await check({ rig, printed, replies, call });
   } finally {
@@ -72,7 +72,7 @@ const forAll = (sessions, flags, check) =>
 it('sends each cell at most once and in order, ends them all, and keeps to the kernel limit', () =>
   forAll(['main', 'second', 'third'], { 'max-kernels': '2' }, ({ rig }) => {
     expect(rig.peakKernels).toBeLessThanOrEqual(2);
-    for (const { header, history } of rig.sessions.all()) {
+    for (const { header, history } of rig.sessions.opened()) {
       const { cells, lastNumber, plans } = history.state;
       const begun = [...cells.values()].filter(({ startedAt }) => startedAt).map(({ number }) => number);
       const sent = rig.sent.filter(({ session }) => session === header.name).map(({ cell }) => cell);

@@ -1,4 +1,5 @@
 /** From the name or id in a call to its session or run. */
+import { WAIT_S } from '../../config/settings.js';
 import { sessionIdOf } from '../../files/ids.js';
 import type { Run } from '../../runs/run.js';
 import { RUN_ID } from '../../runs/runs.js';
@@ -7,8 +8,28 @@ import { bindingFor } from '../../sessions/binding.js';
 import type { Session } from '../../sessions/session.js';
 import type { History } from '../../sessions/store.js';
 import type { Header } from '../../store/records.js';
+import { within } from '../../util/time.js';
+import { recordOf, stringOf } from '../../util/values.js';
 import type { Call } from '../call.js';
 import { sessionName } from './validation.js';
+
+/** A call waits this long for its session to open, even with a shorter `wait_s`. */
+const MIN_OPENING_S = 5;
+
+/** Resolves when the session that a tool's input names is open or set aside. Undefined if it is so already. */
+export function sessionOpening(
+  { sessions, caller, signal }: Call,
+  input: unknown,
+): Promise<void> | undefined {
+  const { session, wait_s: waitS = WAIT_S.initial } = recordOf(input);
+  const name = stringOf(session).normalize('NFC').trim();
+  const opened = sessions.prepare(caller, name)?.then(() => true);
+  if (!opened) return undefined;
+  return within(Math.max(Number(waitS), MIN_OPENING_S) * 1000, opened, signal).then((isOpen) => {
+    signal.throwIfAborted();
+    if (!isOpen) fail(problems.stillRecovering(name));
+  });
+}
 
 /** From its first use of a session on, a connection is told what others do there. */
 export function sessionNamed({ sessions, caller }: Call, name: string): Session {
@@ -49,7 +70,8 @@ export function historyNamed(call: Call, name: string): History {
 
 /** For a person's viewer, which sees every workspace. */
 export function sessionWithId({ sessions }: Call, id: string): Session {
-  return sessions.all().find(({ header }) => header.id === id) ?? fail(problems.notFound('That session'));
+  const known = sessions.registry.all().find(({ header }) => header.id === id);
+  return (known && sessions.registry.open(known)) ?? fail(problems.notFound('That session'));
 }
 
 /**
@@ -61,8 +83,8 @@ export function ownedSession({ sessions, caller }: Call, id: string): Session | 
   const reaches = ({ workspace }: Header): boolean =>
     owner?.user === undefined || workspace === options.workspace || workspace === owner.space;
   const owned = sessions.ownedBy(caller);
-  return (
+  const known =
     owned.find(({ header }) => reaches(header) && sessionIdOf(header) === id) ??
-    owned.find(({ header }) => header.name === id && header.workspace === options.workspace)
-  );
+    owned.find(({ header }) => header.name === id && header.workspace === options.workspace);
+  return known && sessions.registry.open(known);
 }

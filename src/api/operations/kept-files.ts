@@ -1,15 +1,19 @@
 /** The files that the home keeps for a session: its notebook, and each cell's full output and displays. */
 import path from 'node:path';
+import { MAX_LISTED_SESSIONS } from '../../config/settings.js';
 import type { OpenFile } from '../../files/folder.js';
 import { LocalFolder } from '../../files/local.js';
 import { fail, problems } from '../../replies/errors/index.js';
 import type { Session } from '../../sessions/session.js';
+import { sessionPaths } from '../../store/layout.js';
 import { isFile, namesIn } from '../../util/files.js';
 import type { Call } from '../call.js';
-import { sessionWithId } from '../common/lookup.js';
+import { sessionOpening, sessionWithId } from '../common/lookup.js';
 
 export const FULL_OUTPUT = 'output.txt';
 const MAX_LISTED = 50;
+/** A page ends with the session that takes it to this many. */
+const PAGE_FILES = 1000;
 
 /** With none, the notebook is meant. */
 export interface CellFile {
@@ -17,9 +21,23 @@ export interface CellFile {
   name: string;
 }
 
-/** For each of the caller's sessions, the files of its latest cells. */
-export function listKeptFiles({ sessions, caller }: Call): { session: string; files: CellFile[] }[] {
-  return sessions.of(caller).map(({ header, history: { paths } }) => {
+export interface KeptFiles {
+  /** The oldest first. */
+  sessions: { session: string; files: CellFile[] }[];
+  /** Where the next page begins, if there are older sessions. */
+  next?: string;
+}
+
+/** A page of the caller's sessions, from the newest back, each with the files of its latest cells. */
+export function listKeptFiles({ sessions, caller }: Call, cursor?: string): KeptFiles {
+  const all = sessions.of(caller);
+  const page: KeptFiles['sessions'] = [];
+  // A cursor counts from the oldest, so a session that is created between two pages moves none.
+  let left = cursor === undefined ? all.length : Math.min(Number(cursor), all.length);
+  for (let room = PAGE_FILES; room > 0 && page.length < MAX_LISTED_SESSIONS; left -= 1) {
+    const { header } = all[left - 1] ?? {};
+    if (!header) break;
+    const paths = sessionPaths(caller.options.home, header.id);
     const cells = namesIn(paths.folder)
       .map(Number)
       .filter(Number.isInteger)
@@ -29,17 +47,18 @@ export function listKeptFiles({ sessions, caller }: Call): { session: string; fi
         .slice(0, MAX_LISTED)
         .map((name) => ({ cell, name })),
     );
-    return { session: header.name, files };
-  });
+    page.unshift({ session: header.name, files });
+    room -= files.length;
+  }
+  return { sessions: page, next: left > 0 ? String(left) : undefined };
 }
 
 /** Its path, once it is up to date. Undefined if the caller has no such session or file. */
-export async function findKeptFile(
-  { sessions, caller }: Call,
-  name: string,
-  wanted?: CellFile,
-): Promise<string | undefined> {
-  const session = sessions.of(caller).find(({ header }) => header.name === name);
+export async function findKeptFile(call: Call, name: string, wanted?: CellFile): Promise<string | undefined> {
+  const { sessions, caller } = call;
+  await sessionOpening(call, { session: name });
+  const known = sessions.of(caller).find(({ header }) => header.name === name);
+  const session = known && sessions.registry.open(known);
   const [folder, file] = session ? await placeOf(session, wanted) : [];
   return folder && file && isFile(path.join(folder, file)) ? path.join(folder, file) : undefined;
 }

@@ -39,7 +39,8 @@ export function openSession(call: Call, entity: string | undefined): SessionRef 
           NAMELESS.test(each.header.name) && each.isIdle && Date.now() - each.lastActive > NAMELESS_IDLE_MS,
       )
       .sort((a, b) => a.lastActive - b.lastActive);
-    if (oldest) void sessions.remove(oldest);
+    const session = oldest && sessions.registry.open(oldest);
+    if (session) void sessions.remove(session);
   }
   return refOf(sessionForFiles(call, name));
 }

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { healthText } from '../../envs/health.js';
+import { Session } from '../../sessions/session.js';
 import { defineTool } from '../tool.js';
 import { describeSession } from './list-sessions.js';
 
@@ -42,7 +43,10 @@ export default defineTool({
     sandbox: abilities.element.describe('The sandbox.'),
   },
   run: async ({ envs, sessions, caller }) => {
-    const data = await envs.health(caller, await Promise.all(sessions.ownedBy(caller).map(describeSession)));
+    const owned = sessions.ownedBy(caller);
+    const open = owned.filter((known) => known instanceof Session);
+    const described = await Promise.all(open.map((session) => describeSession(caller.options.home, session)));
+    const data = { ...(await envs.health(caller, described)), sessions: owned.length };
     return { text: healthText(data), data };
   },
 });

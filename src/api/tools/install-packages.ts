@@ -35,7 +35,7 @@ export default defineTool({
     const packageSet = packageSetOf(env);
     const install = async (report: Report): Promise<EnvChange> => {
       const change = await envs.install(caller, env, packages, report);
-      const users = sessions.all().filter(({ header }) => packageSetOf(header.env) === packageSet);
+      const users = sessions.opened().filter(({ header }) => packageSetOf(header.env) === packageSet);
       const isStale = await Promise.all(users.map((session) => refresh(session, change.replaced)));
       return { ...change, stale: users.filter((_, index) => isStale[index]).map(({ header }) => header) };
     };

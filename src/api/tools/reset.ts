@@ -5,6 +5,7 @@ import { warningOf } from '../../replies/notices.js';
 import { controlAnswer } from '../../replies/text.js';
 import { within } from '../../util/time.js';
 import { sessionNamed } from '../common/lookup.js';
+import { sessionName } from '../common/validation.js';
 import { controlFields, sessionParameter } from '../schemas.js';
 import { defineTool } from '../tool.js';
 
@@ -19,6 +20,8 @@ export default defineTool({
   output: controlFields,
   run: async (call, { session: name }) => {
     const { sessions, caller, signal } = call;
+    const setAside = sessions.findSetAside(caller, sessionName(name));
+    if (setAside) await sessions.registry.retryWithoutKernel(setAside);
     const session = sessionNamed(call, name);
     sessions.checkRoom(caller, session);
     const { unfinished, timeline } = session.history.state;

@@ -1,5 +1,5 @@
 import { WAIT_S } from '../../config/settings.js';
-import { shutdownResult } from '../../replies/control.js';
+import { abandonedResult, shutdownResult } from '../../replies/control.js';
 import { newsInWords } from '../../replies/notices.js';
 import { controlAnswer } from '../../replies/text.js';
 import { within } from '../../util/time.js';
@@ -17,6 +17,11 @@ export default defineTool({
   input: { session: sessionParameter },
   output: controlFields,
   run: async ({ sessions, caller }, { session: name }) => {
+    const setAside = sessions.findSetAside(caller, sessionName(name));
+    if (setAside) {
+      await sessions.registry.abandon(setAside);
+      return controlAnswer(abandonedResult(setAside.header.name, setAside.summary?.notebook));
+    }
     const session = sessions.get(caller, sessionName(name));
     const { history } = session;
     const { unfinished, readers } = history.state;

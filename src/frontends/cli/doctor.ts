@@ -2,8 +2,12 @@
 import fs from 'node:fs';
 import type { Caller } from '../../config/caller.js';
 import { problemOf } from '../../replies/errors/index.js';
-import { makePrivateFolder } from '../../util/files.js';
-import { size } from '../../util/format.js';
+import { describeSetAside } from '../../replies/errors/sessions.js';
+import { readHeader } from '../../store/header.js';
+import { sessionPaths, sessionsFolder } from '../../store/layout.js';
+import { readNotes, setAsideBy } from '../../store/recovery-notes.js';
+import { isFile, makePrivateFolder, namesIn } from '../../util/files.js';
+import { count, size } from '../../util/format.js';
 import { healthText } from '../../envs/health.js';
 import { Envs } from '../../envs/index.js';
 import { envLine, listEnvs } from '../../envs/list.js';
@@ -14,6 +18,26 @@ import { table, type Command, type Context } from './command.js';
 
 function callerOf({ options, machine }: Context): Caller {
   return { options, machine, kind: 'person', connection: 'doctor' };
+}
+
+/** The sessions that no supervisor serves, and those that go on without some records. */
+function setAsideIn(home: string): { name?: string; folder: string; why: string }[] {
+  const notes = readNotes(home);
+  return namesIn(sessionsFolder(home)).flatMap((id) => {
+    const paths = sessionPaths(home, id);
+    if (isFile(paths.ended)) return [];
+    const [reading, note] = [readHeader(paths), notes.get(id)];
+    const setAside = note && setAsideBy(note);
+    const why =
+      reading.kind === 'damaged'
+        ? "its journal's first line is damaged, and there is no copy of it"
+        : setAside
+          ? describeSetAside(setAside)
+          : note?.skipped.length &&
+            `it goes on without ${count(note.skipped.length, 'record')} of its journal`;
+    const name = reading.kind === 'found' ? reading.header.name : undefined;
+    return why ? [{ name, folder: paths.folder, why }] : [];
+  });
 }
 
 export const envs: Command = {
@@ -44,7 +68,9 @@ export const doctor: Command = {
         return python ?? program ?? kind;
       },
       supervisor: async () => {
-        running = await (await Client.openIfRunning(context))?.request<Overview>('kernelmux/overview');
+        running = await (
+          await Client.openIfRunning(context)
+        )?.request<Overview>('kernelmux/overview', { limit: 0 });
         return running ? `${running.version}, pid ${running.pid}` : 'not running; it starts when needed';
       },
     };
@@ -58,15 +84,23 @@ export const doctor: Command = {
         }
       }),
     );
-    const report = await new Envs().health(caller, running?.sessions ?? []);
+    const health = await new Envs().health(caller, running?.sessions ?? []);
+    // The supervisor of an earlier release sends all its sessions, and no total.
+    const report = { ...health, sessions: running?.total ?? health.sessions };
+    const setAside = setAsideIn(caller.options.home);
     const canBuild = [...report.languages, ...report.installers].some(
       ({ name, missing }) => ['python', 'uv'].includes(name) && !missing,
     );
     const ok = canBuild && checks.every((check) => check.ok);
     const rows = table(checks.map((check) => [`  ${check.ok ? 'ok' : 'FAIL'}`, check.name, check.detail]));
     return {
-      text: `${healthText(report)}\nChecks:\n${rows}`,
-      data: { ok, ...report, checks },
+      text: [
+        healthText(report),
+        ...(setAside.length > 0 ? ['Set aside:'] : []),
+        ...setAside.map(({ name, why, folder }) => `  ${name ?? 'A session'} (${folder}): ${why}`),
+        `Checks:\n${rows}`,
+      ].join('\n'),
+      data: { ok, ...report, checks, set_aside: setAside },
       exitCode: ok ? 0 : 1,
     };
   },

@@ -2,7 +2,7 @@
 import path from 'node:path';
 import { fail, problems } from '../../replies/errors/index.js';
 import { variable } from '../../config/platform.js';
-import { envVarOf } from '../../config/settings.js';
+import { envVarOf, MAX_LISTED_SESSIONS } from '../../config/settings.js';
 import { count, size } from '../../util/format.js';
 import type { ToolResult } from '../../api/tools/index.js';
 import { sessionName } from '../../api/common/validation.js';
@@ -11,9 +11,9 @@ import type { Overview } from '../../api/operations/overview.js';
 import { Client } from './client.js';
 import { table, type Command, type Context } from './command.js';
 
-async function overview(context: Context): Promise<Overview> {
+async function overview(context: Context, query: { name?: string; limit?: number }): Promise<Overview> {
   const client = await Client.open(context);
-  return client.request<Overview>('kernelmux/overview').finally(() => client.close());
+  return client.request<Overview>('kernelmux/overview', query).finally(() => client.close());
 }
 
 /** A connection to the workspace that has the session. A new one would be made in this workspace. */
@@ -21,13 +21,13 @@ export async function connectTo(context: Context, given: string, mayCreate = fal
   if (context.flags.workspace ?? variable(context.machine, envVarOf('workspace')))
     return Client.open(context);
   const name = sessionName(given);
-  const { sessions } = await overview(context);
-  const places = sessions.filter((session) => session.name === name).map((session) => session.workspace);
+  const { sessions } = await overview(context, { name });
+  const places = sessions.map((session) => session.workspace);
   if (places.length === 0 && !mayCreate)
     fail(
       problems.unknownSession(
         name,
-        sessions.map((session) => session.name),
+        (await overview(context, { limit: MAX_LISTED_SESSIONS })).sessions.map((session) => session.name),
         'any workspace',
       ),
     );
@@ -43,19 +43,25 @@ export async function connectTo(context: Context, given: string, mayCreate = fal
 export const ls: Command = {
   usage: '',
   help: 'List the sessions of every workspace',
+  flags: {
+    all: { help: `Not only the ${MAX_LISTED_SESSIONS} most recently used. \`--json\` always has all` },
+  },
   run: async (context) => {
-    const { sessions } = await overview(context);
-    const rows = sessions.map(({ name, status, env, exec_count: cells, memory_bytes: memory, workspace }) => [
-      name,
-      status,
-      env,
-      String(cells),
-      memory ? size(memory) : '-',
-      workspace,
+    const limit = context.json || context.flags.all ? undefined : MAX_LISTED_SESSIONS;
+    const { sessions, total } = await overview(context, { limit });
+    const rows = sessions.map((session) => [
+      session.name,
+      session.set_aside === undefined ? session.status : 'set aside',
+      session.env,
+      String(session.exec_count),
+      session.memory_bytes ? size(session.memory_bytes) : '-',
+      session.workspace,
     ]);
+    const more =
+      total > rows.length ? `\n${count(total - rows.length, 'older session')} left out; add --all.` : '';
     return {
       text: rows.length
-        ? table([['SESSION', 'STATUS', 'ENV', 'CELLS', 'MEMORY', 'WORKSPACE'], ...rows])
+        ? table([['SESSION', 'STATUS', 'ENV', 'CELLS', 'MEMORY', 'WORKSPACE'], ...rows]) + more
         : 'No sessions.',
       data: { sessions },
     };

@@ -3,7 +3,7 @@ import type { McpServer } from '@modelcontextprotocol/server';
 import * as z from 'zod';
 import type { Api } from '../../api/api.js';
 import type { Request } from '../../api/call.js';
-import { idOfSession, overview } from '../../api/operations/overview.js';
+import { idOfSession, overview, overviewQuery } from '../../api/operations/overview.js';
 import type { Caller } from '../../config/caller.js';
 import { problemOf } from '../../replies/errors/index.js';
 
@@ -44,7 +44,7 @@ export function addAdmin({ server }: McpServer, api: Api, admin: Admin, caller: 
       }
     });
   };
-  add('overview', z.object({}), (_, request) => api.run(request, overview));
+  add('overview', overviewQuery, (query, request) => api.run(request, overview, query));
   add('stop', z.object({}), async () => ({ kernels: await admin.stop() }));
   add('open', z.object({ session: z.string().optional() }), ({ session }, request) =>
     admin.open(session === undefined ? undefined : api.run(request, idOfSession, session)),

@@ -56,11 +56,15 @@ const TEMPLATES = [
 export function addResources({ server }: McpServer, api: Api, caller: Caller): void {
   server.registerCapabilities({ resources: {} });
   server.setRequestHandler('resources/templates/list', () => ({ resourceTemplates: TEMPLATES }));
-  server.setRequestHandler('resources/list', (_, { mcpReq: { signal } }) => ({
-    resources: api
-      .run({ caller, signal }, listKeptFiles)
-      .flatMap(({ session, files }) => resourcesOf(session, files)),
-  }));
+  server.setRequestHandler('resources/list', ({ params }, { mcpReq: { signal } }) => {
+    if (!/^\d+$/.test(params?.cursor ?? '0'))
+      throw new ProtocolError(ProtocolErrorCode.InvalidParams, 'That cursor is not from resources/list.');
+    const { sessions, next } = api.run({ caller, signal }, listKeptFiles, params?.cursor);
+    return {
+      resources: sessions.flatMap(({ session, files }) => resourcesOf(session, files)),
+      nextCursor: next,
+    };
+  });
   server.setRequestHandler('resources/read', async ({ params: { uri } }, { mcpReq: { signal } }) => {
     const [, encoded = '', cell, name] = URI.exec(uri) ?? [];
     const session = decoded(encoded);

@@ -9,6 +9,7 @@ import { openSessionFile, viewFolder } from '../../api/operations/view-files.js'
 import { viewVariables } from '../../api/operations/view-variables.js';
 import { TOOLS, type ToolName } from '../../api/tools/index.js';
 import type { Caller } from '../../config/caller.js';
+import { MAX_LISTED_SESSIONS } from '../../config/settings.js';
 import type { OpenFile } from '../../files/folder.js';
 import { recordOf, stringOf } from '../../util/values.js';
 import { sendFile } from '../http/download.js';
@@ -37,7 +38,9 @@ export function pageApi(api: Api, callerIn: CallerIn, tickets: Tickets): App {
     return { request: { caller: callerIn(workspace), signal: c.req.raw.signal }, id, name };
   };
 
-  app.get('/sessions', async (c) => c.json((await api.run(anywhere(c), overview)).sessions));
+  app.get('/sessions', async (c) =>
+    c.json((await api.run(anywhere(c), overview, { limit: MAX_LISTED_SESSIONS })).sessions),
+  );
   app.get('/sessions/:id', (c) =>
     Response.json(api.run(anywhere(c), viewCells, c.req.param('id'), c.req.query())),
   );

@@ -1,9 +1,34 @@
 /** Sessions and their notebooks. */
+import type { SetAside } from '../../store/recovery-notes.js';
 import { byLikeness, quoted, some } from '../../util/format.js';
 import { callerInWords } from './phrases.js';
 import { nearest, problem } from './problem.js';
 
+const SET_ASIDE_HINTS = {
+  crashes: 'reset ends its kernel and tries again; restore can then bring back the saved variables.',
+  error: 'Mend the cause, and repeat the call.',
+  unreadable: 'Its notebook has the cells.',
+};
+
+export function describeSetAside(why: SetAside): string {
+  if (why.kind === 'crashes')
+    return `the supervisor ended ${why.attempts} times in a row while it was recovering this session`;
+  return why.kind === 'error' ? `it could not be recovered (${why.error})` : 'its journal cannot be replayed';
+}
+
 export const sessions = {
+  sessionSetAside: (name: string, why: SetAside, journal: string) =>
+    problem(
+      'session_set_aside',
+      `The session ${quoted(name)} is set aside: ${describeSetAside(why)}. Nothing ran. Its journal, ${journal}, its checkpoints and any kernel are left as they were.`,
+      `${SET_ASIDE_HINTS[why.kind]} shutdown gives the session up and frees its name. Other sessions work as usual.`,
+    ),
+  stillRecovering: (name: string) =>
+    problem(
+      'session_busy',
+      `The session ${quoted(name)} is still being recovered, so nothing was done.`,
+      'Repeat the call.',
+    ),
   unknownSession: (name: string, known: readonly string[], where = 'this workspace') =>
     problem(
       'unknown_session',

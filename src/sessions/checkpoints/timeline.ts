@@ -104,7 +104,9 @@ function arrived(timeline: Timeline, { id, after, recovery, source }: Loading): 
 /** A state and those before it, back to the last reset. */
 function pathTo({ bases }: Timeline, state: number): number[] {
   const states = [];
-  for (let each = state; each !== EMPTY; each = bases.get(each) ?? EMPTY) states.push(each);
+  // A journal with a line twice can make a cell its own base.
+  for (let each = state; each !== EMPTY && states.length <= bases.size; each = bases.get(each) ?? EMPTY)
+    states.push(each);
   return states;
 }
 

@@ -1,0 +1,191 @@
+/** Every session of this process by workspace and name, whether it is open or only stored in the home. */
+import fs from 'node:fs';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { fail, problems } from '../replies/errors/index.js';
+import { sessionPaths } from '../store/layout.js';
+import type { Header } from '../store/records.js';
+import { ATTEMPTS, discardNote } from '../store/recovery-notes.js';
+import { journalStamp, readIndex, writeIndex, type IndexEntry } from '../store/session-index.js';
+import { within } from '../util/time.js';
+import { Recovery } from './recovery.js';
+import { Session } from './session.js';
+import type { SessionStore } from './store.js';
+import { findStored, isAtRest, StoredSession, summarize } from './stored.js';
+import { Strays } from './strays.js';
+
+/** How long a start waits for kernels to be adopted. Calls to the sessions that take longer wait for them. */
+const START_MS = 5000;
+const STOP_MS = 20_000;
+
+export type Known = Session | StoredSession;
+
+export function keyOf({ workspace, name }: Pick<Header, 'workspace' | 'name'>): string {
+  return `${workspace}\0${name}`;
+}
+
+export class Registry {
+  /** The ids of sessions whose header is lost, so that they have no name to be called by. */
+  nameless: string[] = [];
+  /** The oldest first. */
+  private readonly byKey = new Map<string, Known>();
+  /** Those that were not at rest at the start, and have not been recovered since. Any kernel may be theirs. */
+  private readonly unsettled = new Set<StoredSession>();
+  private readonly recovery: Recovery;
+  private readonly strays: Strays;
+  /** The stamps that the index on disk has. Undefined in a process that keeps no index. */
+  private indexed: string | undefined;
+
+  constructor(
+    private readonly home: string,
+    build: (store: SessionStore) => Session,
+  ) {
+    this.strays = new Strays(home);
+    this.recovery = new Recovery(home, {
+      build,
+      holds: (stored) => this.get(stored.header) === stored,
+      replace: (stored, session) => {
+        this.strays.claim(session?.kernel?.info.id);
+        if (this.get(stored.header) !== stored) return;
+        if (session) this.set(session);
+        else this.delete(stored);
+      },
+    });
+  }
+
+  all(): Known[] {
+    return [...this.byKey.values()];
+  }
+
+  get(place: Pick<Header, 'workspace' | 'name'>): Known | undefined {
+    return this.byKey.get(keyOf(place));
+  }
+
+  set(known: Known): void {
+    this.byKey.set(keyOf(known.header), known);
+  }
+
+  delete({ header }: Known): void {
+    this.byKey.delete(keyOf(header));
+  }
+
+  /** Takes up what earlier supervisors left. It replays only the journals that the index does not vouch for. */
+  async load(): Promise<void> {
+    const { sessions } = readIndex(this.home);
+    const { found, nameless } = findStored(this.home, sessions);
+    this.indexed = stampsOf(sessions);
+    this.nameless = nameless;
+    await this.strays.find();
+    for (const stored of found) if (stored.header.ephemeral === undefined) this.set(stored);
+    const due = found.filter(({ stamp }) => stamp === undefined);
+    for (const stored of due) this.unsettled.add(stored);
+    for (const stored of due.toSorted((a, b) => a.note.attempts - b.note.attempts)) {
+      if (stored.note.attempts >= ATTEMPTS.onUse || stored.note.unreadable) continue;
+      this.recovery.open(stored);
+      // One replay at a time, so that they do not all take memory at once.
+      this.recovery.hurry(stored);
+      await nextTurn();
+    }
+    await this.settled(START_MS);
+    void this.settled(Infinity).then(() => this.endStrays());
+    if (due.length > 0) this.writeIndex();
+  }
+
+  /** Waits for the sessions that were not at rest at the start and are still being recovered. */
+  async settled(ms: number): Promise<void> {
+    await within(ms, Promise.all([...this.unsettled].flatMap(({ opening }) => opening?.promise ?? [])));
+  }
+
+  /** Begins to open a session. Undefined if there is nothing to wait for. */
+  prepare(known: Known): Promise<void> | undefined {
+    if (known instanceof Session) return undefined;
+    known.isWanted = true;
+    this.recovery.open(known);
+    if (this.unsettled.has(known)) void this.settled(Infinity).then(() => this.endStrays());
+    return known.opening?.promise;
+  }
+
+  /** Undefined if it turns out to have ended, or its files are gone. */
+  open(known: Known): Session | undefined {
+    if (known instanceof Session) return known;
+    void this.prepare(known);
+    this.recovery.hurry(known);
+    const now = this.get(known.header);
+    if (!(now instanceof StoredSession)) return now;
+    const { header, setAside } = now;
+    const { journal } = sessionPaths(this.home, header.id);
+    fail(
+      setAside
+        ? problems.sessionSetAside(header.name, setAside, journal)
+        : problems.stillRecovering(header.name),
+    );
+  }
+
+  /** Ends the kernel of a session that is set aside, and then tries the session again. */
+  async retryWithoutKernel(stored: StoredSession): Promise<void> {
+    await this.endKernelOf(stored);
+    this.recovery.allowRetry(stored);
+    await within(STOP_MS, Promise.resolve(this.prepare(stored)));
+  }
+
+  /** Shuts down a session without opening it. Its notebook stays as it was last written. */
+  async abandon(stored: StoredSession): Promise<void> {
+    const paths = sessionPaths(this.home, stored.header.id);
+    fs.writeFileSync(paths.ended, '');
+    discardNote(this.home, stored.header.id);
+    this.delete(stored);
+    await this.endKernelOf(stored);
+    await this.endStrays();
+    await fs.promises.rm(paths.checkpoints, { recursive: true, force: true });
+  }
+
+  /** Has `stopOpen` end the kernels of the open sessions, and ends every other one. */
+  async stop(stopOpen: () => Promise<unknown>): Promise<void> {
+    await this.settled(STOP_MS);
+    await Promise.all([stopOpen(), this.strays.end()]);
+    for (const stored of this.unsettled) this.recovery.allowRetry(stored);
+  }
+
+  /** Called before the process ends on purpose. */
+  close(): void {
+    this.recovery.withdraw();
+    this.writeIndex();
+  }
+
+  /** Brings the index up to date, if it is not. */
+  writeIndex(): void {
+    if (this.indexed === undefined) return;
+    const sessions = this.all().flatMap((known) => this.entryOf(known) ?? []);
+    const stamps = stampsOf(sessions);
+    if (stamps !== this.indexed) writeIndex(this.home, { sessions });
+    this.indexed = stamps;
+  }
+
+  private entryOf(known: Known): IndexEntry | undefined {
+    const header = { ...known.header, t: undefined };
+    if (known instanceof StoredSession) {
+      const { stamp, summary } = known;
+      return stamp === undefined ? undefined : summary && { header, stamp, summary };
+    }
+    const { history, phase, faults } = known;
+    if (phase.name !== 'stopped' || !isAtRest(history.state) || faults.journal) return undefined;
+    const stamp = journalStamp(history.paths.journal);
+    return stamp === undefined ? undefined : { header, stamp, summary: summarize(this.home, history) };
+  }
+
+  private endKernelOf({ summary }: StoredSession): Promise<void> {
+    return this.strays.end(summary?.kernel === undefined ? [] : [summary.kernel]);
+  }
+
+  /** It ends none while a session that is not recovered may have one of them. */
+  private async endStrays(): Promise<void> {
+    for (const stored of this.unsettled) {
+      const isWaiting = stored.stamp === undefined && this.get(stored.header) === stored;
+      if (!stored.opening && !isWaiting) this.unsettled.delete(stored);
+    }
+    if (this.unsettled.size === 0) await this.strays.end();
+  }
+}
+
+function stampsOf(entries: IndexEntry[]): string {
+  return entries.map(({ header, stamp }) => header.id + stamp).join();
+}

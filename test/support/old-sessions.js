@@ -1,0 +1,24 @@
+// Sessions that an earlier supervisor left with no kernel, made from the sample journals.
+import fs from 'node:fs';
+import path from 'node:path';
+
+/** Writes `old-0` and on, each a second younger than the last. Returns their journals. */
+export function writeOldSessions(home, workspace, amount, format = 2) {
+  const sample = path.join(import.meta.dirname, `../fixtures/journal-${format}.jsonl`);
+  const text = fs.readFileSync(sample, 'utf8');
+  const { id: sampleId } = JSON.parse(text.split('\n')[0]);
+  return Array.from({ length: amount }, (_, index) => {
+    const id = `a${String(index).padStart(9, '0')}`;
+    const journal = text
+      .replaceAll(sampleId, id)
+      .replace('"name":"sample"', `"name":"old-${index}"`)
+      .replaceAll(/"at":(\d+)/g, (_, at) => `"at":${Number(at) - 2e11 + index * 1000}`)
+      .replaceAll('/WORLD/work', workspace)
+      .replaceAll('/WORLD/home', home)
+      .replaceAll('/WORLD', path.dirname(workspace));
+    const file = path.join(home, 'sessions', id, 'journal.jsonl');
+    fs.mkdirSync(path.dirname(file), { recursive: true });
+    fs.writeFileSync(file, journal);
+    return file;
+  });
+}
