@@ -46,6 +46,7 @@ const program = await build({
     app: 'src/app.ts',
     'from-cwd': 'src/runs/from-cwd.ts',
     javascript: 'src/runs/javascript.ts',
+    worker: 'src/render/worker.ts',
     upstream: 'src/runs/programs/mcp-client.ts',
   },
   outdir: dist,

@@ -3,6 +3,7 @@ import type { Caller } from '../config/caller.js';
 import type { Envs } from '../envs/index.js';
 import type { Jobs } from '../envs/jobs.js';
 import type { FileIds } from '../files/ids.js';
+import type { Pictures } from '../files/pictures.js';
 import type { KernelFactory } from '../kernel/factory.js';
 import type { Change } from '../envs/install.js';
 import type { Listeners } from '../replies/progress.js';
@@ -22,6 +23,7 @@ export interface Services {
   envs: Envs;
   envJobs: Jobs<EnvChange>;
   fileIds: FileIds;
+  pictures: Pictures;
   audit: AuditLog;
 }
 

@@ -251,6 +251,12 @@ export const MAX_NAME_CHARS = 64;
 /** How long a cell may take to stop after an interrupt before it is reported as still running. */
 export const INTERRUPT_GRACE_S = 3;
 
+const PREVIEW_LIMITS = { seconds: 10, bytes: 750_000_000 };
+/** What one job of a worker process may take, in processor time and in resident memory. */
+export const JOB_LIMITS = { html: PREVIEW_LIMITS, plotly: PREVIEW_LIMITS, image: PREVIEW_LIMITS };
+/** A reply whose `wait_s` is used up still gives its previews this long. */
+export const PREVIEW_GRACE_MS = 1000;
+
 export function flagOf(key: string): string {
   return key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
 }

@@ -1,10 +1,9 @@
 /** Picks, from the forms that a display comes in, the one that tells a model most. */
 import { stringOf } from '../util/values.js';
-import { htmlToText } from '../render/html.js';
 import { sniff } from '../render/images.js';
 import { PLOTLY, plotlyPage, plotlySummary } from '../render/plotly.js';
 import { plain } from './screen.js';
-import type { Bundle } from './types.js';
+import type { Bundle, Display } from './types.js';
 
 export interface Attachment {
   /** The bundle's key that it came from, if it is one of the display's own forms. */
@@ -21,25 +20,32 @@ export interface Chosen {
   image?: Attachment;
   /** A file that a person can open. */
   document?: Attachment;
+  /** A worker must make the text, from this kind of form. */
+  pending?: NonNullable<Display['pending']>['kind'];
 }
 
 /** A repr that only names a type, such as `<IPython.core.display.HTML object>`. */
 const OPAQUE = /^(<[\w.<>]+( object)?( at 0x[0-9a-fA-F]+)?>|[\w.]+\(\.\.\.\))?$/;
 const NEEDS_BROWSER = /<(script|iframe|img|svg|canvas|video|audio)\b/i;
+/** Summing up a figure takes time in proportion to its size, so a small one needs no worker. */
+const SMALL_FIGURE_CHARS = 50_000;
+/** Longer HTML is saved as a page, whatever is in it. */
 const MAX_HTML_CHARS = 1_000_000;
 
 export function textOf(form: unknown): string {
   return Array.isArray(form) ? form.map(stringOf).join('') : stringOf(form);
 }
 
-export function choose(data: Bundle, metadata: Bundle): Chosen {
+/** `jsonOf` gives one of the forms as JSON. */
+export function choose(data: Bundle, metadata: Bundle, jsonOf: (mime: string) => string): Chosen {
   const repr = plain(textOf(data['text/plain']));
   const telling = OPAQUE.test(repr.trim()) ? '' : repr;
   const image = imageIn(data);
 
   if (PLOTLY in data) {
-    const page = plotlyPage(data[PLOTLY], stringOf(metadata.plotlyjs));
-    return { text: plain(plotlySummary(data[PLOTLY])), image, document: html(page) };
+    const document = html(plotlyPage(jsonOf(PLOTLY), stringOf(metadata.plotlyjs)));
+    if (jsonOf(PLOTLY).length > SMALL_FIGURE_CHARS) return { text: '', image, document, pending: 'plotly' };
+    return { text: plain(plotlySummary(data[PLOTLY])), image, document };
   }
   // A formula's picture tells less than its source.
   if (image && !('text/latex' in data)) return { text: telling || 'image', image };
@@ -58,7 +64,7 @@ export function choose(data: Bundle, metadata: Bundle): Chosen {
   if ('text/html' in data) return fromHtml(textOf(data['text/html']));
 
   const json = Object.keys(data).find((mime) => /^application\/(.+\+)?json$/.test(mime));
-  if (json) return { text: plain(JSON.stringify(data[json])), mime: plain(json) };
+  if (json) return { text: plain(jsonOf(json)), mime: plain(json) };
   const others = Object.keys(data).filter((mime) => mime !== 'text/plain');
   return {
     text: others.length ? plain(`${repr} [${others.join(', ')}, which has no text form]`.trim()) : repr,
@@ -74,9 +80,8 @@ function html(page: string): Attachment {
 }
 
 function fromHtml(source: string): Chosen {
-  const text = plain(htmlToText(source.slice(0, MAX_HTML_CHARS))).trim();
-  if (source.length <= MAX_HTML_CHARS && !NEEDS_BROWSER.test(source)) return { text };
-  return { text: text || 'HTML that needs a browser', document: { ...html(source), form: 'text/html' } };
+  const isPage = source.length > MAX_HTML_CHARS || NEEDS_BROWSER.test(source);
+  return { text: '', pending: 'html', document: isPage ? { ...html(source), form: 'text/html' } : undefined };
 }
 
 /** The label is not trusted: one mislabelled image can break the rest of a conversation. */

@@ -25,6 +25,8 @@ export interface Display {
   image?: string;
   forms: Record<string, Form>;
   metadata?: Bundle;
+  /** A worker is still to make its text, and `text` says so. No other display of the cell has this key. */
+  pending?: { key: number; kind: 'html' | 'plotly' };
 }
 
 export interface Raised {
@@ -37,7 +39,9 @@ export interface Raised {
 /** An output ready to be journaled and applied to a view. */
 export type OutputEvent =
   | { kind: 'stream'; name: StreamName; text: string }
-  | { kind: 'display' | 'update'; display: Display }
+  | { kind: 'display'; display: Display }
+  /** With `preview`, it gives a pending display its text. It is `late` if a reply has shown that display without. */
+  | { kind: 'update'; display: Display; preview?: { key: number; late?: true } }
   | Raised
   | { kind: 'clear'; wait: boolean };
 

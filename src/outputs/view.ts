@@ -65,7 +65,18 @@ export class OutputView {
   }
 
   apply(event: OutputEvent): void {
-    if (event.kind === 'update' && this.replace(event.display)) return;
+    if (event.kind === 'update' && event.preview) {
+      const { key, late } = event.preview;
+      const found = this.replace(event.display, ({ pending }) => pending?.key === key).size > 0;
+      if (!found && late) this.push({ kind: 'display', display: event.display });
+      if (this.tailSize > 2 * this.capacity) this.trim();
+      return;
+    }
+    if (event.kind === 'update') {
+      const old = this.replace(event.display, ({ id }) => id === event.display.id);
+      for (const each of old) this.sink?.drop(each);
+      if (old.size > 0) return;
+    }
     if (event.kind === 'clear' && event.wait) {
       this.state.clearPending = true;
       return;
@@ -100,19 +111,19 @@ export class OutputView {
     this.tailSize += entry.text.length;
   }
 
-  private replace(display: Display): boolean {
+  /** Returns the displays that it took the place of. */
+  private replace(display: Display, matches: (old: Display) => boolean): Set<Display> {
     const old = new Set<Display>();
     for (const entries of [this.state.head, this.state.tail]) {
       for (const entry of entries) {
-        if (entry.kind !== 'display' || entry.display.id !== display.id) continue;
+        if (entry.kind !== 'display' || !matches(entry.display)) continue;
         const before = this.weigh(entry);
         old.add(entry.display);
         entry.display = display;
         if (entries === this.state.tail) this.tailSize += this.weigh(entry) - before;
       }
     }
-    for (const each of old) this.sink?.drop(each);
-    return old.size > 0;
+    return old;
   }
 
   private clear(): void {

@@ -1,6 +1,16 @@
-import type * as Library from 'html-to-text';
+import { convert, type HtmlToTextOptions } from 'html-to-text';
 
-const OPTIONS: Library.HtmlToTextOptions = {
+/** A display as text. */
+export interface Preview {
+  text: string;
+  /** The text covers only the display's start. */
+  isCut?: boolean;
+}
+
+/** Of the source and of the text. */
+const MAX_CHARS = 1_000_000;
+
+const OPTIONS: HtmlToTextOptions = {
   wordwrap: false,
   limits: { maxDepth: 100 },
   selectors: [
@@ -17,7 +27,7 @@ const OPTIONS: Library.HtmlToTextOptions = {
   ],
 };
 
-export function htmlToText(html: string): string {
-  // eslint-disable-next-line @typescript-eslint/no-require-imports -- on first use, and without waiting
-  return (require('html-to-text') as typeof Library).convert(html, OPTIONS);
+export function htmlToText(html: string): Preview {
+  const text = convert(html.slice(0, MAX_CHARS), OPTIONS);
+  return { text: text.slice(0, MAX_CHARS), isCut: Math.max(html.length, text.length) > MAX_CHARS };
 }

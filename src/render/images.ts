@@ -6,6 +6,11 @@ export interface Picture {
   bytes: Buffer;
 }
 
+export interface Room {
+  maxPx: number;
+  maxBytes: number;
+}
+
 const SIGNATURES = [
   { mime: 'image/png', extension: 'png', start: /^\x89PNG\r\n/ },
   { mime: 'image/jpeg', extension: 'jpg', start: /^\xff\xd8\xff/ },
@@ -14,19 +19,26 @@ const SIGNATURES = [
   { mime: 'image/svg+xml', extension: 'svg', start: /<(\w+:)?svg[\s>/]/ },
 ];
 
+export const SNIFFED_BYTES = 4096;
+
 export function sniff(bytes: Buffer): { mime: string; extension: string } | undefined {
-  const start = bytes.toString('latin1', 0, 4096);
+  const start = bytes.toString('latin1', 0, SNIFFED_BYTES);
   const found = SIGNATURES.find((signature) => signature.start.test(start));
   return found && { mime: found.mime, extension: found.extension };
 }
 
 /**
- * A PNG or JPEG within both limits. Every image is decoded whole, so a damaged one throws here
+ * A PNG or JPEG within both limits, if there is one. Every image is decoded whole, so a damaged one throws here
  * and not in the client. SVG comes as bytes, which leaves it no file or URL to refer to.
  */
-export async function fitImage(bytes: Buffer, mostPx: number, mostBytes: number): Promise<Picture> {
+export async function fitImage(
+  bytes: Buffer,
+  mostPx: number,
+  mostBytes: number,
+): Promise<Picture | undefined> {
   const { default: sharp } = await import('sharp');
   sharp.cache(false);
+  sharp.concurrency(1);
   const mime = sniff(bytes)?.mime;
   const { width, height } = await sharp(bytes).metadata();
   const scaled = (px: number): Sharp =>
@@ -50,5 +62,5 @@ export async function fitImage(bytes: Buffer, mostPx: number, mostBytes: number)
     if (jpeg.length <= mostBytes) return { mime: 'image/jpeg', bytes: jpeg };
     px = Math.floor(px * Math.min(0.9, Math.sqrt(mostBytes / jpeg.length)));
   }
-  throw new Error('it does not fit in the reply');
+  return undefined;
 }

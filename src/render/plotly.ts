@@ -51,7 +51,9 @@ export function plotlySummary(figure: unknown): string {
   });
   const title = titleOf(layout);
   const lines = traces.slice(0, MAX_TRACES).map((trace) => {
-    const kind = [stringOf(trace.type) || 'scatter', stringOf(trace.mode), stringOf(trace.name).slice(0, 80)];
+    const kind = [stringOf(trace.type) || 'scatter', stringOf(trace.mode), stringOf(trace.name)].map((word) =>
+      word.slice(0, 80),
+    );
     const series = SERIES.filter((key) => key in trace).map(
       (key) => `${key} ${describeSeries(valuesOf(trace[key]))}`,
     );
@@ -62,13 +64,13 @@ export function plotlySummary(figure: unknown): string {
   return [heading.join(', '), ...lines].join('\n');
 }
 
-export function plotlyPage(figure: unknown, version: string): string {
+export function plotlyPage(json: string, version: string): string {
   const script = `plotly-${/^\d+\.\d+\.\d+$/.test(version) ? version : '3.0.1'}.min.js`;
   return `<!doctype html>
 <meta charset="utf-8">
 <title>Plotly figure</title>
 <div id="figure" style="height:95vh"></div>
-<script id="data" type="application/json">${JSON.stringify(figure).replaceAll('<', '\\u003c')}</script>
+<script id="data" type="application/json">${json.replaceAll('<', '\\u003c')}</script>
 <script src="https://cdn.plot.ly/${script}"></script>
 <script>Plotly.newPlot('figure', JSON.parse(document.getElementById('data').textContent));</script>
 `;

@@ -84,7 +84,8 @@ export function compose(
         cell: source === own ? undefined : source.cell.number,
       };
       body.outputs.push(output);
-      if (display?.image) body.wanted.push({ output, file: inFolder(display.image) });
+      if (display?.image)
+        body.wanted.push({ output, cell: source.cell.number, file: inFolder(display.image) });
       budget -= text.length;
     }
   }

@@ -14,13 +14,14 @@ import { hints, type Problem } from './errors/index.js';
 import { sentences } from './errors/phrases.js';
 import { takesVariables, warningOf } from './notices.js';
 import { durationOf, errorFor, statusOf } from './outcomes.js';
-import { attachPictures, type Reply } from './pictures.js';
+import { attachPictures, type Drawing, type Reply } from './pictures.js';
 
 export interface CellReplyOptions {
   /** All of the cell's output, and not only what is new. */
   whole: boolean;
   warnings: (string | undefined)[];
   hint?: string;
+  drawing: Drawing;
 }
 
 /** Of a notebook's earlier cells, a reply shows one for each so many characters of its limit. */
@@ -76,7 +77,7 @@ export async function cellReply(
   };
   if (caller.kind !== 'model' || body.wanted.length === 0) return { result, pictures: [] };
   const room = roomForPictures(caller.options, result);
-  return { result, pictures: await attachPictures(body.wanted, caller.options, room) };
+  return { result, pictures: await attachPictures(body.wanted, caller.options, room, options.drawing) };
 }
 
 function errorIn(

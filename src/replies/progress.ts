@@ -3,6 +3,7 @@ import { fit } from '../outputs/fit.js';
 import type { OutputEvent } from '../outputs/types.js';
 import { OutputView } from '../outputs/view.js';
 import type { History } from '../sessions/store.js';
+import { InOrder } from './in-order.js';
 
 /** Some of one cell's events, as they came. */
 export interface Live {
@@ -110,11 +111,12 @@ export function streamProgress(
   const stops = feeds.flatMap((feed) => {
     if (!feed) return [];
     let timer: NodeJS.Timeout | undefined;
+    const inOrder = new InOrder(history, (cell, event) => feed.add(cell, event));
     const unsubscribe = history.subscribe((update) => {
       if (update.type === 'event' || update.cell < first || update.cell > last) return;
-      if (update.type === 'output') feed.add(update.cell, update.output);
+      if (update.type === 'output') inOrder.add(update.cell, update.output);
       else if (feed.takesSteps)
-        feed.add(update.cell, { kind: 'stream', name: 'stderr', text: `${update.step}\n` });
+        inOrder.add(update.cell, { kind: 'stream', name: 'stderr', text: `${update.step}\n` });
       timer ??= setTimeout(() => {
         timer = undefined;
         feed.flush();
@@ -123,6 +125,7 @@ export function streamProgress(
     return () => {
       clearTimeout(timer);
       unsubscribe();
+      inOrder.close();
       feed.close();
     };
   });

@@ -12,7 +12,7 @@ import { makePrivateFolder } from '../util/files.js';
 import { compose, roomForPictures, withinReply, withoutFinalError, type Body } from './body.js';
 import { hints } from './errors/index.js';
 import { durationOf, errorFor, errorOf, statusOf } from './outcomes.js';
-import { attachPictures, type Reply } from './pictures.js';
+import { attachPictures, type Drawing, type Reply } from './pictures.js';
 
 const FILES_IN_ALL = 200;
 
@@ -76,6 +76,7 @@ export async function runReply(
   history: History,
   numbers: number[],
   caller: Caller,
+  drawing: Drawing,
   warning?: string,
 ): Promise<Reply<RunResult>> {
   const { header } = history;
@@ -119,6 +120,6 @@ export async function runReply(
   const attach = wanted.length > 0 && caller.kind === 'model';
   return {
     result,
-    pictures: attach ? await attachPictures(wanted, options, roomForPictures(options, result)) : [],
+    pictures: attach ? await attachPictures(wanted, options, roomForPictures(options, result), drawing) : [],
   };
 }

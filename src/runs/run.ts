@@ -5,6 +5,7 @@ import type { Caller } from '../config/caller.js';
 import { problemOf } from '../replies/errors/index.js';
 import type { Capacity, Holder, Lease } from '../sessions/capacity.js';
 import type { Ending, Outcome } from '../sessions/events.js';
+import type { WorkerPool } from '../render/pool.js';
 import { filesAmong, type FileMonitor, type FolderWatchers } from '../sessions/monitors/files.js';
 import type { Cell } from '../sessions/state.js';
 import type { History, SessionStore } from '../sessions/store.js';
@@ -33,6 +34,7 @@ export type Runner = (snippet: Snippet) => Promise<Ending>;
 export interface RunServices {
   capacity: Capacity;
   watchers: Pick<FolderWatchers, 'open'>;
+  workers: WorkerPool;
 }
 
 export class Run implements Holder {
@@ -45,7 +47,9 @@ export class Run implements Holder {
   constructor(
     private readonly store: SessionStore,
     private readonly services: RunServices,
-  ) {}
+  ) {
+    store.previews.start(services.workers);
+  }
 
   get header(): Header {
     return this.store.header;

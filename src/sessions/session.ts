@@ -5,6 +5,7 @@ import { INTERRUPT_GRACE_S } from '../config/settings.js';
 import type { Kernel, Outage } from '../kernel/types.js';
 import { messageOf, type Problem } from '../replies/errors/index.js';
 import type { CellSpec, Header, StopReason } from '../store/records.js';
+import type { WorkerPool } from '../render/pool.js';
 import { log } from '../util/log.js';
 import { within } from '../util/time.js';
 import type { CpuBudget } from './checkpoints/cpu-budget.js';
@@ -40,6 +41,7 @@ export interface SessionNotebook {
 export interface SessionServices extends KernelSource {
   watchers: Pick<FolderWatchers, 'open'>;
   cpuBudget: CpuBudget;
+  workers: WorkerPool;
   openNotebook: (store: SessionStore) => SessionNotebook;
 }
 
@@ -68,6 +70,7 @@ export class Session {
     const loader = new Loader(store, kernels);
     const saver = (this.saver = new Saver(store, services.cpuBudget, () => this.resting));
     this.notebook = services.openNotebook(store);
+    store.previews.start(services.workers);
     this.monitors = new Monitors(store, kernels, services.watchers, {
       idleSince: () => (this.isIdle ? this.lastActive : undefined),
       hibernate: () => this.hibernate(),
@@ -244,6 +247,7 @@ export class Session {
   /** Completes the files of a session that was shut down. */
   async finish(): Promise<void> {
     const { store, notebook } = this;
+    store.previews.stop();
     await notebook.close();
     await fs.promises.rm(store.paths.checkpoints, { recursive: true, force: true }).catch(() => undefined);
     store.close();

@@ -8,6 +8,7 @@ import { runPaths, sessionPaths, type SessionPaths } from '../store/layout.js';
 import type { Header, OutputRecord } from '../store/records.js';
 import { deferred, within } from '../util/time.js';
 import type { Notice, SessionEvent } from './events.js';
+import { PreviewQueue } from './previews.js';
 import { changedCells, initialState, reduce, type Cell, type SessionState } from './state.js';
 
 /** Other cells' output is read back from the journal when it is needed. */
@@ -30,6 +31,7 @@ export type History = Pick<
   | 'language'
   | 'cell'
   | 'outputOf'
+  | 'untilPreviewed'
   | 'subscribe'
   | 'until'
   | 'revision'
@@ -39,6 +41,7 @@ export type History = Pick<
 export class SessionStore {
   readonly paths: SessionPaths;
   readonly journal: Journal;
+  readonly previews: PreviewQueue;
   private current: SessionState;
   private touchedAt = 0;
   private changes = 0;
@@ -58,6 +61,14 @@ export class SessionStore {
     this.paths = (header.run ? runPaths : sessionPaths)(home, header.id);
     this.journal = new Journal(this.paths.journal);
     this.current = initialState(header.at);
+    this.previews = new PreviewQueue({
+      session: header.id,
+      outputOf: (cell) => this.outputOf(cell),
+      complete: (cell, key, outcome) => {
+        const output = this.outputOf(cell).complete(key, outcome);
+        if (output) this.publishOutput(cell, output);
+      },
+    });
   }
 
   get state(): SessionState {
@@ -127,11 +138,10 @@ export class SessionStore {
 
   addOutput(sender: number, raw: RawOutput): void {
     const cell = (raw.kind === 'update' && this.displayOwners.get(raw.id ?? '')) || sender;
-    const target = this.outputOf(cell);
-    const output = target.add(raw);
-    if (target.unsaved) this.apply({ t: 'out', cell, event: output });
+    const output = this.outputOf(cell).add(raw);
+    if ('display' in output && output.display.pending) this.previews.add(cell, sender);
     this.touch();
-    this.publish({ type: 'output', cell, output });
+    this.publishOutput(cell, output);
   }
 
   reportStep(cell: number, step: string): void {
@@ -172,6 +182,12 @@ export class SessionStore {
     unsubscribe();
   }
 
+  /** Resolves when these cells' displays have their text, the time has passed or the signal fires. */
+  untilPreviewed(first: number, last: number, ms: number, signal: AbortSignal): Promise<void> {
+    this.outputOf(last); // An earlier supervisor may have left it some to do.
+    return this.previews.until(first, last, ms, signal);
+  }
+
   /** Journals all that is only in memory. It can still be used afterwards. */
   close(): void {
     for (const output of this.outputs.values()) output.save();
@@ -180,6 +196,11 @@ export class SessionStore {
 
   private publish(update: Update): void {
     for (const subscriber of this.subscribers) subscriber(update);
+  }
+
+  private publishOutput(cell: number, output: OutputEvent): void {
+    if (this.outputs.get(cell)?.unsaved) this.apply({ t: 'out', cell, event: output });
+    this.publish({ type: 'output', cell, output });
   }
 
   private load(cell: number): CellOutput {
@@ -192,7 +213,9 @@ export class SessionStore {
       folder: this.paths.cell(cell),
       append: (record: OutputRecord) => this.record(record),
     };
-    return new CellOutput(home, this.cell(cell).spec, history);
+    const output = new CellOutput(home, this.cell(cell).spec, history);
+    if (output.nextPending) this.previews.add(cell);
+    return output;
   }
 
   private noteSpan(event: SessionEvent, span: Span): void {

@@ -3,7 +3,11 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { messageOf } from '../replies/errors/index.js';
 import { bytesOf, discard, makePrivateFolder, statOf } from '../util/files.js';
-import { choose, textOf, type Attachment } from '../outputs/display.js';
+import { choose, textOf, type Attachment, type Chosen } from '../outputs/display.js';
+import { plain } from '../outputs/screen.js';
+import type { Preview } from '../render/html.js';
+import { detailOf, type JobOutcome } from '../render/protocol.js';
+import { previews } from '../replies/errors/previews.js';
 import { clip } from '../outputs/text.js';
 import type { Bundle, Display, Form } from '../outputs/types.js';
 
@@ -26,6 +30,7 @@ export function readForm(folder: string, form: Form): unknown {
 
 export class Blobs {
   constructor(
+    private readonly cell: number,
     private readonly folder: string,
     private readonly limit: () => number,
     readonly used = { next: 1, bytes: 0 },
@@ -33,10 +38,25 @@ export class Blobs {
 
   /** Saves what a display needs on disk, and returns the rest, with at most `mostChars` of text. */
   store(data: Bundle, metadata: Bundle, mostChars: number): Display {
-    const chosen = choose(data, metadata);
+    const key = this.used.next++;
+    const written = new Map<string, string>();
+    const jsonOf = (mime: string): string => {
+      const json = written.get(mime) ?? JSON.stringify(data[mime]);
+      written.set(mime, json);
+      return json;
+    };
+    let chosen: Chosen;
+    let described: number;
+    try {
+      chosen = choose(data, metadata, jsonOf);
+      described = JSON.stringify(metadata).length;
+    } catch (error) {
+      // JSON can be nested deeper than it can be written out again.
+      return { text: previews.unreadable(detailOf(error)), forms: {} };
+    }
     const clipped = clip(chosen.text, mostChars);
     const display: Display = { text: clipped.text, mime: chosen.mime, forms: {} };
-    const stem = `display-${this.used.next++}`;
+    const stem = `display-${key}`;
     const attach = ({ form, mime, extension, bytes }: Attachment): string => {
       const file = this.save(`${stem}.${extension}`, bytes);
       if (form) display.forms[mime] = { file, as: /svg|html/.test(mime) ? 'text' : 'base64' };
@@ -55,7 +75,7 @@ export class Blobs {
       }
       for (const [index, [mime, value]] of Object.entries(data).entries()) {
         const isJson = /json$/.test(mime);
-        const text = isJson ? JSON.stringify(value) : textOf(value);
+        const text = isJson ? jsonOf(mime) : textOf(value);
         if (text.length <= INLINE_CHARS) display.forms[mime] = { value: isJson ? value : text };
         else if (display.clipped && text === chosen.text)
           display.forms[mime] = { file: display.clipped.file, as: 'text' };
@@ -65,18 +85,47 @@ export class Blobs {
             as: isJson ? 'json' : 'text',
           };
       }
+      if (chosen.pending) {
+        display.pending = { key, kind: chosen.pending };
+        display.text = previews.notReady(chosen.pending, this.cell);
+      }
     } catch (error) {
       display.text += ` [not saved: ${messageOf(error)}]`;
     }
-    const described = JSON.stringify(metadata).length;
     if (described > 2 && described <= INLINE_CHARS) display.metadata = metadata;
     return display;
   }
 
-  /** Takes account of a display that an earlier process stored. */
-  recount(display: Display): void {
-    this.used.next += 1;
-    for (const file of filesOf(display)) this.used.bytes += statOf(path.join(this.folder, file))?.size ?? 0;
+  /** A pending display with its text. HTML whose text does not tell all is left as a page to open. */
+  complete({ pending, ...rest }: Display, outcome: JobOutcome<Preview>, mostChars: number): Display {
+    if (!pending) return rest;
+    const stem = `display-${pending.key}`;
+    let text: string;
+    if ('failure' in outcome) text = previews.failed(pending.kind, outcome.failure);
+    else if (outcome.result.isCut) text = `${plain(outcome.result.text).trim()}\n${previews.cut}`;
+    else text = plain(outcome.result.text).trim() || (rest.file ? previews.noText : '');
+    const clipped = clip(text, mostChars);
+    const display: Display = { ...rest, text: clipped.text };
+    const source = display.forms['text/html'];
+    try {
+      if (source && !display.file && ('failure' in outcome || outcome.result.isCut)) {
+        display.file = this.save(`${stem}.html`, Buffer.from(textOf(readForm(this.folder, source))));
+        display.mime = 'text/html';
+      }
+      if (clipped.omitted > 0)
+        display.clipped = { omitted: clipped.omitted, file: this.save(`${stem}.txt`, Buffer.from(text)) };
+    } catch (error) {
+      display.text += ` [not saved: ${messageOf(error)}]`;
+    }
+    return display;
+  }
+
+  /** Takes account of a display that an earlier process stored, or completed from `before`. */
+  recount(display: Display, before?: Display): void {
+    if (!before) this.used.next += 1;
+    const counted = before ? filesOf(before) : new Set();
+    for (const file of filesOf(display))
+      if (!counted.has(file)) this.used.bytes += statOf(path.join(this.folder, file))?.size ?? 0;
   }
 
   remove(display: Display): void {

@@ -11,7 +11,10 @@ import { plain } from '../outputs/screen.js';
 import { clip, endLine, splitUnfinished, withoutStyling } from '../outputs/text.js';
 import type { Display, Entry, OutputEvent, RawOutput } from '../outputs/types.js';
 import { OutputView } from '../outputs/view.js';
+import type { Preview } from '../render/html.js';
+import type { JobOutcome } from '../render/protocol.js';
 import { Blobs } from './blobs.js';
+import { PendingPreviews } from './pending-previews.js';
 import type { CellSpec, OutputRecord, Snapshot } from './records.js';
 import { Transcript } from './transcript.js';
 import { UnreadViews } from './unread.js';
@@ -33,6 +36,7 @@ export class CellOutput {
   private readonly capacity: number;
   private readonly transcript: Transcript;
   private readonly blobs: Blobs;
+  private readonly pending: PendingPreviews;
   private readonly whole: OutputView;
   private readonly unread: UnreadViews;
   /** Displays that a reply has named; their files stay even if the cell clears them. */
@@ -52,20 +56,26 @@ export class CellOutput {
     const first = history[0]?.[0];
     const snapshot = first?.t === 'view' ? first.snapshot : undefined;
     this.capacity = Math.max(replyChars, MIN_CAPACITY);
-    this.blobs = new Blobs(home.folder, () => diskBytes - this.transcript.bytes, snapshot?.blobs);
+    this.blobs = new Blobs(home.cell, home.folder, () => diskBytes - this.transcript.bytes, snapshot?.blobs);
     this.transcript = new Transcript(
       path.join(home.folder, 'output.txt'),
       () => Math.max(diskBytes - this.blobs.used.bytes, diskBytes / 8),
       snapshot?.transcriptBytes,
     );
+    this.pending = new PendingPreviews(
+      (entry) => this.transcript.append(this.fullText(entry)),
+      (key) => this.shownAs(key) !== undefined,
+    );
     const sink = {
       settle: (entry: Entry) => {
-        this.transcript.append(this.fullText(entry));
+        this.pending.settle(entry);
       },
       drop: (display: Display) => {
+        if (display.pending) this.pending.remove(display.pending.key);
         if (!this.shown.has(display)) this.blobs.remove(display);
       },
       clear: () => {
+        this.pending.clear();
         this.transcript.clear();
       },
     };
@@ -74,6 +84,10 @@ export class CellOutput {
     if (snapshot) {
       this.journaledBytes = JOURNAL_BYTES;
       this.transcriptStale = false;
+      const { held = [] } = snapshot;
+      for (const entry of [...held, ...this.entries()])
+        if (entry.kind === 'display') this.pending.add(entry.display);
+      for (const entry of held) this.pending.settle(entry);
     }
     for (const [record, bytes] of history) this.replay(record, bytes);
   }
@@ -84,6 +98,15 @@ export class CellOutput {
 
   get transcriptFile(): string {
     return this.transcript.file;
+  }
+
+  /** The oldest display that has no text yet. */
+  get nextPending(): Display | undefined {
+    return this.pending.first;
+  }
+
+  isPending(key: number): boolean {
+    return this.pending.get(key) !== undefined;
   }
 
   entries(): Entry[] {
@@ -111,17 +134,18 @@ export class CellOutput {
   }
 
   add(raw: RawOutput): OutputEvent {
-    const event = this.eventOf(raw);
-    this.apply(event);
-    if (this.journaledBytes < JOURNAL_BYTES) {
-      this.journaledBytes += this.home.append({ t: 'out', cell: this.home.cell, event });
-    } else {
-      this.unsaved = true;
-      this.timer ??= setTimeout(() => {
-        this.snapshotMs = Math.min(this.snapshotMs * 2, SNAPSHOT_MS.max);
-        this.save();
-      }, this.snapshotMs).unref();
-    }
+    return this.record(this.eventOf(raw));
+  }
+
+  /** Gives a pending display its text. Undefined if it has been cleared or replaced since. */
+  complete(key: number, outcome: JobOutcome<Preview>): OutputEvent | undefined {
+    const before = this.pending.get(key);
+    if (!before) return undefined;
+    const display = this.blobs.complete(before, outcome, this.capacity);
+    const late = (this.shownAs(key) && this.unread.hasPassed(key)) || undefined;
+    const event = this.record({ kind: 'update', display, preview: { key, late } });
+    // A later supervisor must not try it again.
+    if ('failure' in outcome) this.save();
     return event;
   }
 
@@ -133,7 +157,9 @@ export class CellOutput {
   /** Completes the text file, and says what is wrong with it, if anything. */
   syncTranscript(): string | undefined {
     if (this.transcriptStale)
-      this.transcript.sync(this.whole.state.tail.map((entry) => this.fullText(entry)).join(''));
+      this.transcript.sync(
+        [...this.pending.held, ...this.whole.state.tail].map((entry) => this.fullText(entry)).join(''),
+      );
     this.transcriptStale = false;
     return this.transcript.writeError;
   }
@@ -149,16 +175,41 @@ export class CellOutput {
       whole: this.whole.state,
       ...this.unread.snapshot(),
       transcriptBytes: this.transcript.bytes,
+      held: this.pending.held.length > 0 ? this.pending.held : undefined,
       blobs: this.blobs.used,
     };
     this.home.append({ t: 'view', cell: this.home.cell, snapshot });
   }
 
+  private record(event: OutputEvent): OutputEvent {
+    this.apply(event);
+    if (this.journaledBytes < JOURNAL_BYTES) {
+      this.journaledBytes += this.home.append({ t: 'out', cell: this.home.cell, event });
+    } else {
+      this.unsaved = true;
+      this.timer ??= setTimeout(() => {
+        this.snapshotMs = Math.min(this.snapshotMs * 2, SNAPSHOT_MS.max);
+        this.save();
+      }, this.snapshotMs).unref();
+    }
+    return event;
+  }
+
+  private shownAs(key: number): Display | undefined {
+    const { head, tail } = this.whole.state;
+    const has = (entry: Entry): boolean => entry.kind === 'display' && entry.display.pending?.key === key;
+    const entry = head.find(has) ?? tail.find(has);
+    return entry?.kind === 'display' ? entry.display : undefined;
+  }
+
   private replay(record: OutputRecord, bytes: number): void {
     this.journaledBytes += bytes;
     if (record.t === 'out') {
-      if ('display' in record.event) this.blobs.recount(record.event.display);
-      this.apply(record.event);
+      const { event } = record;
+      const before =
+        event.kind === 'update' && event.preview ? this.pending.get(event.preview.key) : undefined;
+      if ('display' in event) this.blobs.recount(event.display, before);
+      this.apply(event);
     } else if (record.t === 'read') {
       for (const entry of this.entries()) if (entry.kind === 'display') this.shown.add(entry.display);
       this.unread.read(record.by);
@@ -171,7 +222,13 @@ export class CellOutput {
 
   private apply(event: OutputEvent): void {
     this.transcriptStale = true;
+    if (event.kind === 'update' && event.preview) {
+      const before = this.shownAs(event.preview.key);
+      if (before && this.shown.has(before)) this.shown.add(event.display);
+      this.pending.remove(event.preview.key, event.display);
+    }
     this.whole.apply(event);
+    if ('display' in event) this.pending.add(event.display);
     this.unread.apply(event);
   }
 

@@ -4,7 +4,7 @@
  */
 import type { Confinement } from '../config/confinement.js';
 import type { KernelPolicy } from '../config/settings.js';
-import type { OutputEvent } from '../outputs/types.js';
+import type { Entry, OutputEvent } from '../outputs/types.js';
 import type { ViewState } from '../outputs/view.js';
 
 export const JOURNAL_FORMAT = 2;
@@ -136,6 +136,8 @@ export interface Snapshot {
   /** What each connection has not read; `same` means `unread`. One that is not listed has read nothing. */
   others?: Record<string, UnreadState | 'same'>;
   transcriptBytes: number;
+  /** What is settled, and waits behind a pending display to go into the full output. */
+  held?: Entry[];
   blobs: { next: number; bytes: number };
 }
 

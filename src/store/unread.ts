@@ -30,6 +30,12 @@ export class UnreadViews {
     return this.viewOf(reader)?.entries() ?? [];
   }
 
+  /** Whether some reader has read past the pending display with this key. */
+  hasPassed(key: number): boolean {
+    const has = (entry: Entry): boolean => entry.kind === 'display' && entry.display.pending?.key === key;
+    return [...new Set(this.views.values())].some((view) => !view?.entries().some(has));
+  }
+
   apply(event: OutputEvent): void {
     if (this.views.size === 0) return;
     let fresh: OutputView | undefined;

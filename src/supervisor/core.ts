@@ -4,8 +4,10 @@ import type { Caller } from '../config/caller.js';
 import { Envs } from '../envs/index.js';
 import { Jobs } from '../envs/jobs.js';
 import { FileIds } from '../files/ids.js';
+import { Pictures } from '../files/pictures.js';
 import { KernelFactory } from '../kernel/factory.js';
 import { LiveNotebook } from '../notebooks/live.js';
+import { WorkerPool } from '../render/pool.js';
 import { Runs } from '../runs/runs.js';
 import { Capacity } from '../sessions/capacity.js';
 import { CpuBudget } from '../sessions/checkpoints/cpu-budget.js';
@@ -27,7 +29,8 @@ export class Core {
     ephemeral: boolean,
   ) {
     const { envs, kernels, capacity } = this;
-    const shared = { home, kernels, capacity, watchers: new FolderWatchers(home) };
+    const workers = new WorkerPool();
+    const shared = { home, kernels, capacity, workers, watchers: new FolderWatchers(home) };
     const openNotebook: SessionServices['openNotebook'] = (store) => new LiveNotebook(home, store);
     const sessions = (this.sessions = new SessionManager(
       { ...shared, cpuBudget: new CpuBudget(), openNotebook },
@@ -41,6 +44,7 @@ export class Core {
       envs,
       envJobs: new Jobs(),
       fileIds: new FileIds(),
+      pictures: new Pictures(home, workers),
       audit: new AuditLog(),
     });
   }

@@ -1,9 +1,9 @@
 /** Waits for cells or snippets on a caller's behalf, and makes the reply. */
-import { WAIT_S } from '../../config/settings.js';
+import { PREVIEW_GRACE_MS, WAIT_S } from '../../config/settings.js';
 import { CHARS_PER_EARLIER_CELL, cellReply } from '../../replies/cell.js';
 import { fail } from '../../replies/errors/index.js';
 import { durationOf } from '../../replies/outcomes.js';
-import type { Reply } from '../../replies/pictures.js';
+import type { Drawing, Reply } from '../../replies/pictures.js';
 import { streamProgress } from '../../replies/progress.js';
 import { runReply } from '../../replies/run.js';
 import { warnings as words } from '../../replies/warnings.js';
@@ -41,10 +41,13 @@ export async function followCells(
   const inbox = session.inbox(caller);
   const stops = [inbox.watch(first, last), streamProgress(history, first, last, call)];
   let cell: number;
+  let drawing: Drawing;
   let warnings: (string | undefined)[];
   try {
     const ms = (waitS ?? (caller.kind === 'person' ? Infinity : WAIT_S.initial)) * 1000;
-    cell = await reach(history, first, last, performance.now() + ms, signal);
+    const deadline = performance.now() + ms;
+    cell = await reach(history, first, last, deadline, signal);
+    drawing = await awaitPreviews(call, history, first, cell, deadline);
     const memory = session
       .memoryWarning(durationOf(history.cell(cell)))
       ?.then((use) => use && words.memory(use));
@@ -67,9 +70,22 @@ export async function followCells(
     after: numbers.filter((each) => each > cell),
     maxEarlier: Math.ceil(caller.options.maxOutputChars / CHARS_PER_EARLIER_CELL),
   });
-  const reply = await cellReply(session, delivery, caller, { whole, warnings, hint });
+  const reply = await cellReply(session, delivery, caller, { whole, warnings, hint, drawing });
   if (signal.aborted) delivery.takeBack();
   return reply;
+}
+
+/** Waits for the text of these cells' displays. Their pictures get what is left of the same time. */
+async function awaitPreviews(
+  { pictures, signal }: Call,
+  history: History,
+  first: number,
+  last: number,
+  due: number,
+): Promise<Drawing> {
+  const deadline = Math.max(due, performance.now() + PREVIEW_GRACE_MS);
+  await history.untilPreviewed(first, last, deadline - performance.now(), signal);
+  return { pictures, session: history.header.id, deadline, signal };
 }
 
 /** The first of the cells that has not succeeded by the deadline, or else the last. */
@@ -100,13 +116,15 @@ export async function followRun(
   const [first, last] =
     cell === undefined ? [1, history.state.lastNumber] : [history.cell(cell).number, cell];
   const stop = streamProgress(history, first, last, call);
+  const deadline = performance.now() + waitS * 1000;
   await history.until(
     ({ unfinished }) => !unfinished.some((each) => each === (cell ?? each)),
     waitS * 1000,
     signal,
   );
+  const drawing = await awaitPreviews(call, history, first, last, deadline);
   stop();
   signal.throwIfAborted();
   const numbers = cellsBetween(history.state, first, last).map(({ number }) => number);
-  return runReply(history, numbers, caller, warning);
+  return runReply(history, numbers, caller, drawing, warning);
 }

@@ -1,13 +1,14 @@
 import path from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import * as z from 'zod';
-import type { Caller } from '../../config/caller.js';
+import { WAIT_S } from '../../config/settings.js';
 import type { OpenFile } from '../../files/folder.js';
 import { sessionIdOf } from '../../files/ids.js';
 import { mimeOf } from '../../files/mime.js';
 import { failMissing, folderOf } from '../../files/open.js';
 import { endLine } from '../../outputs/text.js';
-import { fitImage, sniff, type Picture } from '../../render/images.js';
+import { sniff, SNIFFED_BYTES, type Picture } from '../../render/images.js';
+import { failureInWords, previews } from '../../replies/errors/previews.js';
 import type { Reply } from '../../replies/pictures.js';
 import { size } from '../../util/format.js';
 import type { Call } from '../call.js';
@@ -45,6 +46,7 @@ const output = {
   base64: z.string().optional().describe('This page, if it is not.'),
   offset: z.int().describe('Where this page starts.'),
   next_offset: z.int().optional().describe('Where the next page starts; absent at the end.'),
+  warning: z.string().optional().describe('Why an image came as its bytes, and not as a picture.'),
 };
 
 export default defineTool({
@@ -58,7 +60,7 @@ export default defineTool({
   output,
   run: async (call, request) => {
     const { result, pictures } = await downloadFile(call, request);
-    const { name, bytes, text, base64, next_offset: next, url, path } = result;
+    const { name, bytes, text, base64, next_offset: next, url, path, warning } = result;
     const facts = [
       name,
       size(bytes),
@@ -67,7 +69,7 @@ export default defineTool({
       url ?? path,
     ];
     return {
-      text: `${endLine(text ?? base64 ?? '')}[${facts.filter(Boolean).join(', ')}]`,
+      text: `${endLine(text ?? base64 ?? '')}[${facts.filter(Boolean).join(', ')}]${warning ? `\n[warning: ${warning}]` : ''}`,
       data: result,
       pictures,
     };
@@ -96,14 +98,16 @@ async function downloadFile(
     url: caller.owner && `${caller.owner.origin}/download/${sessionIdOf(header)}/${fileIds.idOf(name)}`,
     offset,
   };
+  let warning: string | undefined;
   if (
     /^image\/(png|jpeg|gif|webp|svg)/.test(facts.mime) &&
     file.bytes <= MAX_IMAGE_BYTES &&
     !request.base64 &&
     request.offset === undefined
   ) {
-    const picture = await pictureOf(file, caller);
-    if (picture) return { result: facts, pictures: [picture] };
+    const picture = await pictureOf(call, header.id, file, open);
+    if (typeof picture === 'object') return { result: facts, pictures: [picture] };
+    warning = picture && previews.notAPicture(picture);
     file = await open();
   }
   // It is sent twice, and base64 or escaping adds to it.
@@ -124,6 +128,7 @@ async function downloadFile(
       text,
       base64: text === undefined ? page.toString('base64') : undefined,
       next_offset: end < file.bytes ? end : undefined,
+      warning,
     },
     pictures: [],
   };
@@ -140,9 +145,21 @@ function textIn(page: Buffer, isLast: boolean): string | undefined {
   }
 }
 
-async function pictureOf(file: OpenFile, { options }: Caller): Promise<Picture | undefined> {
-  const bytes = await buffer(file.read());
-  return (
-    sniff(bytes) && fitImage(bytes, options.maxImagePx, options.maxReplyBytes * 0.7).catch(() => undefined)
+/** The picture, or why there is none. Undefined for a file that is no image. It closes `file`. */
+async function pictureOf(
+  { caller: { options }, pictures, signal }: Call,
+  session: string,
+  file: OpenFile,
+  open: () => Promise<OpenFile>,
+): Promise<Picture | string | undefined> {
+  if (!sniff(await buffer(file.read(0, SNIFFED_BYTES)))) return undefined;
+  const { name, bytes, modified } = file;
+  const drawn = await pictures.fit(
+    { session, name, bytes, modified, open: async () => (await open()).read(0, bytes) },
+    { maxPx: options.maxImagePx, maxBytes: options.maxReplyBytes * 0.7 },
+    performance.now() + WAIT_S.initial * 1000,
+    signal,
   );
+  if (!drawn) return previews.downloadNotReady;
+  return 'failure' in drawn ? failureInWords(drawn.failure) : (drawn.result ?? previews.pictureTooLarge);
 }

@@ -1,0 +1,94 @@
+/** Has workers turn a session's HTML and large charts into text, one display at a time, and its cells in turn. */
+import fs from 'node:fs';
+import path from 'node:path';
+import type { Display } from '../outputs/types.js';
+import type { Preview } from '../render/html.js';
+import { PLOTLY } from '../render/plotly.js';
+import type { WorkerPool } from '../render/pool.js';
+import type { JobOutcome } from '../render/protocol.js';
+import type { Input } from '../render/worker-process.js';
+import type { CellOutput } from '../store/cell-output.js';
+import { log } from '../util/log.js';
+import { deferred, within } from '../util/time.js';
+
+const FORMS = { html: 'text/html', plotly: PLOTLY };
+
+interface Host {
+  session: string;
+  outputOf(cell: number): CellOutput;
+  complete(cell: number, key: number, outcome: JobOutcome<Preview>): void;
+}
+
+function sourceOf({ forms }: Display, kind: keyof typeof FORMS, folder: string): Input {
+  const form = forms[FORMS[kind]] ?? { value: '' };
+  if ('file' in form) return fs.createReadStream(path.join(folder, form.file));
+  return [Buffer.from(typeof form.value === 'string' ? form.value : JSON.stringify(form.value))];
+}
+
+export class PreviewQueue {
+  private workers: WorkerPool | undefined;
+  private isAtWork = false;
+  /** The cells that have displays with no text, each with the cell that last sent it one. */
+  private readonly cells = new Map<number, number>();
+  private readonly waits = new Set<() => void>();
+
+  constructor(private readonly host: Host) {}
+
+  start(workers: WorkerPool): void {
+    this.workers = workers;
+    void this.work();
+  }
+
+  /** Nothing more is journaled. */
+  stop(): void {
+    this.workers = undefined;
+    for (const check of this.waits) check();
+  }
+
+  add(cell: number, sender = this.cells.get(cell) ?? cell): void {
+    this.cells.set(cell, sender);
+    queueMicrotask(() => void this.work());
+  }
+
+  /** Resolves when all that these cells showed or updated has its text, the time has passed or the signal fires. */
+  async until(first: number, last: number, ms: number, signal: AbortSignal): Promise<void> {
+    const isOurs = (cell: number): boolean => first <= cell && cell <= last;
+    const isReady = (): boolean => !this.workers || ![...this.cells].some((pair) => pair.some(isOurs));
+    if (isReady()) return;
+    const ready = deferred();
+    const check = (): void => void (isReady() && ready.resolve());
+    this.waits.add(check);
+    await within(ms, ready.promise, signal);
+    this.waits.delete(check);
+  }
+
+  private async work(): Promise<void> {
+    if (this.isAtWork) return;
+    this.isAtWork = true;
+    // A cell that is set again goes to the end, and so comes up again in this loop.
+    for (const cell of this.cells.keys()) {
+      if (!this.workers) break;
+      let hasMore = false;
+      try {
+        await this.convertOne(cell, this.workers);
+        hasMore = this.host.outputOf(cell).nextPending !== undefined;
+      } catch (error) {
+        log(`A preview of session ${this.host.session} could not be stored`, error);
+      }
+      const sender = this.cells.get(cell) ?? cell;
+      this.cells.delete(cell);
+      if (hasMore) this.cells.set(cell, sender);
+      for (const check of this.waits) check();
+    }
+    this.isAtWork = false;
+  }
+
+  private async convertOne(cell: number, workers: WorkerPool): Promise<void> {
+    const { host } = this;
+    const { nextPending: display, folder } = host.outputOf(cell);
+    if (!display?.pending) return;
+    const { key, kind } = display.pending;
+    const outcome = await workers.run(host.session, kind, () => sourceOf(display, kind, folder), undefined);
+    if (this.workers) host.complete(cell, key, outcome);
+  }
+}
