@@ -235,6 +235,10 @@ const ENTRIES = {
       'The supervisor did not start, or does not answer.',
       'See [The supervisor does not answer](#the-supervisor-does-not-answer).',
     ],
+    installation_damaged: [
+      "A part of kernelmux's own installation is missing or does not load.",
+      'See [kernelmux was installed again while it ran](#kernelmux-was-installed-again-while-it-ran).',
+    ],
     supervisor_restarted: [
       'The supervisor ended during the call. Kernels and running cells go on.',
       'Call `wait` to see whether the cell ran, before you send it again.',

@@ -18,11 +18,16 @@ function toolsOf({ toolsets }: Options): Tool[] {
 
 export class Api {
   private readonly catalog = new ToolCatalog();
+  private calls = 0;
 
   constructor(private readonly services: Services) {}
 
   get audit(): AuditLog {
     return this.services.audit;
+  }
+
+  get hasCalls(): boolean {
+    return this.calls > 0;
   }
 
   listTools(options: Options): Listing[] {
@@ -41,6 +46,7 @@ export class Api {
     const subject = subjectOf(name, args);
     const audit = (outcome: string): void =>
       this.audit.record(request.caller, transport, subject, outcome, began);
+    this.calls += 1;
     try {
       const tool =
         tools.find((each) => each.name === name) ??
@@ -66,6 +72,8 @@ export class Api {
       if (problem.code === 'internal_error' && !abandoned) log(`${name} failed`, error);
       audit(abandoned ? (request.cancelled?.() ? 'cancelled' : 'disconnected') : problem.code);
       return { text: problemText(problem), data: { ok: false, error: problem }, isError: true };
+    } finally {
+      this.calls -= 1;
     }
   }
 

@@ -6,6 +6,7 @@ import type { FileIds } from '../files/ids.js';
 import type { Pictures } from '../files/pictures.js';
 import type { KernelFactory } from '../kernel/factory.js';
 import type { Change } from '../envs/install.js';
+import type { Problem } from '../replies/errors/index.js';
 import type { Listeners } from '../replies/progress.js';
 import type { Runs } from '../runs/runs.js';
 import type { SessionManager } from '../sessions/manager.js';
@@ -25,6 +26,7 @@ export interface Services {
   fileIds: FileIds;
   pictures: Pictures;
   audit: AuditLog;
+  installation: { fault(): Problem | undefined };
 }
 
 /** What a frontend knows of one call. */

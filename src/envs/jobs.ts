@@ -15,6 +15,11 @@ export interface Job<T> {
 export class Jobs<T> {
   private readonly jobs = new Map<string, Job<T>>();
   private readonly queues = new Map<string, Promise<unknown>>();
+  private unfinished = 0;
+
+  get isAtWork(): boolean {
+    return this.unfinished > 0;
+  }
 
   /** The job of this key, started if there is none. Jobs of one queue run one after another. */
   join(key: string, work: (report: Report) => Promise<T>, queue = key): Job<T> {
@@ -26,9 +31,10 @@ export class Jobs<T> {
     };
     const done = (this.queues.get(queue) ?? Promise.resolve()).then(() => work(report));
     const job: Job<T> = { done, step: 'waiting for its turn', listeners: new Set() };
+    this.unfinished += 1;
     this.queues.set(
       queue,
-      done.catch(() => undefined),
+      done.catch(() => undefined).then(() => (this.unfinished -= 1)),
     );
     this.jobs.set(key, job);
     return job;

@@ -1,12 +1,17 @@
 /** Starts and adopts kernels, here or on another machine. ZeroMQ and the Jupyter client load on first use. */
 import { once } from 'node:events';
+import { packageFile } from '../config/installation.js';
+import { addonFolder } from '../config/parts.js';
 import type { Envs } from '../envs/index.js';
+import { fail, messageOf, problems } from '../replies/errors/index.js';
 import type { KernelRecord } from '../store/records.js';
 import type { KernelPool } from './pool.js';
 import { Traffic } from './transports/traffic.js';
 import type { Adopted, Kernel, KernelListener, StartRequest } from './types.js';
 
 export class KernelFactory {
+  /** Why ZeroMQ failed to load. Node and the bundle both remember that for as long as the process lives. */
+  loadError: string | undefined;
   private readonly traffic = new Traffic();
   private pool: KernelPool | undefined;
 
@@ -24,7 +29,9 @@ export class KernelFactory {
       this.envs.prepare(header.env, caller, report, header.sandbox),
       cancelled,
     ]);
-    const { KernelPool } = await import('./pool.js');
+    if (!this.pool && !addonFolder('zeromq'))
+      fail(problems.installationDamaged(packageFile(), 'it lacks zeromq'));
+    const { KernelPool } = await this.loaded(import('./pool.js'));
     this.pool ??= new KernelPool({ envs: this.envs, traffic: this.traffic });
     return env && this.pool.take(request, env, listener);
   }
@@ -35,12 +42,19 @@ export class KernelFactory {
       const { adoptRemoteKernel } = await import('./provisioners/remote/start.js');
       return adoptRemoteKernel(record, record.remote, listener);
     }
-    const { adoptLocalKernel } = await import('./provisioners/local/adopt.js');
+    const { adoptLocalKernel } = await this.loaded(import('./provisioners/local/adopt.js'));
     return adoptLocalKernel(home, record, this.traffic, listener);
   }
 
   /** Ends the spares and the fork servers. A later start makes new ones. */
   async endSpares(): Promise<void> {
     await this.pool?.clear();
+  }
+
+  private loaded<Module>(loading: Promise<Module>): Promise<Module> {
+    return loading.catch((error: unknown) => {
+      this.loadError = `zeromq failed to load (${messageOf(error).split('\n')[0] ?? ''})`;
+      fail(problems.installationDamaged(packageFile(), this.loadError));
+    });
   }
 }

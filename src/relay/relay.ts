@@ -6,6 +6,7 @@
  */
 import type net from 'node:net';
 import { problemOf, problems, problemText, type Problem } from '../replies/errors/index.js';
+import { codeOf } from '../util/files.js';
 import { onLines } from '../util/lines.js';
 import { FAREWELL, type Hello } from './handshake.js';
 import type { Options } from '../config/settings.js';
@@ -33,6 +34,7 @@ class Link {
   private socket: net.Socket | 'connecting' | undefined;
   private waiting: Line[] = [];
   private readonly inFlight = new Map<unknown, Line>();
+  private readonly unsent = new Set<Line>();
   /** What a client of a protocol before 2026-07-28 said first. */
   private opening: Line | undefined;
   /** Supervisors lost since one last said anything. */
@@ -66,7 +68,11 @@ class Link {
     const { id, method, params } = line.message;
     if (id !== undefined && method !== undefined) this.inFlight.set(id, line);
     if (method === 'notifications/cancelled') this.inFlight.delete(recordOf(params).requestId);
-    this.socket.write(`${line.text}\n`);
+    // If a write of this line alone fails, the supervisor never had all of it, and the next may have it.
+    const isAlone = this.socket.writableLength === 0;
+    this.socket.write(`${line.text}\n`, (error) => {
+      if (isAlone && codeOf(error) === 'EPIPE') this.unsent.add(line);
+    });
   }
 
   /** Requests that only read are still answered. A call's reply would use up output that nobody sees. */
@@ -121,10 +127,12 @@ class Link {
     const tryAgain = this.losses <= MAX_RESENDS;
     for (const line of this.inFlight.values()) {
       // A tool call may have had its effect, so it is never sent twice. The rest only read.
-      if (line.message.method !== 'tools/call' && tryAgain && !onPurpose) this.waiting.push(line);
+      const isSafe = line.message.method !== 'tools/call' || this.unsent.has(line);
+      if (isSafe && tryAgain && !onPurpose) this.waiting.push(line);
       else this.refuse(line, onPurpose ? problems.supervisorStopped() : problems.supervisorLost());
     }
     this.inFlight.clear();
+    this.unsent.clear();
     if (tryAgain && !onPurpose) this.open(); // At once, so that running cells have a listener.
   }
 

@@ -1,5 +1,6 @@
 /** Builds and owns all the state of a process that serves calls. The shared supervisor and `--ephemeral` each have one. */
 import { Api } from '../api/api.js';
+import type { EnvChange } from '../api/call.js';
 import type { Caller } from '../config/caller.js';
 import { Envs } from '../envs/index.js';
 import { Jobs } from '../envs/jobs.js';
@@ -13,13 +14,16 @@ import { Capacity } from '../sessions/capacity.js';
 import { CpuBudget } from '../sessions/checkpoints/cpu-budget.js';
 import { SessionManager } from '../sessions/manager.js';
 import { FolderWatchers } from '../sessions/monitors/files.js';
-import type { SessionServices } from '../sessions/session.js';
+import type { Session, SessionServices } from '../sessions/session.js';
 import { AuditLog } from '../store/audit.js';
+import { InstallationWatch } from './installation.js';
 
 export class Core {
   readonly api: Api;
   private readonly envs = new Envs();
   private readonly kernels = new KernelFactory(this.envs);
+  readonly installation = new InstallationWatch(this.kernels);
+  private readonly envJobs = new Jobs<EnvChange>();
   private readonly capacity = new Capacity();
   private readonly sessions: SessionManager;
   private readonly runs: Runs;
@@ -42,7 +46,8 @@ export class Core {
       runs,
       kernels,
       envs,
-      envJobs: new Jobs(),
+      envJobs: this.envJobs,
+      installation: this.installation,
       fileIds: new FileIds(),
       pictures: new Pictures(home, workers),
       audit: new AuditLog(),
@@ -56,6 +61,17 @@ export class Core {
 
   get isAtWork(): boolean {
     return this.kernelCount + this.runs.active.length > 0;
+  }
+
+  /** Whether ending this process now would cut nothing short. A running cell goes on without it. */
+  get isQuiet(): boolean {
+    const isSteady = ({ phase }: Session): boolean => phase.name === 'stopped' || phase.name === 'ready';
+    return (
+      !this.api.hasCalls &&
+      !this.envJobs.isAtWork &&
+      this.runs.active.length === 0 &&
+      this.sessions.opened().every(isSteady)
+    );
   }
 
   /** Takes up what earlier supervisors left. */

@@ -1,6 +1,8 @@
 /** The shared supervisor: its clients, and when it leaves. */
+import { spawn } from 'node:child_process';
 import fs from 'node:fs';
 import type net from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { newConnection, type Caller } from '../config/caller.js';
 import { messageOf, problemOf } from '../replies/errors/index.js';
 import { SELF, type Installation } from '../config/installation.js';
@@ -27,6 +29,8 @@ import { becomeServer } from './process.js';
 import { Core } from './core.js';
 
 const MAX_TICK_MS = 30_000;
+const INSTALLATION_CHECK_MS = 1000;
+const CRIPPLED_PATIENCE_MS = 10_000;
 /** What `newConnection` makes. It cannot be taken for the id of a person or of an HTTP client. */
 const CONNECTION = /^[a-z\d]{10,40}$/;
 
@@ -61,6 +65,7 @@ export class Supervisor {
       // Out of watches. The timer checks too.
     }
     supervisor.tick();
+    void supervisor.replaceWhenOutdated();
     return supervisor;
   }
 
@@ -71,7 +76,7 @@ export class Supervisor {
     let caller: Caller;
     try {
       const hello = JSON.parse(line) as Hello;
-      if (isNewer(hello.from, SELF) && this.nameSuccessor(hello.from)) {
+      if (this.yieldsTo(hello.from) && this.nameSuccessor(hello.from)) {
         answer({ yielding: true });
         this.leave(`version ${hello.from.version} takes over`);
         return;
@@ -112,6 +117,16 @@ export class Supervisor {
     this.tick();
   }
 
+  /** A damaged installation also yields to any other of the same version, however old its build. */
+  private yieldsTo(other: Installation): boolean {
+    if (isNewer(other, SELF)) return true;
+    return (
+      other.main !== SELF.main &&
+      other.version === SELF.version &&
+      this.core.installation.fault() !== undefined
+    );
+  }
+
   /** False on a full disk. Older relays would then start this version again, so it stays and serves the newer one. */
   private nameSuccessor(successor: Installation): boolean {
     try {
@@ -120,6 +135,18 @@ export class Supervisor {
     } catch (error) {
       log(`Version ${successor.version} cannot take over: ${messageOf(error)}`);
       return false;
+    }
+  }
+
+  /** One that can start no kernel waits only so long for a quiet moment. */
+  private async replaceWhenOutdated(): Promise<void> {
+    const { installation } = this.core;
+    for (let waitedMs = 0; ;) {
+      await sleep(INSTALLATION_CHECK_MS);
+      if (!(await installation.isReplaceable()) || this.leaving) continue;
+      if (installation.isCrippled) waitedMs += INSTALLATION_CHECK_MS;
+      if (this.core.isQuiet || waitedMs > CRIPPLED_PATIENCE_MS)
+        this.leave('its installation was replaced', true);
     }
   }
 
@@ -157,10 +184,19 @@ export class Supervisor {
   }
 
   /** Leaves the kernels to the next supervisor. Nothing is written once the socket is closed. */
-  private leave(why: string): never {
+  private leave(why: string, startsNext = false): never {
     this.core.save();
     log(`Supervisor ended: ${why}`);
     this.listener.server.close();
+    // An exit takes a while. Until the sockets close, a relay cannot tell that its call reached nobody.
+    for (const socket of this.clients.keys()) socket.destroy();
+    // There may be no relay to do it, and queued cells need a supervisor.
+    if (startsNext)
+      spawn(SELF.node, [SELF.main, 'supervise', '--home', this.home], {
+        detached: true,
+        stdio: 'ignore',
+        windowsHide: true,
+      });
     process.exit(0);
   }
 }

@@ -41,12 +41,19 @@ export default defineTool({
     installers: abilities.describe('Installers.'),
     toolchains: abilities.describe("run_isolated's other languages."),
     sandbox: abilities.element.describe('The sandbox.'),
+    installation_fault: z
+      .string()
+      .optional()
+      .describe('Set if a part of kernelmux is missing or does not load.'),
   },
-  run: async ({ envs, sessions, caller }) => {
+  run: async ({ envs, sessions, installation, caller }) => {
     const owned = sessions.ownedBy(caller);
     const open = owned.filter((known) => known instanceof Session);
     const described = await Promise.all(open.map((session) => describeSession(caller.options.home, session)));
     const data = { ...(await envs.health(caller, described)), sessions: owned.length };
-    return { text: healthText(data), data };
+    const fault = installation.fault();
+    if (!fault) return { text: healthText(data), data };
+    const words = `${fault.message} ${fault.hint}`;
+    return { text: `${words}\n${healthText(data)}`, data: { ...data, installation_fault: words } };
   },
 });

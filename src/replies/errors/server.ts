@@ -43,6 +43,12 @@ export const server = {
       `The supervisor (pid ${pid ?? 'unknown'}) does not answer.`,
       'Try again. If it stays silent, end that process; the kernels outlive it.',
     ),
+  installationDamaged: (folder: string, cause: string) =>
+    problem(
+      'installation_damaged',
+      `The installation of kernelmux in ${folder} cannot be used: ${cause}. Running kernels are not affected.`,
+      'If it is being installed, wait and try again; otherwise install it again. The supervisor then replaces itself, and an --ephemeral server needs a restart.',
+    ),
   supervisorLost: () =>
     problem(
       'supervisor_restarted',
