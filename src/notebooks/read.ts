@@ -57,7 +57,8 @@ function read(file: string, place: string | undefined): Source {
         : `it is not valid JSON (${messageOf(error).slice(0, 200)})`,
     );
   }
-  const version = Number(notebook.nbformat ?? 4);
+  const version =
+    typeof notebook.nbformat === 'object' && notebook.nbformat ? NaN : Number(notebook.nbformat ?? 4);
   if (version !== 4)
     refuse(`it is nbformat ${version}, and only 4 is read; convert it with jupyter nbconvert --to notebook`);
   if (!Array.isArray(notebook.cells)) refuse('it has no list of cells');

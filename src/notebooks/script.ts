@@ -4,19 +4,35 @@ import { inputsCode, isUnsafeToRerun, type CellRecord } from './cells.js';
 /** `# %%`, and the marks of exports from Jupyter and Databricks. */
 const MARK = /^#\s*(%%(?![a-z%])|In\s?\[[\d ]*\]:?|COMMAND -{5,}|<(code|markdown)cell>)/;
 const NOT_CODE = /\[(markdown|md|raw)\]|<markdowncell>/;
-const TOKEN = /\\.|"""|'''|["'#]/g;
+
+/** The quote that is open at the end of a line, given the one that was open at its start. */
+function quoteAfter(line: string, before: string): string {
+  let quote = before;
+  for (let at = 0; at < line.length; at += 1) {
+    const char = line.charAt(at);
+    if (char === '\\') {
+      at += 1;
+      if (at === line.length) return quote; // Even a short string goes on after a backslash.
+    } else if (quote !== '') {
+      if (!line.startsWith(quote, at)) continue;
+      at += quote.length - 1;
+      quote = '';
+    } else if (char === '#') {
+      break;
+    } else if (char === '"' || char === "'") {
+      quote = line.startsWith(char.repeat(3), at) ? char.repeat(3) : char;
+      at += quote.length - 1;
+    }
+  }
+  return quote.length === 3 ? quote : '';
+}
 
 /** Each line, and whether it starts inside a string, where nothing is a mark. */
 function* scan(source: string): Generator<[line: string, inString: boolean]> {
   let quote = '';
   for (const line of source.split('\n')) {
     yield [line, quote !== ''];
-    for (const [token] of line.matchAll(TOKEN)) {
-      if (quote === '' && token === '#') break;
-      if (quote === '' && !token.startsWith('\\')) quote = token;
-      else if (token.startsWith(quote)) quote = '';
-    }
-    if (quote.length === 1) quote = '';
+    quote = quoteAfter(line, quote);
   }
 }
 

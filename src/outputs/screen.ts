@@ -35,7 +35,7 @@ export function draw(screen: Screen, text: string): void {
     if (command) cursor.command(command, Number.parseInt(amount ?? '') || 0);
     else cursor.put(token);
   }
-  screen.text = screen.text.slice(0, fixed) + cursor.rows.join('\n');
+  screen.text = screen.text.slice(0, fixed) + cursor.rows.map((row) => row.join('')).join('\n');
   screen.up = cursor.rows.length - 1 - cursor.row;
 }
 
@@ -48,39 +48,44 @@ export function plain(text: string): string {
 
 class Cursor {
   row: number;
+  /** Each in pieces, none empty. Cutting a string that has just been extended would copy all of it. */
+  readonly rows: string[][];
 
   constructor(
     private readonly screen: Screen,
-    readonly rows: string[],
+    lines: string[],
   ) {
-    this.row = Math.max(0, rows.length - 1 - (screen.up ?? 0));
+    this.rows = lines.map((line) => (line ? [line] : []));
+    this.row = Math.max(0, lines.length - 1 - (screen.up ?? 0));
   }
 
   put(token: string): void {
     const { screen, rows } = this;
-    const line = rows[this.row] ?? '';
+    const line = rows[this.row] ?? [];
     if (token === '\r') {
       screen.rewound = true;
     } else if (token === '\n') {
       this.row += 1;
       screen.rewound = this.row < rows.length;
-      if (!screen.rewound) rows.push('');
+      if (!screen.rewound) rows.push([]);
       screen.redrawn = false;
     } else if (token === '\b') {
-      if (!screen.rewound) rows[this.row] = line.slice(0, Math.max(0, boundary(line, line.length - 1)));
+      const last = screen.rewound ? '' : (line.pop() ?? '');
+      const kept = last.slice(0, Math.max(0, boundary(last, last.length - 1)));
+      if (kept) line.push(kept);
     } else if (screen.rewound) {
-      rows[this.row] = line !== '' && token.trim() === '' ? '' : token;
+      rows[this.row] = line.length > 0 && token.trim() === '' ? [] : [token];
       screen.rewound = false;
       screen.redrawn = true;
     } else {
-      rows[this.row] = line + token;
+      line.push(token);
     }
   }
 
   command(command: string, amount: number): void {
     const { screen, rows } = this;
     if (command === 'K' || command === 'J') {
-      if (screen.rewound || amount > 0) rows[this.row] = '';
+      if (screen.rewound || amount > 0) rows[this.row] = [];
       if (command === 'J') rows.length = this.row + 1;
     } else if (command === 'G') {
       screen.rewound ||= amount <= 1;

@@ -34,8 +34,12 @@ class Spool:
                 os.ftruncate(self._sides[1], 0)
                 self._sides.reverse()
                 self._size = 0
-            head = f"{number} {kind} {parent} ".encode()
-            self._size += os.write(self._sides[0], head + payload + b"\xff")
+            record = f"{number} {kind} {parent} ".encode() + payload + b"\xff"
+            written = os.write(self._sides[0], record)
+            if written == len(record):
+                self._size += written
+            else:  # The next record would be read as the rest of this one.
+                os.ftruncate(self._sides[0], os.fstat(self._sides[0]).st_size - written)
         except OSError:
             pass  # A full disk must not stop the cell.
         return number

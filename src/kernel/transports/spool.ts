@@ -17,7 +17,7 @@ interface SpoolRecord {
 const END = 0xff;
 /** More than a kernel writes, unless a cell has tampered with the file. */
 const MAX_SIDE_BYTES = 16 << 20;
-const HEAD = /^(\d+) (\w+) (\S*) /;
+const HEAD = /^(\d{1,15}) (\w+) (\S*) /;
 
 function readSide(file: string): SpoolRecord[] {
   const bytes = bytesOf(file, MAX_SIDE_BYTES);
@@ -81,6 +81,7 @@ export class SpoolFollower {
       run = undefined;
     };
     for (const record of records) {
+      if (record.number <= (run?.number ?? this.position)) continue;
       if (record.number > (run?.number ?? this.position) + 1) {
         flush();
         this.onMissed();
