@@ -70,6 +70,11 @@ export const NUMBERS = {
     min: 10_000,
     help: "Most disk space for one session's checkpoints; old automatic ones are deleted first",
   },
+  maxHomeBytes: {
+    initial: 20_000_000_000,
+    min: 0,
+    help: 'Past this size of the home, older automatic checkpoints go, from the least recently used sessions',
+  },
   maxUnforkedBytes: {
     initial: 1_000_000_000,
     min: 100_000,
@@ -237,6 +242,11 @@ export type KernelPolicy = Pick<Options, (typeof KERNEL_POLICY)[number]>;
 
 export function kernelPolicyOf(options: Options): KernelPolicy {
   return Object.fromEntries(KERNEL_POLICY.map((key) => [key, options[key]])) as KernelPolicy;
+}
+
+/** A caller that names no limit of its own goes by the one that a client gave. */
+export function homeLimitOf({ maxHomeBytes }: Options, inForce: number | undefined): number {
+  return maxHomeBytes === NUMBERS.maxHomeBytes.initial ? (inForce ?? maxHomeBytes) : maxHomeBytes;
 }
 
 /** Bounds of the tools' own parameters. */

@@ -8,6 +8,7 @@ import { discard, isInside, makePrivateFolder } from '../util/files.js';
 import { quoted } from '../util/format.js';
 import { isOpenTo, type Binding } from './binding.js';
 import { idOf, PERSON } from './events.js';
+import { Housekeeper } from './housekeeper.js';
 import { keyOf, Registry, type Known } from './registry.js';
 import { Session, type SessionServices } from './session.js';
 import { SessionStore } from './store.js';
@@ -20,6 +21,7 @@ type Absence = { failedStart: Problem } | { shutDownBy: string; readers: string[
 
 export class SessionManager {
   readonly registry: Registry;
+  readonly housekeeper: Housekeeper;
   /** The oldest first. */
   private readonly absences = new Map<string, Absence>();
   private readonly ending = new Set<Promise<void>>();
@@ -30,6 +32,7 @@ export class SessionManager {
     private readonly ephemeral: boolean,
   ) {
     this.registry = new Registry(services.home, (store) => this.build(store));
+    this.housekeeper = new Housekeeper(services.home, this.registry);
   }
 
   /** Those that are in memory. The others have no kernel, or are set aside. */
@@ -104,6 +107,7 @@ export class SessionManager {
   /** Refuses if the session, or a new one, would need a kernel too many. */
   checkRoom(caller: Caller, session?: Session): void {
     this.checkRunning();
+    this.housekeeper.onUse(caller);
     if (!session || session.phase.name === 'stopped') this.services.capacity.check(caller.options.maxKernels);
   }
 
@@ -161,6 +165,7 @@ export class SessionManager {
   /** Ends every kernel. The sessions stay. */
   async stopAll(): Promise<void> {
     this.stopping = true;
+    this.housekeeper.stop();
     const stopOne = async (session: Session): Promise<void> => {
       const { phase } = session;
       if (phase.name === 'stopping') await phase.gone;
@@ -172,6 +177,10 @@ export class SessionManager {
 
   private build(store: SessionStore): Session {
     const { folder, forkOf } = store.header;
+    store.subscribe((update) => {
+      if (update.type === 'event' && update.event.t === 'checkpoint')
+        this.housekeeper.onCheckpoint(update.event.bytes);
+    });
     const session = new Session(store, this.services, (failedStart) => {
       const { kernel, notebook, lastStop } = store.state;
       if (kernel ?? notebook ?? lastStop) return;

@@ -5,7 +5,13 @@ import { fail, problems } from '../replies/errors/index.js';
 import { sessionPaths } from '../store/layout.js';
 import type { Header } from '../store/records.js';
 import { ATTEMPTS, discardNote } from '../store/recovery-notes.js';
-import { journalStamp, readIndex, writeIndex, type IndexEntry } from '../store/session-index.js';
+import {
+  journalStamp,
+  readIndex,
+  writeIndex,
+  type IndexEntry,
+  type SessionIndex,
+} from '../store/session-index.js';
 import { within } from '../util/time.js';
 import { Recovery } from './recovery.js';
 import { Session } from './session.js';
@@ -26,13 +32,17 @@ export function keyOf({ workspace, name }: Pick<Header, 'workspace' | 'name'>): 
 export class Registry {
   /** The ids of sessions whose header is lost, so that they have no name to be called by. */
   nameless: string[] = [];
+  /** The index keeps it for the next supervisor. */
+  maxHomeBytes: number | undefined;
   /** The oldest first. */
   private readonly byKey = new Map<string, Known>();
   /** Those that were not at rest at the start, and have not been recovered since. Any kernel may be theirs. */
   private readonly unsettled = new Set<StoredSession>();
+  /** Those that a call has had, and so may still hold. */
+  private readonly used = new WeakSet<Session>();
   private readonly recovery: Recovery;
   private readonly strays: Strays;
-  /** The stamps that the index on disk has. Undefined in a process that keeps no index. */
+  /** Stands for what the index on disk has. Undefined in a process that keeps no index. */
   private indexed: string | undefined;
 
   constructor(
@@ -70,9 +80,10 @@ export class Registry {
 
   /** Takes up what earlier supervisors left. It replays only the journals that the index does not vouch for. */
   async load(): Promise<void> {
-    const { sessions } = readIndex(this.home);
-    const { found, nameless } = findStored(this.home, sessions);
-    this.indexed = stampsOf(sessions);
+    const index = readIndex(this.home);
+    const { found, nameless } = findStored(this.home, index.sessions);
+    this.indexed = versionOf(index);
+    this.maxHomeBytes = index.maxHomeBytes;
     this.nameless = nameless;
     await this.strays.find();
     for (const stored of found) if (stored.header.ephemeral === undefined) this.set(stored);
@@ -106,10 +117,10 @@ export class Registry {
 
   /** Undefined if it turns out to have ended, or its files are gone. */
   open(known: Known): Session | undefined {
-    if (known instanceof Session) return known;
     void this.prepare(known);
-    this.recovery.hurry(known);
+    if (known instanceof StoredSession) this.recovery.hurry(known);
     const now = this.get(known.header);
+    if (now instanceof Session) this.used.add(now);
     if (!(now instanceof StoredSession)) return now;
     const { header, setAside } = now;
     const { journal } = sessionPaths(this.home, header.id);
@@ -118,6 +129,29 @@ export class Registry {
         ? problems.sessionSetAside(header.name, setAside, journal)
         : problems.stillRecovering(header.name),
     );
+  }
+
+  /** Opens a session for some work, and closes it again unless a call has used it. Undefined if it cannot be opened. */
+  async visit<Result>(
+    given: Known,
+    work: (session: Session) => Promise<Result>,
+  ): Promise<Result | undefined> {
+    const known = this.get(given.header);
+    if (known?.header.id !== given.header.id) return undefined;
+    if (known instanceof Session) return work(known);
+    if (!known.isIdle) return undefined;
+    await this.prepare(known);
+    const session = this.get(known.header);
+    if (!(session instanceof Session) || session.header.id !== known.header.id) return undefined;
+    try {
+      return await work(session);
+    } finally {
+      const entry = this.used.has(session) ? undefined : this.entryOf(session);
+      if (entry) {
+        session.save();
+        this.set(new StoredSession(known.header, known.note, entry));
+      }
+    }
   }
 
   /** Ends the kernel of a session that is set aside, and then tries the session again. */
@@ -155,9 +189,10 @@ export class Registry {
   writeIndex(): void {
     if (this.indexed === undefined) return;
     const sessions = this.all().flatMap((known) => this.entryOf(known) ?? []);
-    const stamps = stampsOf(sessions);
-    if (stamps !== this.indexed) writeIndex(this.home, { sessions });
-    this.indexed = stamps;
+    const index = { sessions, maxHomeBytes: this.maxHomeBytes };
+    const version = versionOf(index);
+    if (version !== this.indexed) writeIndex(this.home, index);
+    this.indexed = version;
   }
 
   private entryOf(known: Known): IndexEntry | undefined {
@@ -186,6 +221,6 @@ export class Registry {
   }
 }
 
-function stampsOf(entries: IndexEntry[]): string {
-  return entries.map(({ header, stamp }) => header.id + stamp).join();
+function versionOf({ sessions, maxHomeBytes }: SessionIndex): string {
+  return [maxHomeBytes, ...sessions.map(({ header, stamp }) => header.id + stamp)].join();
 }

@@ -9,7 +9,9 @@ import { journalStamp, type IndexEntry, type SessionSummary } from '../store/ses
 import { isFile, namesIn } from '../util/files.js';
 import { log } from '../util/log.js';
 import type { Deferred } from '../util/time.js';
+import { firstExpiryIn } from './checkpoints/retention.js';
 import { isOwnedElsewhere } from './replay.js';
+import type { Session } from './session.js';
 import type { SessionState } from './state.js';
 import type { History } from './store.js';
 
@@ -66,7 +68,14 @@ export function summarize(home: string, { header, state, language }: History): S
     version: kernel?.version,
     notebook: notebook?.file ?? notebookFile(home, header, 1),
     kernel: kernel?.stopped === false ? kernel.id : undefined,
+    // A remote kernel's files are out of reach.
+    firstExpiry: header.env.remote ? undefined : firstExpiryIn(state.timeline),
   };
+}
+
+/** Undefined for a stored session that has never been replayed. */
+export function summaryOfKnown(home: string, known: Session | StoredSession): SessionSummary | undefined {
+  return known instanceof StoredSession ? known.summary : summarize(home, known.history);
 }
 
 /** The sessions that have not ended, oldest first, and the ids of those whose header is lost. No journal is replayed. */

@@ -1,16 +1,9 @@
 /** Clears the bulk data of ended sessions. Notebooks are kept elsewhere, and never touched. */
-import fs from 'node:fs';
-import path from 'node:path';
 import { discard, isFile, namesIn } from '../util/files.js';
+import { isManifest } from './checkpoint-files.js';
 import { readHeader } from './header.js';
 import { sessionPaths, sessionsFolder, type SessionPaths } from './layout.js';
-
-function bytesUnder(file: string): number {
-  const stats = fs.lstatSync(file, { throwIfNoEntry: false });
-  return stats?.isDirectory()
-    ? namesIn(file).reduce((sum, name) => sum + bytesUnder(path.join(file, name)), 0)
-    : (stats?.size ?? 0);
-}
+import { bytesUnder } from './usage.js';
 
 function folderOf(paths: SessionPaths): string[] {
   const reading = readHeader(paths);
@@ -18,7 +11,10 @@ function folderOf(paths: SessionPaths): string[] {
 }
 
 /** A session is marked as ended only once its notebook is complete. A fork may still use its folder. */
-export function pruneSessions(home: string, dryRun: boolean): { sessions: number; bytes: number } {
+export async function pruneSessions(
+  home: string,
+  dryRun: boolean,
+): Promise<{ sessions: number; bytes: number }> {
   const all = namesIn(sessionsFolder(home)).map((id) => sessionPaths(home, id));
   const ended = all.filter((paths) => isFile(paths.ended));
   const used = new Set(all.filter((paths) => !ended.includes(paths)).flatMap(folderOf));
@@ -26,7 +22,15 @@ export function pruneSessions(home: string, dryRun: boolean): { sessions: number
     ...ended.map(({ folder }) => folder),
     ...ended.flatMap(folderOf).filter((folder) => !used.has(folder)),
   ]);
-  const bytes = [...folders].reduce((sum, folder) => sum + bytesUnder(folder), 0);
+  let bytes = 0;
+  for (const folder of folders) bytes += await bytesUnder(folder);
   if (!dryRun) folders.forEach(discard);
   return { sessions: ended.length, bytes };
+}
+
+/** Only a session with several checkpoints can have one to spare. */
+export function hasSeveralCheckpoints(home: string): boolean {
+  return namesIn(sessionsFolder(home)).some(
+    (id) => namesIn(sessionPaths(home, id).checkpoints).filter(isManifest).length > 1,
+  );
 }

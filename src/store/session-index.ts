@@ -1,7 +1,7 @@
 /**
  * What a supervisor needs to know of the sessions that have no kernel, so that it starts without their journals.
  *
- * It is only a cache. An entry counts while its journal has the size and date that it notes, and a file that is
+ * The entries are only a cache. One counts while its journal has the size and date that it notes, and a file that is
  * missing, damaged or of another format counts as empty.
  */
 import { createHash } from 'node:crypto';
@@ -23,6 +23,8 @@ export interface SessionSummary {
   notebook: string;
   /** The id of its kernel, unless that is known to have ended. */
   kernel?: string;
+  /** When its first checkpoint expires. Absent if none may go. */
+  firstExpiry?: number;
 }
 
 export interface IndexEntry {
@@ -33,6 +35,8 @@ export interface IndexEntry {
 
 export interface SessionIndex {
   sessions: IndexEntry[];
+  /** As the last client gave it, for a supervisor that a command starts. */
+  maxHomeBytes?: number;
 }
 
 /** Undefined if there is no such file. */

@@ -79,10 +79,11 @@ export class Core {
     return this.sessions.registry.load();
   }
 
-  /** Lets a new client's tokens reach the remote kernels that an earlier supervisor left. */
+  /** Lets a new client's tokens reach the remote kernels that an earlier supervisor left, and its limit the home. */
   authenticate(caller: Caller): void {
     for (const { kernel } of this.sessions.opened()) kernel?.authenticate?.(caller);
     this.runs.endStrayRemotes(caller);
+    this.sessions.housekeeper.onClient(caller);
   }
 
   /** Ends every kernel. Sessions keep their history. */

@@ -3,7 +3,7 @@ import { MAX_LISTED_SESSIONS } from '../../config/settings.js';
 import { describeSetAside } from '../../replies/errors/sessions.js';
 import { namelessInWords, sessionsText } from '../../replies/listings.js';
 import type { Known } from '../../sessions/registry.js';
-import { StoredSession, summarize } from '../../sessions/stored.js';
+import { StoredSession, summaryOfKnown } from '../../sessions/stored.js';
 import { notebookFile } from '../../store/layout.js';
 import { fitting } from '../common/lists.js';
 import { defineTool } from '../tool.js';
@@ -103,10 +103,8 @@ function statusOf(known: Known): SessionInfo['status'] {
 /** It opens no session. */
 export async function describeSession(home: string, known: Known): Promise<SessionInfo> {
   const { header } = known;
-  const { summary, setAside, kernel } =
-    known instanceof StoredSession
-      ? { summary: known.summary, setAside: known.setAside, kernel: undefined }
-      : { summary: summarize(home, known.history), setAside: undefined, kernel: known.kernel };
+  const summary = summaryOfKnown(home, known);
+  const [kernel, setAside] = known instanceof StoredSession ? [undefined, known.setAside] : [known.kernel];
   return {
     name: header.name,
     env: header.env.name,

@@ -15,6 +15,7 @@ import { DEFAULT_ENV, resolveEnv } from '../../envs/resolve.js';
 import type { Overview } from '../../api/operations/overview.js';
 import { Client } from './client.js';
 import { table, type Command, type Context } from './command.js';
+import { diskUse, diskUseText } from './disk-use.js';
 
 function callerOf({ options, machine }: Context): Caller {
   return { options, machine, kind: 'person', connection: 'doctor' };
@@ -88,6 +89,7 @@ export const doctor: Command = {
     // The supervisor of an earlier release sends all its sessions, and no total.
     const report = { ...health, sessions: running?.total ?? health.sessions };
     const setAside = setAsideIn(caller.options.home);
+    const disk = await diskUse(caller.options);
     const canBuild = [...report.languages, ...report.installers].some(
       ({ name, missing }) => ['python', 'uv'].includes(name) && !missing,
     );
@@ -96,11 +98,12 @@ export const doctor: Command = {
     return {
       text: [
         healthText(report),
+        diskUseText(disk),
         ...(setAside.length > 0 ? ['Set aside:'] : []),
         ...setAside.map(({ name, why, folder }) => `  ${name ?? 'A session'} (${folder}): ${why}`),
         `Checks:\n${rows}`,
       ].join('\n'),
-      data: { ok, ...report, checks, set_aside: setAside },
+      data: { ok, ...report, checks, set_aside: setAside, disk },
       exitCode: ok ? 0 : 1,
     };
   },

@@ -1,10 +1,13 @@
-/** The commands that look after the supervisor and the home. None starts a supervisor. */
+/** The commands that look after the supervisor and the home. They start a supervisor only for work that needs one. */
 import { bytesOf } from '../../util/files.js';
 import { logFile } from '../../util/log.js';
 import { count, size } from '../../util/format.js';
-import { pruneSessions } from '../../store/prune.js';
+import { flagOf } from '../../config/settings.js';
+import type { ThinResult } from '../../api/operations/thin-checkpoints.js';
+import { hasSeveralCheckpoints, pruneSessions } from '../../store/prune.js';
 import { Client } from './client.js';
-import { wholeNumber, type Command } from './command.js';
+import { wholeNumber, type Command, type Context } from './command.js';
+import { diskUse, diskUseText } from './disk-use.js';
 import { noteStop } from './serve-loop.js';
 import { hasKernels } from '../../store/layout.js';
 
@@ -39,16 +42,32 @@ export const logs: Command = {
   },
 };
 
+/** Undefined if there is nothing to ask a supervisor for. One that is started for this leaves straight after. */
+async function thin(context: Context, dryRun: boolean, freedBytes: number): Promise<ThinResult | undefined> {
+  const { options, hello } = context;
+  if (!hasSeveralCheckpoints(options.home)) return undefined;
+  const running = await Client.openIfRunning(context);
+  running?.close();
+  const flags = running ? hello.flags : { ...hello.flags, [flagOf('supervisorIdleS')]: '1' };
+  const client = await Client.open({ ...context, hello: { ...hello, flags } });
+  return client.request<ThinResult>('kernelmux/thin', { dryRun, freedBytes }).finally(() => client.close());
+}
+
 export const prune: Command = {
   usage: '',
-  help: 'Delete the journals, images and full outputs of ended sessions. Notebooks stay',
+  help: 'Delete the journals and outputs of ended sessions, and old automatic checkpoints. Notebooks stay',
   flags: { 'dry-run': { help: 'Only say what would be deleted' } },
-  run: ({ options, flags }) => {
+  run: async (context) => {
+    const { options, flags } = context;
     const dryRun = flags['dry-run'] === true;
-    const { sessions, bytes } = pruneSessions(options.home, dryRun);
+    const { sessions, bytes } = await pruneSessions(options.home, dryRun);
+    const thinned = await thin(context, dryRun, dryRun ? bytes : 0);
+    const { checkpoints = 0, bytes: checkpointBytes = 0 } = thinned ?? {};
+    const disk = await diskUse(options);
+    const freed = `${size(bytes)} from ${count(sessions, 'ended session')}, and ${size(checkpointBytes)} from ${count(checkpoints, 'old checkpoint')}`;
     return {
-      text: `${dryRun ? 'Would free' : 'Freed'} ${size(bytes)} from ${count(sessions, 'ended session')}.`,
-      data: { ok: true, sessions, bytes, dry_run: dryRun },
+      text: `${dryRun ? 'Would free' : 'Freed'} ${freed}.\n${diskUseText(disk)}`,
+      data: { ok: true, sessions, checkpoints, bytes: bytes + checkpointBytes, dry_run: dryRun, disk },
     };
   },
 };

@@ -4,6 +4,7 @@ import * as z from 'zod';
 import type { Api } from '../../api/api.js';
 import type { Request } from '../../api/call.js';
 import { idOfSession, overview, overviewQuery } from '../../api/operations/overview.js';
+import { thinCheckpoints, thinRequest } from '../../api/operations/thin-checkpoints.js';
 import type { Caller } from '../../config/caller.js';
 import { problemOf } from '../../replies/errors/index.js';
 
@@ -45,6 +46,7 @@ export function addAdmin({ server }: McpServer, api: Api, admin: Admin, caller: 
     });
   };
   add('overview', overviewQuery, (query, request) => api.run(request, overview, query));
+  add('thin', thinRequest, (given, request) => api.run(request, thinCheckpoints, given));
   add('stop', z.object({}), async () => ({ kernels: await admin.stop() }));
   add('open', z.object({ session: z.string().optional() }), ({ session }, request) =>
     admin.open(session === undefined ? undefined : api.run(request, idOfSession, session)),

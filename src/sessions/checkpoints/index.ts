@@ -1,7 +1,8 @@
-/** Saving a session's variables on request, and going back to them. Both take their turn among its cells. */
+/** Saving a session's variables on request, and going back to them, both in turn among its cells; and deleting old ones. */
 import type { Caller } from '../../config/caller.js';
 import type { Kernel } from '../../kernel/types.js';
 import { fail, problems } from '../../replies/errors/index.js';
+import { CheckpointFiles } from '../../store/checkpoint-files.js';
 import { EMPTY, FORKED } from '../../store/records.js';
 import { within } from '../../util/time.js';
 import { idOf, type Loading, type Restored, type Saved } from '../events.js';
@@ -11,6 +12,7 @@ import type { Scheduler } from '../scheduler.js';
 import type { History, SessionStore } from '../store.js';
 import type { Turn } from '../turn.js';
 import type { Loader } from './loader.js';
+import { expendableIn } from './retention.js';
 import { checkpointFolder, type Saver } from './saver.js';
 import { summaryOf } from './summary.js';
 import { checkOwnUndo, targetOf, type Target } from './targets.js';
@@ -24,8 +26,51 @@ interface Parts {
   loader: Loader;
 }
 
+export interface Thinning {
+  /** Those that have expired by this time go. */
+  now: number;
+  /** Then the oldest go, until this much is freed in all. */
+  bytes: number;
+  dryRun: boolean;
+  /** Something outside the session may be reading them. */
+  isInUse: () => boolean;
+}
+
+export interface Thinned {
+  checkpoints: number;
+  bytes: number;
+}
+
 export class Checkpoints {
   constructor(private readonly parts: Parts) {}
+
+  /** A load has begun, or a turn may have chosen the checkpoint for one. While a cell runs, no other turn does. */
+  get mayBeLoading(): boolean {
+    const { store, scheduler } = this.parts;
+    return store.state.timeline.loading !== undefined || !(scheduler.isIdle || scheduler.execution);
+  }
+
+  /** Deletes automatic checkpoints, with or without a kernel. Undefined if this is not the moment. */
+  async thin({ now, bytes, dryRun, isInUse }: Thinning): Promise<Thinned | undefined> {
+    const { store, saver } = this.parts;
+    if (saver.isSaving) return undefined;
+    return saver.betweenSaves(async () => {
+      const ids = (): string[] => store.state.timeline.checkpoints.map(({ id }) => id);
+      const read = ids();
+      const files = await CheckpointFiles.read(store.paths.checkpoints, read);
+      // Nothing waits between this check and the record, so no later turn can choose one that goes.
+      if (this.mayBeLoading || isInUse() || ids().some((id) => !read.includes(id))) return undefined;
+      const expendable = expendableIn(store.state.timeline);
+      const dropped = new Set(expendable.filter(({ expiresAt }) => expiresAt <= now).map(({ id }) => id));
+      const kept = (): string[] => ids().filter((id) => !dropped.has(id));
+      for (const { id } of expendable) if (files.freedByKeeping(kept()) < bytes) dropped.add(id);
+      const thinned = { checkpoints: dropped.size, bytes: files.freedByKeeping(kept()) };
+      if (dryRun) return thinned;
+      if (dropped.size > 0) store.record({ t: 'dropped', ids: [...dropped] });
+      await files.keepOnly(kept());
+      return thinned;
+    });
+  }
 
   save(caller: Caller, label: string | undefined): Turn<Saved> {
     const { scheduler, loader, saver } = this.parts;

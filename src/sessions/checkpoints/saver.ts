@@ -81,6 +81,11 @@ export class Saver {
     return this.saves.add(this.prepare(kernel, options));
   }
 
+  /** No save begins before the work has ended. */
+  betweenSaves<Result>(work: () => Promise<Result>): Promise<Result> {
+    return this.saves.add(work);
+  }
+
   private async saveIfResting(): Promise<void> {
     await this.settled;
     if (this.budget.delayMs(this.store.header.id) > 0) return void this.schedule();
