@@ -52,11 +52,16 @@ export class Recovery {
   open(stored: StoredSession): void {
     const { attempts } = stored.note;
     if (stored.opening || attempts >= ATTEMPTS.refused) return;
+    stored.isBegun = true;
     const paths = sessionPaths(this.home, stored.header.id);
     if (!isFile(paths.journal) || isFile(paths.ended)) return void this.host.replace(stored);
     stored.opening = deferred();
     if (attempts < ATTEMPTS.alone) void this.attempt(stored);
     else this.attemptAlone(stored);
+  }
+
+  isReplaying(stored: StoredSession): boolean {
+    return this.attempts.get(stored)?.replay !== undefined;
   }
 
   /** Reads the rest of its journal without yielding, for a caller that cannot wait. */

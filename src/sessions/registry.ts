@@ -12,6 +12,7 @@ import {
   type IndexEntry,
   type SessionIndex,
 } from '../store/session-index.js';
+import { statOf } from '../util/files.js';
 import { within } from '../util/time.js';
 import { Recovery } from './recovery.js';
 import { Session } from './session.js';
@@ -19,7 +20,7 @@ import type { SessionStore } from './store.js';
 import { findStored, isAtRest, StoredSession, summarize } from './stored.js';
 import { Strays } from './strays.js';
 
-/** How long a start waits for kernels to be adopted. Calls to the sessions that take longer wait for them. */
+/** How long a start waits for its sessions. The rest are recovered between calls, or when a call needs them. */
 const START_MS = 5000;
 const STOP_MS = 20_000;
 
@@ -42,6 +43,7 @@ export class Registry {
   private readonly used = new WeakSet<Session>();
   private readonly recovery: Recovery;
   private readonly strays: Strays;
+  private replaying = Promise.resolve();
   /** Stands for what the index on disk has. Undefined in a process that keeps no index. */
   private indexed: string | undefined;
 
@@ -89,21 +91,19 @@ export class Registry {
     for (const stored of found) if (stored.header.ephemeral === undefined) this.set(stored);
     const due = found.filter(({ stamp }) => stamp === undefined);
     for (const stored of due) this.unsettled.add(stored);
-    for (const stored of due.toSorted((a, b) => a.note.attempts - b.note.attempts)) {
-      if (stored.note.attempts >= ATTEMPTS.onUse || stored.note.unreadable) continue;
-      this.recovery.open(stored);
-      // One replay at a time, so that they do not all take memory at once.
-      this.recovery.hurry(stored);
-      await nextTurn();
-    }
+    this.replaying = this.replayAll(due);
     await this.settled(START_MS);
-    void this.settled(Infinity).then(() => this.endStrays());
-    if (due.length > 0) this.writeIndex();
+    void this.settled(Infinity).then(() => {
+      if (due.length > 0) this.writeIndex();
+      return this.endStrays();
+    });
   }
 
-  /** Waits for the sessions that were not at rest at the start and are still being recovered. */
+  /** Waits for the sessions that the index did not vouch for, and that are still being recovered. */
   async settled(ms: number): Promise<void> {
-    await within(ms, Promise.all([...this.unsettled].flatMap(({ opening }) => opening?.promise ?? [])));
+    const opened = (): Promise<unknown> =>
+      Promise.all([...this.unsettled].flatMap(({ opening }) => opening?.promise ?? []));
+    await within(ms, this.replaying.then(opened));
   }
 
   /** Begins to open a session. Undefined if there is nothing to wait for. */
@@ -193,6 +193,22 @@ export class Registry {
     const version = versionOf(index);
     if (version !== this.indexed) writeIndex(this.home, index);
     this.indexed = version;
+  }
+
+  /** One at a time, to bound the memory. The last written come first, since those have the live kernels. */
+  private async replayAll(due: StoredSession[]): Promise<void> {
+    const writtenAt = ({ header }: StoredSession): number =>
+      statOf(sessionPaths(this.home, header.id).journal)?.mtimeMs ?? 0;
+    const ordered = due
+      .map((stored) => ({ stored, at: writtenAt(stored) }))
+      .sort((a, b) => a.stored.note.attempts - b.stored.note.attempts || b.at - a.at);
+    for (const { stored } of ordered) {
+      const { isBegun, note } = stored;
+      if (isBegun || note.attempts >= ATTEMPTS.onUse || note.unreadable) continue;
+      this.recovery.open(stored);
+      do await nextTurn();
+      while (this.recovery.isReplaying(stored));
+    }
   }
 
   private entryOf(known: Known): IndexEntry | undefined {

@@ -21,6 +21,8 @@ export class StoredSession {
   summary: SessionSummary | undefined;
   /** Set while it is being recovered. */
   opening: Deferred<void> | undefined;
+  /** This supervisor has begun to recover it at least once. */
+  isBegun = false;
   /** A call needs it, so it stays in memory once it is replayed. */
   isWanted = false;
 

@@ -17,7 +17,7 @@ export async function withOldSessions({ env, cwd }, root) {
     let server;
     try {
       const ms = await timed(async () => (server = await Mcp.open(process.execPath, [main], options)));
-      const { total } = await server.call('list_sessions', { limit: 1 }, /^old-\d+: stopped/);
+      const { total } = await server.call('list_sessions', { limit: 1 }, /^old-\d+: /);
       if (total !== amount) throw new Error(`${total} of ${amount} sessions are listed`);
       await whileUp?.(server);
       return ms;
@@ -33,7 +33,11 @@ export async function withOldSessions({ env, cwd }, root) {
     writeOldSessions(homeOf(amount), cwd, amount);
   }
   await start(20);
-  const unindexed = await start(2000);
+  // Only the first start has no index, and it goes on reading journals after it has answered.
+  const unindexed = await start(2000, async (server) => {
+    const oldest = () => server.call('list_sessions', { offset: 1800 });
+    while ((await oldest()).sessions.some(({ status }) => status === 'starting'));
+  });
   const starts = await interleaved({ many: () => start(2000), few: () => start(20) }, 20);
   row('Spawn to `tools/list`, 2,000 old sessions', 'ms', starts.many, '20 old sessions', starts.few, 1.3);
   row('The same with no index', 'ms', unindexed, '', undefined);

@@ -172,6 +172,8 @@ describe('old sessions', () => {
     const world = watchedWorld();
     const journals = writeOldSessions(world.home, world.workspace, 230);
     const server = await world.connect();
+    const isRead = async () => !(await world.cli(['ls', '--all'])).stdout.includes('starting');
+    await world.until(isRead);
     const before = await server.call('list_sessions');
     const opened = await restart(world);
 
@@ -223,6 +225,19 @@ describe('old sessions', () => {
     }
     fs.rmSync(path.dirname(journals[0]), { recursive: true });
     expect((await server.session('old-0').wait()).error.code).toBe('unknown_session');
+  });
+
+  it('are served while a start that has no index is still reading the others', async () => {
+    const world = watchedWorld();
+    const journals = writeOldSessions(world.home, world.workspace, 2);
+    fs.appendFileSync(journals[1], '{"t":"saved","file":"SLOW"}\n'.repeat(10_000));
+    fs.utimesSync(journals[0], 1, 1);
+    sabotage(world, { record: 'SLOW', how: 'delay' });
+    const server = await world.connect();
+    expect(await server.session('old-0').call('read_history')).toMatchObject({ cells: { length: 6 } });
+    expect((await server.session('old-1').info()).status).toBe('starting');
+    fs.rmSync(path.join(world.root, 'sabotage.json'));
+    expect(await server.session('old-1').call('read_history')).toMatchObject({ cells: { length: 6 } });
   });
 
   it("open from the samples of the index and of a header's copy", async () => {

@@ -5,7 +5,10 @@ import path from 'node:path';
 /** Writes `old-0` and on, each a second younger than the last. Returns their journals. */
 export function writeOldSessions(home, workspace, amount, format = 2) {
   const sample = path.join(import.meta.dirname, `../fixtures/journal-${format}.jsonl`);
-  const text = fs.readFileSync(sample, 'utf8');
+  // Only the latest checkpoint is left at their age, so a supervisor has none to thin.
+  const text = fs
+    .readFileSync(sample, 'utf8')
+    .replaceAll(/^\{"t":"checkpoint".*\n(?=[^]*"t":"checkpoint")/gm, '');
   const { id: sampleId } = JSON.parse(text.split('\n')[0]);
   return Array.from({ length: amount }, (_, index) => {
     const id = `a${String(index).padStart(9, '0')}`;

@@ -1,4 +1,4 @@
-// Preloaded into supervisors and their trials. It logs the journals that they open, and makes them fail
+// Preloaded into supervisors and their trials. It logs the journals that they open, and makes them fail or dawdle
 // as `sabotage.json` in the world says: on a record or a file with some text in it, so many times.
 const fs = require('node:fs');
 const path = require('node:path');
@@ -10,6 +10,11 @@ const { openSync } = fs;
 
 function strike(kind, text) {
   if (plan[kind] === undefined || !text.includes(plan[kind])) return;
+  if (plan.how === 'delay') {
+    if (fs.existsSync(file('sabotage.json')))
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 20);
+    return;
+  }
   const past = fs.existsSync(file('strikes')) ? fs.readFileSync(file('strikes'), 'utf8') : '';
   if (past.split('\n').length > (plan.times ?? Infinity)) return;
   fs.appendFileSync(file('strikes'), `${role}\n`);

@@ -87,7 +87,7 @@ export function latestFirst(sessions: Known[]): Known[] {
 
 function statusOf(known: Known): SessionInfo['status'] {
   if (known instanceof StoredSession) {
-    if (known.opening && known.stamp === undefined) return 'starting';
+    if (known.stamp === undefined && !known.setAside) return 'starting';
     return known.summary?.hibernated ? 'hibernated' : 'stopped';
   }
   const { phase, history } = known;
