@@ -34,7 +34,8 @@ describe.each(['reset', 'shutdown'])('%s', (tool) => {
   });
 
   it('answers the calls that wait, also while the kernel starts', async () => {
-    const s = fresh();
+    // With a spare, the cell could begin before the second call arrives.
+    const s = (await newWorld().connect({ args: ['--spares', '0'] })).session();
     const early = await Promise.all([s.run('1'), s.call(tool)]);
     expect(early).toMatchObject([{ status: 'skipped' }, { ok: true }]);
     await s.start('while True: pass');
