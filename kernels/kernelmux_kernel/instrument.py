@@ -11,14 +11,16 @@ from typing import Any
 from ipykernel.ipkernel import IPythonKernel
 
 from . import background, compat, packages, protocol
+from .cell_log import CellLog
 from .dispatch import Dispatcher, describe_error
 from .kernel import Kernel
 from .namespace import Namespace
 from .output.descriptors import Descriptors
+from .output.limits import pack
 from .output.origin import Origin
 from .output.outbox import Message, Outbox
 from .output.remote import RemoteSender
-from .output.session import OrderedSession, pack
+from .output.session import OrderedSession
 from .output.spool import Spool
 from .output.streams import Stream
 from .shell import ZMQInteractiveShell
@@ -46,10 +48,12 @@ def add_methods(kernel: Kernel) -> None:
     compat.skip_pause_before_reply(kernel)
     kernel.hold_interrupts()
     kernel.namespace = Namespace(kernel.shell)
+    kernel.cell_log = CellLog()
     kernel.before_cell = []
     kernel.limitations = []
     kernel.methods = Dispatcher()
     kernel.methods.register(protocol.PING, lambda _: protocol.DONE)
+    kernel.methods.register(protocol.LIST_CELLS, kernel.cell_log.list_cells)
     kernel.methods.register(protocol.REFRESH, packages.refresh)
     kernel.methods.register(protocol.JOIN_THREADS, background.join_threads)
     compat.add_handler(kernel, "control", "kernelmux_request", kernel.handle_request)

@@ -17,6 +17,7 @@ from ipykernel.ipkernel import IPythonKernel
 from traitlets import Type
 
 from . import background, compat, protocol
+from .cell_log import CellLog
 from .dispatch import Dispatcher
 from .namespace import Namespace
 from .output.origin import Origin, outside_cells
@@ -28,6 +29,7 @@ class Kernel(compat.KernelOverrides, IPythonKernel):
 
     origin: Origin
     namespace: Namespace
+    cell_log: CellLog
     methods: Dispatcher
     limitations: list[protocol.Limitation]
     before_cell: list[Callable[[], None]]
@@ -83,8 +85,14 @@ class Kernel(compat.KernelOverrides, IPythonKernel):
         run = super().do_execute
         if threading.current_thread() is not threading.main_thread():
             return await run(code, silent, store_history, user_expressions, allow_stdin)
+        request, self._request = getattr(self, "_request", {}), {}
+        if "cell" in request:
+            if self.cell_log.has_passed(request["cell"]):
+                refusal = {"ename": "CellRefused", "evalue": "", "traceback": []}
+                return {"status": "error", "repeated": True, **refusal}
+            self.cell_log.begin(request["cell"], code, request.get("unsaved"))
         pid = os.getpid()
-        self._prepare()
+        self._prepare(request)
         self.mark_busy(True)
         try:
             try:
@@ -145,11 +153,11 @@ class Kernel(compat.KernelOverrides, IPythonKernel):
     def finish_metadata(self, parent: Any, metadata: Any, reply_content: Any) -> Any:
         # A supervisor that adopts the kernel after the cell's end cannot time the cell itself.
         reply_content["ran_ms"] = round((time.time() - self._began) * 1000)
+        self.cell_log.end(reply_content)
         return super().finish_metadata(parent, metadata, reply_content)
 
-    def _prepare(self) -> None:
+    def _prepare(self, request: dict[str, Any]) -> None:
         shell: Any = self.shell
-        request, self._request = getattr(self, "_request", {}), {}
         compat.forget_traceback(shell)
         shell.last_tree = None
         self.namespace.busy = True

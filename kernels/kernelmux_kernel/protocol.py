@@ -91,7 +91,39 @@ REFRESH = Method[RefreshParams, RefreshResult]("refresh")
 RESEND = Method[ResendParams, Done]("resend")
 
 
-# Checkpoints. A private base class holds a type's required keys, since 3.9 has no NotRequired.
+# The cell log. A private base class holds a type's required keys, since 3.9 has no NotRequired.
+
+
+class ListCellsParams(TypedDict):
+    after: int
+
+
+class CellError(TypedDict):
+    name: str
+    value: str
+    traceback: str
+
+
+class _LoggedCell(TypedDict):
+    cell: int
+    code: str
+
+
+class LoggedCell(_LoggedCell, total=False):
+    unsaved: Optional[str]
+    ran_ms: Optional[int]
+    error: Optional[CellError]
+
+
+class LoggedCells(TypedDict):
+    cells: list[LoggedCell]
+    forgotten: int
+
+
+LIST_CELLS = Method[ListCellsParams, LoggedCells]("list_cells")
+
+
+# Checkpoints.
 
 
 class _Missing(TypedDict):

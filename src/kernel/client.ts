@@ -264,6 +264,7 @@ export class KernelClient {
   private finish({ id: request, reply = NO_REPLY, timer }: Pending): void {
     clearTimeout(timer);
     this.pending = undefined;
+    if (reply.repeated === true) return void this.listener({ type: 'repeated', request });
     for (const output of payloadsOf(reply)) this.listener({ type: 'output', request, output });
     const ranMs = typeof reply.ran_ms === 'number' ? reply.ran_ms : undefined;
     this.listener({

@@ -1,5 +1,7 @@
 /** Reads Jupyter messages, whose fields some kernels leave out or fill oddly. */
+import { size } from '../util/format.js';
 import { listOf, recordOf, stringOf } from '../util/values.js';
+import { clip } from '../outputs/text.js';
 import type { RawOutput } from '../outputs/types.js';
 import { GREETING, type Greeting } from './protocol.js';
 import type { Failure } from './types.js';
@@ -15,6 +17,10 @@ export interface Message {
   metadata: Content;
   content: Content;
 }
+
+/** An instrumented kernel sends less; see kernels/kernelmux_kernel/output/limits.py. */
+export const MAX_MESSAGE_BYTES = 24 << 20;
+const MAX_ERROR_CHARS = 1_000_000;
 
 const DISPLAY = { data: {}, metadata: {} };
 const CONTENT_DEFAULTS: Record<string, Content | undefined> = {
@@ -51,11 +57,31 @@ export function complete(channel: Channel, parts: Partial<Record<keyof Message, 
   };
 }
 
+/** Stands in for a message whose content was not read. */
+export function tooLarge(message: Message, bytes: number): Message {
+  const note = `[a message of ${size(bytes)} from the kernel was too large to read; show less, or write it to a file]`;
+  const display = { ...DISPLAY, data: { 'text/plain': note } };
+  const contents: Record<string, Content | undefined> = {
+    stream: { name: 'stderr', text: `${note}\n` },
+    display_data: display,
+    execute_result: display,
+    update_display_data: display,
+    error: { ename: 'TooLarge', evalue: note, traceback: [note] },
+    execute_reply: { status: 'error', ename: 'TooLarge', evalue: `how the cell ended is not known ${note}` },
+    input_request: { prompt: note },
+  };
+  const type = message.header.msg_type;
+  // The display that it would update is named in the content.
+  const header = type === 'update_display_data' ? { ...message.header, msg_type: 'display_data' } : message.header;
+  return complete(message.channel, { ...message, header, content: contents[type] });
+}
+
 export function failureOf(content: Content): Failure {
+  const part = (text: string): string => clip(text, MAX_ERROR_CHARS).text;
   return {
-    name: stringOf(content.ename) || 'Error',
-    value: stringOf(content.evalue),
-    traceback: listOf(content.traceback).map(stringOf).join('\n'),
+    name: part(stringOf(content.ename)) || 'Error',
+    value: part(stringOf(content.evalue)),
+    traceback: part(listOf(content.traceback).map(stringOf).join('\n')),
   };
 }
 

@@ -32,6 +32,25 @@ export const METHODS = {
   /** Answers at once, unless native code holds the GIL. */
   ping: { params: noParams, result: done },
 
+  /** The cells that it has begun, with numbers above `after`. It no longer knows those up to `forgotten`. */
+  list_cells: {
+    params: z.object({ after: z.int() }),
+    result: z.object({
+      cells: z.array(
+        z.object({
+          cell: z.int(),
+          code: z.string(),
+          /** As its `ExecuteRequest` had it. */
+          unsaved: optional(z.string()),
+          /** Absent while it runs. */
+          ran_ms: optional(z.int()),
+          error: optional(z.object({ name: text, value: text, traceback: text })),
+        }),
+      ),
+      forgotten: z.int(),
+    }),
+  },
+
   save: {
     params: z.object({
       id: z.string(),

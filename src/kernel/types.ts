@@ -25,6 +25,8 @@ export interface ExecuteRequest {
   room: number;
   /** For a run: `sys.argv`. */
   argv?: string[];
+  /** What the journal could not take. The kernel keeps it, and gives it back in `list_cells`. */
+  unsaved?: string;
 }
 
 export interface Failure {
@@ -88,6 +90,8 @@ export type KernelEvent =
   | { type: 'output'; request: string; output: RawOutput }
   | { type: 'prompt'; request: string; prompt: Prompt }
   | { type: 'done'; request: string; failure?: Failure; ranMs?: number }
+  /** The kernel did not run it, because it has begun a cell of that number or a later one. */
+  | { type: 'repeated'; request: string }
   /** The request could not be sent. */
   | { type: 'refused'; request: string; problem: Problem }
   /** The kernel has got past the request, but its end was never received. */
@@ -135,8 +139,16 @@ export interface Kernel {
   memoryBytes(): Promise<number | undefined>;
 }
 
+export interface BegunCells {
+  last: number;
+  /** Absent if the kernel could not say more. */
+  log?: Result<'list_cells'>;
+}
+
 export interface Adopted {
   kernel: Kernel;
+  /** Before `resume`: what it began after this cell. Undefined if nothing, or if it cannot be known yet. */
+  begunAfter?(cell: number): Promise<BegunCells | undefined>;
   /** Starts its events: output from `position` on, and the end of the `request` that was running. */
   resume(position: number, request: string | undefined): Promise<void>;
 }

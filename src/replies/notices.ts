@@ -154,6 +154,11 @@ function noticeInWords({ header }: History, notice: Notice): string {
       return `${some(notice.modules)} changed on disk, but this kernel keeps the version that it had loaded. Call reset to use the new one.`;
     case 'notebookEdited':
       return `Someone edited ${notice.file}, so it is left as it is. The notebook goes on in ${notice.next}.`;
+    case 'historyRebuilt':
+      return sentences(
+        `The history had fallen behind the kernel, as a full disk can make it. The record of ${cellsInWords(notice.cells)} was rebuilt from what the kernel knows, and may lack output. Nothing ran twice.`,
+        notice.codeLost.length > 0 && `The code of ${cellsInWords(notice.codeLost)} is lost.`,
+      );
     case 'journalDamaged':
       return sentences(
         `The history has ${count(notice.records, 'damaged record')}, as a crash or a full disk can leave.`,

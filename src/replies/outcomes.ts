@@ -28,7 +28,9 @@ const SKIPS = {
   kernelEnded: 'the kernel ended before its turn',
   restoreFailed: 'the restore ahead of it failed',
   supervisorEnded: 'the supervisor was replaced before a kernel could take it',
-  neverSent: 'the supervisor ended before the kernel got it',
+  neverSent: 'contact was broken before the kernel got it',
+  unrecorded: 'it was dropped from the queue while the history could not be saved',
+  numberTaken: 'the kernel has run later cells, which the history lacks. Their changes are in the variables',
 };
 /** The mistakes of taking a run for a session's cell. */
 const RUN_HINTS: Partial<Record<string, string>> = {

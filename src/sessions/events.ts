@@ -52,7 +52,7 @@ export interface StackFrame {
 export type SkipReason =
   | { kind: 'afterCell'; cell: number; status: Exclude<EndStatus, 'ok'> }
   | { kind: 'stopped'; action: StopAction }
-  | { kind: 'cancelled' | 'interrupted' | 'kernelEnded' | 'restoreFailed' | 'supervisorEnded' | 'neverSent' };
+  | { kind: 'cancelled' | 'interrupted' | 'kernelEnded' | 'restoreFailed' | 'supervisorEnded' | 'neverSent' | 'unrecorded' | 'numberTaken' };
 
 /** Why a cell did not succeed. `ranOn` means that it caught the interrupt and went on to its end. */
 export type Cause =
@@ -157,6 +157,8 @@ export type Notice =
   | { kind: 'notebookEdited'; file: string; next: string }
   /** Of the `records`, `fatal` are left out because a supervisor cannot survive them; `header` is the first. */
   | { kind: 'journalDamaged'; records: number; fatal?: number; header?: true }
+  /** The journal was behind the kernel, and these cells were filled in from what the kernel knew. */
+  | { kind: 'historyRebuilt'; cells: number[]; codeLost: number[] }
   /** These three end work that outlasted its call. */
   | { kind: 'savedLate'; saved: Saved }
   | { kind: 'restoredLate'; restored: Restored }

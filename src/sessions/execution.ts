@@ -3,9 +3,10 @@ import { INTERRUPT_GRACE_S } from '../config/settings.js';
 import type { ExecuteRequest, ExitCause, Failure, Kernel, KernelEvent } from '../kernel/types.js';
 import { plain } from '../outputs/screen.js';
 import { clip } from '../outputs/text.js';
-import { deferred } from '../util/time.js';
+import { deferred, within } from '../util/time.js';
 import type { Cause, Ending, StopAction } from './events.js';
 import { lossOf } from './loss.js';
+import { unsavedPartOf } from './missed-cells.js';
 import type { SessionStore } from './store.js';
 
 export type Interruption =
@@ -22,6 +23,7 @@ export interface ExecutionOptions {
 
 const MAX_CHARS = { name: 200, value: 1000, traceback: 20_000 };
 const HELD_UP_MS = 500;
+const LOOK_UP_MS = 3000;
 const INTERRUPTS: readonly string[] = ['KeyboardInterrupt', 'CancelledError'];
 export const END_OF_INPUT = '\x04';
 
@@ -68,7 +70,8 @@ export class Execution {
   send({ room, argv }: Pick<ExecuteRequest, 'room' | 'argv'>): void {
     const { store, cell } = this;
     const { code, inputs } = store.cell(cell).spec;
-    this.kernel.execute({ id: requestIdOf(store, cell), cell, code, inputs, argv, room });
+    const unsaved = store.journal.writeError === undefined ? undefined : unsavedPartOf(store.cell(cell));
+    this.kernel.execute({ id: requestIdOf(store, cell), cell, code, inputs, argv, room, unsaved });
   }
 
   /** Follows a cell that the kernel was running when its supervisor ended. */
@@ -106,8 +109,10 @@ export class Execution {
         break;
       case 'settled':
         if (this.reply) this.conclude();
-        else if (this.kernel.hasBegun(cell)) this.end({ status: 'error', cause: { kind: 'outcomeMissed' } });
-        else this.end({ status: 'skipped', cause: { kind: 'skipped', reason: { kind: 'neverSent' } } });
+        else void this.lookUp(false);
+        break;
+      case 'repeated':
+        void this.lookUp(true);
     }
     return true;
   }
@@ -164,6 +169,25 @@ export class Execution {
     this.after(this.timeoutS * 1000 - elapsedMs, () => {
       if (!this.interruption && !this.stopAction) this.interrupt({ kind: 'timeout' });
     });
+  }
+
+  /** Asks the kernel about a cell whose end was missed, or whose number it has had before. */
+  private async lookUp(isRepeated: boolean): Promise<void> {
+    const { store, cell, kernel } = this;
+    const answer = await within(LOOK_UP_MS, kernel.request('list_cells', { after: cell - 1 }));
+    const log = answer && 'cells' in answer && answer.forgotten < cell ? answer : undefined;
+    const entry = log?.cells.find((each) => each.cell === cell && each.code === store.cell(cell).spec.code);
+    if (this.ended) return;
+    if (entry?.ran_ms !== undefined) {
+      this.inherited = true;
+      this.reply = { failure: entry.error, ranMs: entry.ran_ms };
+      this.replied.resolve(true);
+      store.notify({ kind: 'outputMissed', perhaps: true });
+      return void this.conclude();
+    }
+    const mayHaveRun = log ? entry !== undefined : isRepeated || kernel.hasBegun(cell);
+    if (mayHaveRun) this.end({ status: 'error', cause: { kind: 'outcomeMissed' } });
+    else this.end({ status: 'skipped', cause: { kind: 'skipped', reason: { kind: isRepeated ? 'numberTaken' : 'neverSent' } } });
   }
 
   private end(ending: Ending): void {

@@ -2,7 +2,7 @@
 import type { Caller } from '../config/caller.js';
 import { kernelPolicyOf } from '../config/settings.js';
 import type { KernelFactory } from '../kernel/factory.js';
-import type { Exit, ExitCause, Kernel, KernelEvent } from '../kernel/types.js';
+import type { BegunCells, Exit, ExitCause, Kernel, KernelEvent } from '../kernel/types.js';
 import { problemOf, type Problem } from '../replies/errors/index.js';
 import { describeExit } from '../replies/errors/kernels.js';
 import type { StopReason } from '../store/records.js';
@@ -101,8 +101,8 @@ export class KernelManager {
     return started;
   }
 
-  /** Takes up the kernel that an earlier supervisor left, if any. `request` is the one that it was running. */
-  async adopt(request: string | undefined): Promise<void> {
+  /** Takes up the kernel that an earlier supervisor left, if any. `prepare` returns the request that it is running. */
+  async adopt(prepare: (begun: BegunCells | undefined) => string | undefined): Promise<void> {
     const record = this.store.state.kernel;
     if (!record || record.stopped) return;
     let kernel: Kernel | undefined = undefined;
@@ -110,6 +110,7 @@ export class KernelManager {
       if (kernel) this.handle(event, kernel);
     });
     if (!adopted) return void this.recordDeath({});
+    const request = prepare(await adopted.begunAfter?.(record.cells?.[1] ?? 0));
     kernel = adopted.kernel;
     this.lease = this.source.capacity.hold(this.holder);
     this.enterLive(kernel);

@@ -12,6 +12,7 @@ import { idOf, type Death, type Ending, type SkipReason, type StopAction } from 
 import { cellOfRequest, Execution, requestIdOf, stoppedCause } from './execution.js';
 import type { KernelManager, KernelUpdate } from './kernel-manager.js';
 import { lossOf, stackOf } from './loss.js';
+import { recordMissedCells } from './missed-cells.js';
 import type { CellWrites } from './monitors/files.js';
 import { dropPlan, feedPlan, resumePlans, unqueuedIn } from './plans.js';
 import { lostChangesFor, nextInBatch, nextNumber, type Cell } from './state.js';
@@ -115,14 +116,15 @@ export class Scheduler {
   async resume(): Promise<void> {
     const { store } = this;
     const running = this.runningCell();
-    resumePlans(store);
     if (store.state.kernel?.stopped === false)
-      await this.kernels.adopt(running && requestIdOf(store, running.number));
-    else if (running)
-      this.end(running.number, {
-        status: 'interrupted',
-        cause: stoppedCause(store, actionOf(store.state.lastStop)),
+      await this.kernels.adopt((begun) => {
+        if (begun) recordMissedCells(store, begun);
+        const current = this.runningCell();
+        return current && requestIdOf(store, current.number);
       });
+    else if (running)
+      this.end(running.number, { status: 'interrupted', cause: stoppedCause(store, actionOf(store.state.lastStop)) });
+    resumePlans(store);
     for (const cell of store.state.unfinished) this.enqueueCell(cell, undefined);
   }
 

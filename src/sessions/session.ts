@@ -140,9 +140,9 @@ export class Session {
     const { kernel, timeline } = this.store.state;
     const allowed =
       kernel?.policy?.checkpoints === true && kernel.policy.hibernateS > 0 && !this.header.env.remote;
-    return (
-      allowed && this.resting?.instrumented === true && !checkpointAt(timeline, timeline.now)?.unsaved.length
-    );
+    const { resting } = this;
+    if (!allowed || !resting?.instrumented || this.saver.isFrozen(resting)) return false;
+    return !checkpointAt(timeline, timeline.now)?.unsaved.length;
   }
 
   /** The kernel, if it holds the variables and has nothing to do. */
@@ -203,8 +203,8 @@ export class Session {
     if (!kernel || !this.mayHibernate) return;
     const { timeline } = this.store.state;
     const whole = checkpointAt(timeline, timeline.now) !== undefined;
-    const saved = await this.saver.save(kernel, { toHibernate: true, whole });
-    if ('failure' in saved || saved.unsaved.length > 0) return;
+    const saved = await this.saver.saveToHibernate(kernel, whole);
+    if (!saved || 'failure' in saved || saved.unsaved.length > 0) return;
     if (this.resting === kernel && this.lastActive === lastActive) await this.halt('hibernated');
   }
 

@@ -2,49 +2,17 @@
 
 from __future__ import annotations
 
-import json
 from typing import Any
 
-from jupyter_client import jsonutil
 from jupyter_client.session import Session
 
 from ..compat import IOPub
-from .outbox import Message, Outbox, well_formed
+from .limits import DISPLAYS, MAX_BYTES, pack_bounded
+from .outbox import Message, Outbox
 from .plotly import add_picture
 
-DISPLAYS = {"display_data", "update_display_data", "execute_result"}
 # These have channels of their own. A copy on IOPub puts them in order with the output.
 MIRRORED = {"execute_reply", "input_request"}
-MAX_FORM_CHARS = 48 << 20
-
-# Enterprise Gateway pins a jupyter_client that has only the older name.
-json_default = getattr(jsonutil, "json_default", None) or jsonutil.date_default
-
-
-def pack(value: object) -> bytes:
-    """As Jupyter packs, but a lone surrogate or a NaN does not cost the whole message."""
-    try:
-        text = json.dumps(value, default=json_default, ensure_ascii=False, allow_nan=False)
-    except ValueError:
-        plain = json.loads(json.dumps(value, default=json_default), parse_constant=lambda _: None)
-        text = json.dumps(plain, ensure_ascii=False)
-    return well_formed(text)[1]
-
-
-def _bounded(data: dict[str, Any]) -> dict[str, Any]:
-    """A display travels whole, so one of any size could exhaust the supervisor's memory."""
-    kept = {}
-    for mime, form in data.items():
-        if not isinstance(form, (str, bytes)) or len(form) <= MAX_FORM_CHARS:
-            kept[mime] = form
-        elif mime == "text/plain" and isinstance(form, str):
-            end = MAX_FORM_CHARS // 8
-            note = f"\n[{len(form) - 2 * end:,} characters were too many to send]\n"
-            kept[mime] = form[:end] + note + form[-end:]
-    if dropped := [mime for mime in data if mime not in kept]:
-        note = f"[{', '.join(dropped)} was too large to send; write it to a file instead]"
-        kept["text/plain"] = f"{kept.get('text/plain', '')}\n{note}".lstrip()
-    return kept
 
 
 class OrderedSession(Session):
@@ -69,24 +37,34 @@ class OrderedSession(Session):
         else:
             message = msg_or_type
         kind, outbox = message["header"]["msg_type"], self.outbox
-        if outbox is not None and outbox.usable and not kind.startswith("comm_"):
-            if self.iopub.owns(stream):
-                if kind != "execute_input":  # The supervisor has the code.
-                    self._publish(outbox, kind, message)
-                return message
-            if kind in MIRRORED:
-                self._publish(outbox, kind, message)
-        return super().send(stream, message, ident=ident, buffers=buffers, track=track)
-
-    def _publish(self, outbox: Outbox, kind: str, message: Message) -> None:
-        content, parent = message["content"], message["parent_header"]
-        if kind in DISPLAYS:
-            content = {**content, "data": _bounded(content.get("data") or {})}
-            add_picture(content)
-        if kind in DISPLAYS or kind == "clear_output":
-            parent = outbox.origin.current()
-        outbox.publish({**message, "parent_header": parent, "content": pack(content)})
+        is_comm = kind.startswith("comm_")
+        ordered = outbox if outbox is not None and outbox.usable and not is_comm else None
+        is_published = outbox is not None and self.iopub.owns(stream)
+        if ordered and kind == "execute_input":  # The supervisor has the code.
+            return message
+        if not is_published and kind not in MIRRORED:
+            return super().send(stream, message, ident=ident, buffers=buffers, track=track)
+        bounded = {**message, "content": _packed(kind, message["content"])}
+        if ordered:
+            is_shown = kind in DISPLAYS or kind == "clear_output"
+            parent = ordered.origin.current() if is_shown else message["parent_header"]
+            ordered.publish({**bounded, "parent_header": parent})
+        if not ordered or not is_published:
+            super().send(stream, bounded, ident=ident, buffers=_within_limit(buffers), track=track)
+        return message
 
     def send_now(self, message: Message) -> None:
         """Only on the IOPub thread."""
         self.iopub.send(self.serialize(message, ident=b"kernel"))
+
+
+def _packed(kind: str, content: dict[str, Any]) -> bytes:
+    if kind in DISPLAYS:
+        content = {**content, "data": dict(content.get("data") or {})}
+        add_picture(content)
+    return pack_bounded(kind, content)
+
+
+def _within_limit(buffers: Any) -> Any:
+    """The supervisor reads no buffers, but it would have to receive them."""
+    return buffers if sum(memoryview(each).nbytes for each in buffers or []) <= MAX_BYTES else None

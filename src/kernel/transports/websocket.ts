@@ -2,7 +2,7 @@
 import { deserialize, serialize } from '@jupyterlab/services/lib/kernel/serialize.js';
 import { ServerConnection } from '@jupyterlab/services/lib/serverconnection.js';
 import NodeSocket from 'ws';
-import { complete, type Message } from '../messages.js';
+import { complete, MAX_MESSAGE_BYTES, type Message } from '../messages.js';
 import type { JupyterServer } from '../provisioners/remote/server.js';
 
 const HANDSHAKE_MS = 70_000;
@@ -18,7 +18,8 @@ export function remoteSettings(
   class WebSocket extends NodeSocket {
     constructor(url: string, protocols: string[]) {
       const headers = server.token ? { Authorization: `token ${server.token}` } : {};
-      super(url, protocols, { headers, handshakeTimeout: HANDSHAKE_MS, maxPayload: 256 << 20 });
+      // A larger message closes the socket. The client reconnects, and says that output was missed.
+      super(url, protocols, { headers, handshakeTimeout: HANDSHAKE_MS, maxPayload: MAX_MESSAGE_BYTES });
       onSocket(this);
       let responded = true;
       const timer = setInterval(() => {

@@ -1,8 +1,9 @@
 /** The Jupyter wire format: signed JSON frames. */
 import { createHmac, timingSafeEqual } from 'node:crypto';
 import { parseJson } from '../../util/values.js';
-import { complete, type Channel, type Message } from '../messages.js';
+import { complete, MAX_MESSAGE_BYTES, tooLarge, type Channel, type Message } from '../messages.js';
 
+const MAX_HEADER_BYTES = 10_000;
 const DELIMITER = Buffer.from('<IDS|MSG>');
 
 function sign(key: string, parts: Buffer[]): Buffer {
@@ -18,11 +19,19 @@ export function encode(key: string, message: Message): Buffer[] {
   return [DELIMITER, sign(key, parts), ...parts];
 }
 
-/** Undefined for frames that are not a message signed with this key. */
+/** Undefined for frames that are not a message signed with this key. One that is too large is not read. */
 export function decode(key: string, channel: Channel, frames: Buffer[]): Message | undefined {
   const start = frames.findIndex((frame) => frame.equals(DELIMITER));
   const [signature, ...parts] = frames.slice(start + 1, start + 6);
   if (start < 0 || !signature || parts.length < 4) return undefined;
+  const bytes = parts.reduce((sum, part) => sum + part.length, 0);
+  if (bytes > MAX_MESSAGE_BYTES) {
+    // Even its signature would take too long. It can claim only that some request had a large message.
+    const [header, parent_header, metadata] = parts.map((part) =>
+      part.length > MAX_HEADER_BYTES ? undefined : parseJson(part.toString()),
+    );
+    return tooLarge(complete(channel, { header, parent_header, metadata }), bytes);
+  }
   const expected = sign(key, parts);
   if (signature.length !== expected.length || !timingSafeEqual(signature, expected)) return undefined;
   const [header, parent_header, metadata, content] = parts.map((part) => parseJson(part.toString()));

@@ -22,8 +22,9 @@ export interface SaveOptions {
   pinned?: string;
 }
 
-/** A kernel that answers no ping in `silent` ms is frozen, and its last save is not waited for. */
-const LAST_SAVE_MS = { silent: 1500, max: 17_000 };
+/** A kernel that answers no ping in this long is frozen, and its save is not waited for. */
+const SILENT_MS = 1500;
+const LAST_SAVE_MS = 17_000;
 
 /** Where the kernel keeps them. A remote one has only its own machine's disk. */
 export function checkpointFolder({ header, paths }: History): string {
@@ -33,6 +34,7 @@ export function checkpointFolder({ header, paths }: History): string {
 export class Saver {
   private readonly saves = new PQueue({ concurrency: 1 });
   private timer: NodeJS.Timeout | undefined;
+  private frozen: Kernel | undefined;
   private lastFailure: RequestFault | undefined;
 
   constructor(
@@ -73,8 +75,29 @@ export class Saver {
   /** Takes the last one, but does not wait long for a kernel that is frozen. */
   async beforeStop(kernel: Kernel): Promise<void> {
     const saved = this.ensure(kernel).then(() => true);
-    if (await within(LAST_SAVE_MS.silent, saved)) return;
-    if (await within(LAST_SAVE_MS.silent, kernel.request('ping', {}))) await within(LAST_SAVE_MS.max, saved);
+    if (await within(SILENT_MS, saved)) return;
+    if (await within(SILENT_MS, kernel.request('ping', {}))) await within(LAST_SAVE_MS, saved);
+  }
+
+  /** It failed to answer a ping, and has not answered since. */
+  isFrozen(kernel: Kernel): boolean {
+    return this.frozen === kernel;
+  }
+
+  /** Undefined if the kernel stops answering, as when a thread holds the GIL. Others may be waiting for its place. */
+  async saveToHibernate(kernel: Kernel, whole: boolean): Promise<Saved | RequestFailure | undefined> {
+    let saving: Promise<Saved | RequestFailure> | undefined;
+    for (;;) {
+      const ping = kernel.request('ping', {});
+      if (!(await within(SILENT_MS, ping))) {
+        this.frozen = kernel;
+        void ping.then(() => (this.frozen = undefined));
+        return undefined;
+      }
+      saving ??= this.save(kernel, { toHibernate: true, whole });
+      const saved = await within(SILENT_MS, saving);
+      if (saved) return saved;
+    }
   }
 
   save(kernel: Kernel, options: SaveOptions): Promise<Saved | RequestFailure> {

@@ -8,7 +8,7 @@ import { KernelClient } from '../../client.js';
 import { failed } from '../../protocol.js';
 import type { Method, Params, RequestFailure, RequestOptions, Result } from '../../protocol.js';
 import { preambleOf } from '../../python-snippets.js';
-import type { ExecuteRequest, Exit, Kernel, KernelInfo, KernelListener } from '../../types.js';
+import type { BegunCells, ExecuteRequest, Exit, Kernel, KernelInfo, KernelListener } from '../../types.js';
 import type { Traffic } from '../../transports/traffic.js';
 import { Channels } from '../../transports/zeromq.js';
 import type { Shim } from './shim.js';
@@ -26,6 +26,8 @@ const STOP_MS = { idle: 2000, busy: 300, shim: 3000 };
 
 /** An adopted kernel that is not ours has this long to show that its output arrives. */
 const SUBSCRIBE_MS = 2000;
+/** A cell that holds the GIL keeps an adopted kernel from listing its cells. */
+const LIST_CELLS_MS = 3000;
 
 export class LocalKernel implements Kernel {
   readonly info: KernelInfo;
@@ -40,6 +42,8 @@ export class LocalKernel implements Kernel {
   private requestsInTurn = 0;
   /** It was told to stop with no cell running, so no output is on its way. */
   private stoppedIdle = false;
+  /** While it is set, output is left in the spool, since the cells that it belongs to are not known yet. */
+  private holdsOutput = false;
 
   constructor(
     private readonly address: Address,
@@ -100,6 +104,17 @@ export class LocalKernel implements Kernel {
     return Promise.race([answered, this.shim.ended.then(() => false)]);
   }
 
+  /** The `activity` file is written in place, so it is current even on a full disk, and after the kernel's end. */
+  async begunAfter(cell: number, live: boolean): Promise<BegunCells | undefined> {
+    const last = this.lastBegun();
+    if (!this.instrumented || !(last > cell)) return undefined;
+    if (!live) return { last };
+    this.holdsOutput = true;
+    this.connect();
+    const log = await within(LIST_CELLS_MS, this.request('list_cells', { after: cell - 1 }));
+    return { last, log: log && 'cells' in log ? log : undefined };
+  }
+
   /** Goes on where an earlier supervisor stopped. Resolves once the events known so far are emitted. */
   async resume(position: number, request: string | undefined, live: boolean): Promise<void> {
     this.spool.position = position;
@@ -107,6 +122,7 @@ export class LocalKernel implements Kernel {
     if (request !== undefined) this.client.expect(request);
     const cleanedUp = this.shim.ended.then((exit) => this.cleanup(exit));
     if (!live) return cleanedUp;
+    this.holdsOutput = false;
     this.connect();
     this.spool.catchUp();
     // A running cell holds the shell channel, and may hold the GIL, so this can take any time.
@@ -131,10 +147,7 @@ export class LocalKernel implements Kernel {
   }
 
   hasBegun(cell: number): boolean {
-    return (
-      this.address.foreign ??
-      Number(bytesOf(path.join(this.folder, 'activity')).subarray(1).toString()) >= cell
-    );
+    return this.address.foreign ?? this.lastBegun() >= cell;
   }
 
   execute(request: ExecuteRequest): void {
@@ -202,12 +215,16 @@ export class LocalKernel implements Kernel {
     }
   }
 
+  private lastBegun(): number {
+    return Number(bytesOf(path.join(this.folder, 'activity'), 100).subarray(1).toString());
+  }
+
   private connect(): void {
-    this.channels = new Channels(
-      this.address,
-      this.traffic,
-      this.address.foreign ? this.socket.deliver : (message) => this.spool.receive(message),
-    );
+    if (this.channels) return;
+    this.channels = new Channels(this.address, this.traffic, (message) => {
+      if (this.address.foreign) this.socket.deliver(message);
+      else if (!this.holdsOutput || message.channel !== 'iopub') this.spool.receive(message);
+    });
     this.socket.open();
   }
 
