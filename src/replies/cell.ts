@@ -3,11 +3,12 @@ import type { CellResult } from '../api/schemas.js';
 import type { Caller } from '../config/caller.js';
 import { plain } from '../outputs/screen.js';
 import { clip } from '../outputs/text.js';
+import { idOf } from '../sessions/events.js';
 import type { Delivery } from '../sessions/inbox.js';
 import { MAX_FILES } from '../sessions/monitors/files.js';
-import { unqueuedIn } from '../sessions/plans.js';
+import { unqueuedIn } from '../sessions/notebook-queue.js';
 import type { Session } from '../sessions/session.js';
-import { batchEnd, nextInBatch, type Cell } from '../sessions/state.js';
+import { batchEnd, wentOnAfter, type Cell } from '../sessions/state.js';
 import { some } from '../util/format.js';
 import { compose, roomForPictures, withinReply, withoutFinalError } from './body.js';
 import { hints, type Problem } from './errors/index.js';
@@ -60,7 +61,7 @@ export async function cellReply(
       sentences(
         ...options.warnings,
         warningOf(session, delivery.news),
-        unreadInWords(delivery.unread),
+        unreadInWords(delivery.unread, idOf(caller)),
         delivery.hiddenUpTo !== undefined &&
           `The output of cells up to ${delivery.hiddenUpTo} is left out; read_history has it.`,
         unsaved && `The full output could not be saved (${unsaved}).`,
@@ -107,9 +108,12 @@ function filesOf(cells: Cell[]): Pick<CellResult, 'files' | 'more_files'> {
   };
 }
 
-function unreadInWords(cells: Cell[]): string | undefined {
+function unreadInWords(cells: Cell[], reader: string): string | undefined {
   if (cells.length === 0) return undefined;
-  const named = cells.map((cell) => `cell ${cell.number} (${statusOf(cell)})`);
+  // Only its sender should run a skipped cell again.
+  const whose = ({ by, outcome }: Cell): string =>
+    outcome?.status === 'skipped' && by !== reader ? ", another caller's" : '';
+  const named = cells.map((cell) => `cell ${cell.number} (${statusOf(cell)}${whose(cell)})`);
   return `Not read yet: ${some(named, MAX_MENTIONS)}. Call wait for ${cells.length > 1 ? 'each' : 'it'}.`;
 }
 
@@ -117,9 +121,8 @@ function hintFor({ history, startProgress }: Session, cell: Cell): string | unde
   const { state } = history;
   if (cell.outcome) {
     const { batch } = cell.spec;
-    const next = nextInBatch(state, cell);
     const later = batchEnd(cell) - cell.number;
-    const wentOn = next !== undefined && next.outcome?.status !== 'skipped';
+    const wentOn = wentOnAfter(state, cell) || state.plans.some(({ first }) => first === batch?.first);
     return batch && later > 0 && !wentOn ? hints.notebookStopped(later, batch.index) : undefined;
   }
   if (cell.prompt) return hints.prompt;

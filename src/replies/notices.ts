@@ -110,7 +110,12 @@ function actionInWords(action: Action): string {
     case 'answered':
       return `answered the prompt of cell ${action.cell}`;
     case 'interrupted':
-      return `interrupted cell ${some(action.cells)}`;
+      return [
+        action.running !== undefined && `interrupted cell ${action.running}`,
+        action.dropped.length > 0 && `dropped ${cellsInWords(action.dropped)} from the queue`,
+      ]
+        .filter(Boolean)
+        .join(' and ');
     case 'restored':
       return `restored the variables as they were ${stateInWords(action.after)}`;
     case 'reset':

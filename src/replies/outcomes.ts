@@ -131,7 +131,9 @@ function snippetProblem(cause: Cause): Problem | undefined {
     case 'timeout':
       return problems.snippetTimeout(cause.seconds);
     case 'interrupted':
-      return problems.snippetInterrupted();
+      return problems.snippetInterrupted('interrupted');
+    case 'stopped':
+      return problems.snippetInterrupted('stopped by kernelmux stop');
     case 'skipped':
       return problems.snippetSkipped(
         cause.reason.kind === 'interrupted' ? 'the run was interrupted' : 'the supervisor ended',

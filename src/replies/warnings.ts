@@ -17,8 +17,10 @@ export const warnings = {
   resumed: ({ name, at }: Header, { cells, idleMs, variables }: Resumption): string =>
     sentences(
       `Resumed the existing session ${quoted(name)} (created ${duration(Date.now() - at)} ago, ${count(cells, 'cell')}, idle for ${duration(idleMs)}).`,
-      variables &&
-        `Its variables are still there${variables.summary ? `: ${summaryInWords(variables.summary)}` : ''}. Use another name for a fresh one.`,
+      variables?.summary?.total === 0
+        ? 'It has no variables.'
+        : variables &&
+            `Its variables are still there${variables.summary ? `: ${summaryInWords(variables.summary)}` : ''}. Use another name for a fresh one.`,
     ),
   mismatch: ({ env: { name, remote }, cwd: own }: Header, { env, cwd }: Mismatch): string =>
     sentences(
@@ -27,6 +29,7 @@ export const warnings = {
       cwd !== undefined &&
         `cwd was ignored: this session started in ${remote ? (remote.cwd ?? "the server's root") : own}. Use %cd, or a new session name.`,
     ),
+  inSource: ({ name }: Header, news: string): string => `In ${quoted(name)}: ${news}`,
   repeatedCell: (cell: number): string =>
     `This idempotency_key was used before: this is the result of cell ${cell}, which did not run again.`,
   repeatedProgram: 'This idempotency_key was used before: this is the first outcome, and nothing ran again.',

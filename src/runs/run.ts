@@ -4,7 +4,7 @@ import PQueue from 'p-queue';
 import type { Caller } from '../config/caller.js';
 import { problemOf } from '../replies/errors/index.js';
 import type { Capacity, Holder, Lease } from '../sessions/capacity.js';
-import type { Ending, Outcome } from '../sessions/events.js';
+import type { Cause, Ending, Outcome } from '../sessions/events.js';
 import type { WorkerPool } from '../render/pool.js';
 import { filesAmong, type FileMonitor, type FolderWatchers } from '../sessions/monitors/files.js';
 import type { Cell } from '../sessions/state.js';
@@ -87,10 +87,10 @@ export class Run implements Holder {
   }
 
   /** Ends one snippet, or all. Returns those that had not ended. */
-  interrupt(only?: number): number[] {
+  interrupt(only?: number, cause: Cause = { kind: 'interrupted' }): number[] {
     const open = this.store.state.unfinished.filter((cell) => cell === (only ?? cell));
     for (const cell of open) {
-      this.stops.get(cell)?.abort({ status: 'interrupted', cause: { kind: 'interrupted' } } satisfies Ending);
+      this.stops.get(cell)?.abort({ status: 'interrupted', cause } satisfies Ending);
       if (this.store.cell(cell).phase === 'queued')
         this.end(cell, { status: 'skipped', cause: { kind: 'skipped', reason: { kind: 'interrupted' } } });
     }

@@ -92,7 +92,9 @@ export class Runs {
   }
 
   async stopAll(): Promise<void> {
-    await Promise.all(this.active.map((run) => (run.interrupt(), run.done)));
+    await Promise.all(
+      this.active.map((run) => (run.interrupt(undefined, { kind: 'stopped', action: 'stop' }), run.done)),
+    );
   }
 
   private load(id: string): Run | undefined {

@@ -52,7 +52,17 @@ export interface StackFrame {
 export type SkipReason =
   | { kind: 'afterCell'; cell: number; status: Exclude<EndStatus, 'ok'> }
   | { kind: 'stopped'; action: StopAction }
-  | { kind: 'cancelled' | 'interrupted' | 'kernelEnded' | 'restoreFailed' | 'supervisorEnded' | 'neverSent' | 'unrecorded' | 'numberTaken' };
+  | {
+      kind:
+        | 'cancelled'
+        | 'interrupted'
+        | 'kernelEnded'
+        | 'restoreFailed'
+        | 'supervisorEnded'
+        | 'neverSent'
+        | 'unrecorded'
+        | 'numberTaken';
+    };
 
 /** Why a cell did not succeed. `ranOn` means that it caught the interrupt and went on to its end. */
 export type Cause =
@@ -140,7 +150,7 @@ export interface Recovered {
 /** What one caller did, which the others are told of. */
 export type Action =
   | { kind: 'ran' | 'answered'; cell: number }
-  | { kind: 'interrupted'; cells: number[] }
+  | { kind: 'interrupted'; running?: number; dropped: number[] }
   | { kind: 'restored'; after: number }
   | { kind: 'reset' | 'shutdown' };
 
@@ -216,6 +226,8 @@ export type SessionEvent =
   | { t: 'act'; by: string; action: Action }
   /** A reply has carried every notice and action so far. */
   | { t: 'told'; by?: string }
+  /** That reply was never sent. `told` is how many had been carried before it. */
+  | { t: 'untold'; by: string; told: number }
   /** With no stamp, a write is about to begin. */
   | { t: 'notebook'; file: string; stamp?: string; current?: boolean }
   | { t: 'saved'; file: string; stamp: string };

@@ -126,7 +126,10 @@ export class Execution {
     else if (!kernel.info.remote?.joined)
       this.after(HELD_UP_MS, () => void (this.begun || kernel.interrupt()));
     store.record({ t: 'interrupt', cell });
-    this.after(INTERRUPT_GRACE_S * 1000, () => store.record({ t: 'interrupt', cell, ignored: true }));
+    this.after(INTERRUPT_GRACE_S * 1000, () => {
+      // One whose kernel is being stopped is about to end, and needs no advice.
+      if (!this.stopAction) store.record({ t: 'interrupt', cell, ignored: true });
+    });
   }
 
   /** Its kernel is about to be stopped. The cell then ends with the kernel, when it is known what was saved. */
@@ -187,7 +190,11 @@ export class Execution {
     }
     const mayHaveRun = log ? entry !== undefined : isRepeated || kernel.hasBegun(cell);
     if (mayHaveRun) this.end({ status: 'error', cause: { kind: 'outcomeMissed' } });
-    else this.end({ status: 'skipped', cause: { kind: 'skipped', reason: { kind: isRepeated ? 'numberTaken' : 'neverSent' } } });
+    else
+      this.end({
+        status: 'skipped',
+        cause: { kind: 'skipped', reason: { kind: isRepeated ? 'numberTaken' : 'neverSent' } },
+      });
   }
 
   private end(ending: Ending): void {

@@ -88,11 +88,18 @@ export class Inbox {
     return news;
   }
 
-  /** The cells that a bare `wait` is for: its own before others', and one that is going before late output. */
+  /**
+   * The cells that a bare `wait` is for. First come its own, then those that it follows or no model has seen end,
+   * then the latest that another has read, and last those with late output.
+   */
   next(): { first: number; last: number } | undefined {
-    const open = openCells(this.store.state.readers, this.reader);
+    const { readers } = this.store.state;
+    const open = openCells(readers, this.reader);
     const unreported = open.filter(([, { reported }]) => !reported).map(([cell]) => this.store.cell(cell));
-    const cell = unreported.find(({ by }) => by === this.id) ?? unreported[0];
+    const isAwaited = ({ number }: Cell): boolean =>
+      ownPlace(readers, this.id, number) !== undefined || !ownPlace(readers, ANY_MODEL, number)?.reported;
+    const cell =
+      unreported.find(({ by }) => by === this.id) ?? unreported.find(isAwaited) ?? unreported.at(-1);
     if (cell) return { first: cell.number, last: batchEnd(cell) };
     return open[0] && { first: open[0][0], last: open[0][0] };
   }
@@ -126,6 +133,8 @@ export class Inbox {
     const carried = [own, ...others].map((each) => each.cell.number).filter((each) => this.markRead(each));
     for (const each of [...before, ...after]) if (store.cell(each).outcome) this.markRead(each);
     const unread = this.isModel ? this.mention(own.cell, [...before, ...after]) : [];
+    const told = store.state.readers.byId.get(this.id)?.told;
+    const news = this.takeNews();
     return {
       own,
       others,
@@ -133,8 +142,9 @@ export class Inbox {
       hiddenUpTo: hidden.at(-1)?.number,
       repeated,
       unread,
-      news: this.takeNews(),
+      news,
       takeBack: () => {
+        if (told !== undefined && news.length > 0) store.record({ t: 'untold', by: this.id, told });
         for (const each of carried) store.outputOf(each).mark({ t: 'unread', cell: each, by: this.id });
       },
     };

@@ -3,27 +3,29 @@ import { randomBytes } from 'node:crypto';
 import type { Caller } from '../config/caller.js';
 import { fail, problems, type Problem } from '../replies/errors/index.js';
 import { copyHeader } from '../store/header.js';
-import { ANY_MODEL, JOURNAL_FORMAT, type Header } from '../store/records.js';
+import { JOURNAL_FORMAT, type Header } from '../store/records.js';
+import { Shutdowns } from '../store/shutdowns.js';
 import { discard, isInside, makePrivateFolder } from '../util/files.js';
 import { quoted } from '../util/format.js';
 import { isOpenTo, type Binding } from './binding.js';
 import { idOf, PERSON } from './events.js';
 import { Housekeeper } from './housekeeper.js';
 import { keyOf, Registry, type Known } from './registry.js';
+import { recentReaders } from './readers.js';
 import { Session, type SessionServices } from './session.js';
 import { SessionStore } from './store.js';
 import { StoredSession } from './stored.js';
 
-const MAX_ENDED_NAMES = 1000;
-
-/** Why a name has no session, for callers that still count on one. */
-type Absence = { failedStart: Problem } | { shutDownBy: string; readers: string[] };
+const MAX_FAILED_STARTS = 1000;
+/** So many of a session's connections are told of its shutdown. */
+const MAX_TOLD = 32;
 
 export class SessionManager {
   readonly registry: Registry;
   readonly housekeeper: Housekeeper;
-  /** The oldest first. */
-  private readonly absences = new Map<string, Absence>();
+  /** Why a name has no session, for callers that still count on one. The oldest first. */
+  private readonly failedStarts = new Map<string, Problem>();
+  private readonly shutdowns: Shutdowns;
   private readonly ending = new Set<Promise<void>>();
   private stopping = false;
 
@@ -33,6 +35,7 @@ export class SessionManager {
   ) {
     this.registry = new Registry(services.home, (store) => this.build(store));
     this.housekeeper = new Housekeeper(services.home, this.registry);
+    this.shutdowns = new Shutdowns(ephemeral ? undefined : services.home);
   }
 
   /** Those that are in memory. The others have no kernel, or are set aside. */
@@ -92,10 +95,11 @@ export class SessionManager {
   get(caller: Caller, name: string): Session {
     const session = this.find(caller, name);
     if (session) return session;
-    const absence = this.absences.get(keyOf({ workspace: caller.options.workspace, name }));
-    if (absence && 'failedStart' in absence) fail(absence.failedStart);
-    if (absence?.readers.includes(idOf(caller)))
-      fail(problems.shutDownByAnother(name, absence.shutDownBy === PERSON));
+    const failedStart = this.failedStarts.get(keyOf({ workspace: caller.options.workspace, name }));
+    if (failedStart) fail(failedStart);
+    const shutdown = this.shutdowns.find(caller.options.workspace, name);
+    if (shutdown?.readers.includes(idOf(caller)))
+      fail(problems.shutDownByAnother(name, shutdown.by === PERSON));
     const known = this.of(caller).map(({ header }) => header.name);
     fail(problems.unknownSession(name, known));
   }
@@ -131,8 +135,7 @@ export class SessionManager {
     store.record(header);
     copyHeader(store.paths, header);
     // Those who used the last session of this name are readers of the new one, and so hear of the shutdown.
-    const absence = this.absences.get(keyOf(header));
-    const { readers = [], shutDownBy } = absence && 'readers' in absence ? absence : {};
+    const { readers = [], by: shutDownBy } = this.shutdowns.take(workspace, name) ?? {};
     const creator = idOf(caller);
     const join = (by: string): number =>
       store.record({ t: 'join', by, creator: by === creator || undefined });
@@ -141,17 +144,18 @@ export class SessionManager {
     if (creator !== PERSON && !readers.includes(creator)) join(creator);
     const session = this.build(store);
     this.registry.set(session);
-    this.absences.delete(keyOf(header));
+    this.failedStarts.delete(keyOf(header));
     return session;
   }
 
   /** Forgets the session at once, so that its name is free, and resolves when its kernel is gone. */
   async remove(session: Session, by?: Caller): Promise<void> {
     if (this.registry.get(session.header) !== session) return;
-    const others = [...session.history.state.readers.byId.keys()].filter(
-      (id) => id !== ANY_MODEL && id !== (by && idOf(by)),
-    );
-    this.forget(session, by && { shutDownBy: idOf(by), readers: others });
+    const { workspace, name } = session.header;
+    this.registry.delete(session);
+    const readers = recentReaders(session.history.state.readers, MAX_TOLD);
+    if (by)
+      this.shutdowns.add({ workspace, name, by: idOf(by), readers: readers.filter((id) => id !== idOf(by)) });
     const ended = session.halt('shutdown', by).then(() => session.finish());
     this.ending.add(ended);
     await ended;
@@ -185,7 +189,8 @@ export class SessionManager {
       const { kernel, notebook, lastStop } = store.state;
       if (kernel ?? notebook ?? lastStop) return;
       // It never came to be, and leaves nothing behind.
-      this.forget(session, { failedStart });
+      this.registry.delete(session);
+      this.noteFailedStart(keyOf(store.header), failedStart);
       store.close();
       discard(store.paths.folder);
       if (folder && !forkOf) discard(folder);
@@ -193,10 +198,9 @@ export class SessionManager {
     return session;
   }
 
-  private forget(session: Session, absence: Absence | undefined): void {
-    this.registry.delete(session);
-    if (absence) this.absences.set(keyOf(session.header), absence);
-    const [oldest] = this.absences.keys();
-    if (oldest !== undefined && this.absences.size > MAX_ENDED_NAMES) this.absences.delete(oldest);
+  private noteFailedStart(key: string, problem: Problem): void {
+    this.failedStarts.set(key, problem);
+    const [oldest] = this.failedStarts.keys();
+    if (oldest !== undefined && this.failedStarts.size > MAX_FAILED_STARTS) this.failedStarts.delete(oldest);
   }
 }

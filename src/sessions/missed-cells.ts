@@ -8,7 +8,7 @@ import type { Result } from '../kernel/protocol.js';
 import type { BegunCells } from '../kernel/types.js';
 import { parseJson } from '../util/values.js';
 import type { Ending } from './events.js';
-import { feedPlan } from './plans.js';
+import { feedPlan } from './notebook-queue.js';
 import { nextNumber, type Cell } from './state.js';
 import type { SessionStore } from './store.js';
 
@@ -55,7 +55,8 @@ function endingOf(entry: LoggedCell | undefined): Ending {
   if (entry?.ran_ms === undefined) return { status: 'error', cause: { kind: 'outcomeMissed' } };
   if (!entry.error) return { status: 'ok' };
   const { name, value, traceback } = entry.error;
-  if (name === 'KeyboardInterrupt') return { status: 'interrupted', cause: { kind: 'interrupted' }, traceback };
+  if (name === 'KeyboardInterrupt')
+    return { status: 'interrupted', cause: { kind: 'interrupted' }, traceback };
   return { status: 'error', cause: { kind: 'exception', name, value }, traceback };
 }
 
@@ -69,7 +70,10 @@ function recordCell(store: SessionStore, cell: number, entry: LoggedCell | undef
   // The notebook had stopped, and given its numbers back.
   if (plan) store.record({ t: 'unplan', first: plan.first });
   const { by, ...given } = UNSAVED.safeParse(parseJson(entry?.unsaved ?? '')).data ?? {};
-  const limits = { replyChars: NUMBERS.maxOutputChars.initial, diskBytes: NUMBERS.maxDiskOutputBytes.initial };
+  const limits = {
+    replyChars: NUMBERS.maxOutputChars.initial,
+    diskBytes: NUMBERS.maxDiskOutputBytes.initial,
+  };
   store.record({ t: 'cell', cell, at: Date.now(), by, code: entry?.code ?? '', ...given, ...limits });
   return entry !== undefined;
 }

@@ -82,6 +82,8 @@ export function reduceReaders(readers: Readers, event: SessionEvent): Readers {
       return withActivity(readers, { by: event.by, action: event.action });
     case 'told':
       return told(readers, event.by ?? ANY_MODEL);
+    case 'untold':
+      return rewound(readers, [event.by, ANY_MODEL], event.told);
     default:
       return readers;
   }
@@ -159,6 +161,21 @@ function told(readers: Readers, id: string): Readers {
     if (reader) byId = byId.set(each, { ...reader, told: readers.activity.size });
   }
   return { ...pinned, byId };
+}
+
+function rewound(readers: Readers, ids: string[], told: number): Readers {
+  const byId = readers.byId.map((reader, id) =>
+    ids.includes(id) && reader.told > told ? { ...reader, told } : reader,
+  );
+  return { ...readers, byId };
+}
+
+/** The connections that are likeliest to come back: those that sent cells, and then those that called last. */
+export function recentReaders({ byId }: Readers, count: number): string[] {
+  return [...byId.delete(ANY_MODEL)]
+    .sort(([, a], [, b]) => Number(b.introduced) - Number(a.introduced) || b.told - a.told)
+    .slice(0, count)
+    .map(([id]) => id);
 }
 
 /** Ids of callers that have not joined, such as a person's, are passed over. */

@@ -14,7 +14,7 @@ import type { KernelManager, KernelUpdate } from './kernel-manager.js';
 import { lossOf, stackOf } from './loss.js';
 import { recordMissedCells } from './missed-cells.js';
 import type { CellWrites } from './monitors/files.js';
-import { dropPlan, feedPlan, resumePlans, unqueuedIn } from './plans.js';
+import { dropPlan, feedPlan, resumePlans, unqueuedIn } from './notebook-queue.js';
 import { lostChangesFor, nextInBatch, nextNumber, type Cell } from './state.js';
 import type { SessionStore } from './store.js';
 import { Turn } from './turn.js';
@@ -123,7 +123,10 @@ export class Scheduler {
         return current && requestIdOf(store, current.number);
       });
     else if (running)
-      this.end(running.number, { status: 'interrupted', cause: stoppedCause(store, actionOf(store.state.lastStop)) });
+      this.end(running.number, {
+        status: 'interrupted',
+        cause: stoppedCause(store, actionOf(store.state.lastStop)),
+      });
     resumePlans(store);
     for (const cell of store.state.unfinished) this.enqueueCell(cell, undefined);
   }

@@ -20,6 +20,7 @@ import { KernelManager, type KernelSource, type Phase } from './kernel-manager.j
 import type { FolderWatchers } from './monitors/files.js';
 import { Monitors } from './monitors/index.js';
 import type { MemoryUse } from './monitors/memory.js';
+import { dropPlanned } from './notebook-queue.js';
 import { actionOf, Scheduler, type Interrupted } from './scheduler.js';
 import type { Cell } from './state.js';
 import type { History, SessionStore } from './store.js';
@@ -82,7 +83,10 @@ export class Session {
     this.scheduler = new Scheduler(store, kernels, {
       wake: (caller, firstCode) => loader.wake(caller, firstCode),
       watchFiles: (code, since) => this.monitors.files?.during(code, since),
-      onIdle: () => saver.schedule(),
+      onIdle: () => {
+        saver.schedule();
+        services.capacity.recheck(); // It may now hibernate, for one that waits.
+      },
     });
     this.checkpoints = new Checkpoints({ store, kernels, scheduler: this.scheduler, saver, loader });
     kernels.subscribe((update) => {
@@ -174,10 +178,18 @@ export class Session {
   /** Interrupts the running cell and drops the others; or, given cells that only wait, drops those. */
   interrupt(caller: Caller, only?: (cell: Cell) => boolean): Interrupted {
     const interrupted = this.scheduler.interrupt(only);
-    const cells = [interrupted.running ?? [], interrupted.dropped].flat();
-    if (cells.length > 0)
-      this.store.record({ t: 'act', by: idOf(caller), action: { kind: 'interrupted', cells } });
+    const { running, dropped } = interrupted;
+    if (running !== undefined || dropped.length > 0)
+      this.store.record({ t: 'act', by: idOf(caller), action: { kind: 'interrupted', running, dropped } });
     return interrupted;
+  }
+
+  /** Takes one cell out of a notebook that has not reached it. False if there is no such cell. */
+  dropFromNotebook(cell: number, caller: Caller): boolean {
+    const dropped = dropPlanned(this.store, cell);
+    if (dropped)
+      this.store.record({ t: 'act', by: idOf(caller), action: { kind: 'interrupted', dropped: [cell] } });
+    return dropped;
   }
 
   /** A terminal's environment variables are not the client's, so after a person's reset the next cell starts the kernel. */

@@ -192,10 +192,17 @@ function added(state: SessionState, event: Extract<CellEvent, { t: 'cell' }>): S
     unfinished: [...state.unfinished, number].sort((a, b) => a - b),
     byKey: key === undefined ? state.byKey : state.byKey.set(key, number),
     plans: state.plans
-      .map((plan) => (plan.next === number ? { ...plan, next: number + 1 } : plan))
+      .map((plan) => (plan.next === number ? { ...plan, next: unusedAfter(state, number) } : plan))
       .filter(({ first, next, specs }) => next < first + specs.length),
     notebookBehind: true,
   };
+}
+
+/** A notebook's cell that was dropped ahead of its turn has its record already. */
+function unusedAfter({ cells }: SessionState, number: number): number {
+  let next = number + 1;
+  while (cells.has(next)) next += 1;
+  return next;
 }
 
 function announced(state: SessionState): SessionState {
@@ -262,6 +269,24 @@ export function nextNumber({ lastNumber, plans }: SessionState): number {
   return Math.max(lastNumber + 1, ...plans.map(({ first, specs }) => first + specs.length));
 }
 
+/** The notebook that holds this number for a cell that is not queued yet. */
+export function planOf(
+  { plans, cells }: SessionState,
+  cell: number,
+): SessionState['plans'][number] | undefined {
+  return cells.has(cell)
+    ? undefined
+    : plans.find(({ first, next, specs }) => next <= cell && cell < first + specs.length);
+}
+
+/** The latest cell of a notebook to have had its turn in the queue. */
+export function currentOf(
+  state: SessionState,
+  { first, next }: SessionState['plans'][number],
+): Cell | undefined {
+  return cellsBetween(state, first, next - 1).findLast(({ outcome }) => outcome?.status !== 'skipped');
+}
+
 export function cellsNumbered({ cells }: SessionState, numbers: readonly number[]): Cell[] {
   return numbers.flatMap((number) => cells.get(number) ?? []);
 }
@@ -282,6 +307,13 @@ export function batchEnd({ number, spec: { batch } }: Cell): number {
 export function nextInBatch({ cells }: SessionState, { number, spec: { batch } }: Cell): Cell | undefined {
   const next = cells.get(number + 1);
   return batch && next?.spec.batch?.first === batch.first ? next : undefined;
+}
+
+/** Whether the notebook that a cell came from has a later cell that was not skipped. */
+export function wentOnAfter(state: SessionState, cell: Cell): boolean {
+  let next = nextInBatch(state, cell);
+  while (next?.outcome?.status === 'skipped') next = nextInBatch(state, next);
+  return next !== undefined;
 }
 
 /** The cells that look different after an event, to a notebook or the page. */

@@ -9,7 +9,7 @@ import type { Header, OutputRecord } from '../store/records.js';
 import { deferred, within } from '../util/time.js';
 import type { Notice, SessionEvent } from './events.js';
 import { PreviewQueue } from './previews.js';
-import { changedCells, initialState, reduce, type Cell, type SessionState } from './state.js';
+import { changedCells, initialState, planOf, reduce, type Cell, type SessionState } from './state.js';
 
 /** Other cells' output is read back from the journal when it is needed. */
 const OUTPUTS_IN_MEMORY = 8;
@@ -95,7 +95,15 @@ export class SessionStore {
   }
 
   cell(number: number): Cell {
-    return this.current.cells.get(number) ?? fail(problems.unknownCell(number, this.current.lastNumber));
+    const { cells, lastNumber } = this.current;
+    return (
+      cells.get(number) ??
+      fail(
+        planOf(this.current, number)
+          ? problems.notQueuedYet(number)
+          : problems.unknownCell(number, lastNumber),
+      )
+    );
   }
 
   /** Counts as use, though nothing is journaled. */
@@ -211,6 +219,7 @@ export class SessionStore {
     const home = {
       cell,
       folder: this.paths.cell(cell),
+      sender: this.cell(cell).by,
       append: (record: OutputRecord) => this.record(record),
     };
     const output = new CellOutput(home, this.cell(cell).spec, history);

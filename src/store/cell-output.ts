@@ -26,6 +26,8 @@ const SNAPSHOT_MS = { first: 500, max: 300_000 };
 export interface OutputHome {
   cell: number;
   folder: string;
+  /** The connection that sent the cell. */
+  sender?: string;
   /** Journals a record, and returns its size. */
   append(record: OutputRecord): number;
 }
@@ -80,7 +82,7 @@ export class CellOutput {
       },
     };
     this.whole = new OutputView(this.capacity, sink, snapshot?.whole);
-    this.unread = new UnreadViews(this.whole, this.capacity, snapshot);
+    this.unread = new UnreadViews(this.whole, this.capacity, home.sender, snapshot);
     if (snapshot) {
       this.journaledBytes = JOURNAL_BYTES;
       this.transcriptStale = false;

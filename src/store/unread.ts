@@ -3,7 +3,7 @@ import type { Entry, OutputEvent } from '../outputs/types.js';
 import { OutputView } from '../outputs/view.js';
 import { ANY_MODEL, type Snapshot, type UnreadState } from './records.js';
 
-/** Past this many, the reader that read longest ago starts again from the top: it misses nothing. */
+/** Past this many, the one that read longest ago, never the sender, starts again from the top and so misses nothing. */
 const MAX_READERS = 16;
 
 type Saved = Pick<Snapshot, 'unread' | 'others'>;
@@ -15,6 +15,7 @@ export class UnreadViews {
   constructor(
     private readonly whole: OutputView,
     private readonly capacity: number,
+    private readonly sender: string | undefined,
     saved?: Saved,
   ) {
     if (!saved) return;
@@ -77,7 +78,7 @@ export class UnreadViews {
   private move(reader: string, view: OutputView | undefined): void {
     this.views.delete(reader);
     this.views.set(reader, view);
-    const oldest = [...this.views.keys()].find((each) => each !== ANY_MODEL);
+    const oldest = [...this.views.keys()].find((each) => each !== ANY_MODEL && each !== this.sender);
     if (oldest !== undefined && this.views.size > MAX_READERS) this.views.delete(oldest);
   }
 }

@@ -106,14 +106,28 @@ describe('two clients of one session', () => {
   });
 
   it("hear of the other's shutdown, before and after the name is used again", async () => {
-    const { a, b } = await twoClients();
+    const { world, a, b } = await twoClients();
     await b.call('shutdown');
+    await replaceSupervisor(world);
     expect((await a.wait()).error).toMatchObject({
       code: 'unknown_session',
       message: expect.stringContaining('Another client shut'),
     });
     await b.run('1');
-    expect((await a.run('2')).warning).toContain('Another client shut down the last session of this name');
+    expect((await a.run('2')).warning).toMatch(/^Another client shut down the last session of this name/);
+  });
+
+  it("do not answer a prompt that they have not seen, and are told in a fork's reply", async () => {
+    const { a, b } = await twoClients();
+    await a.run('input("first"), input("second")');
+    expect((await b.wait({ input: 'b' })).prompt).toBe('second');
+    expect((await a.wait({ input: 'for the first' })).error.code).toBe('no_prompt');
+    expect((await a.wait()).prompt).toBe('second');
+    expect((await a.wait({ input: 'a' })).out).toBe("('b', 'a')");
+    await a.call('checkpoint', { label: 'asked' });
+    expect((await b.call('restore', { checkpoint: 'asked', into: 'fork' })).warning).toBe(
+      'In "main": Another client answered the prompt of cell 3.',
+    );
   });
 
   it('are told apart over HTTP too', async () => {
@@ -183,4 +197,18 @@ it('brings the variables back after a stop during a cell, and says so', async ()
     out: '(1, 2)',
     warning: expect.stringContaining('were recovered'),
   });
+});
+
+it('says that a stop ended a cell that ignores interrupts, and gives no advice to reset', async () => {
+  const world = newWorld();
+  const s = (await world.connect({ args: NO_AUTOMATIC })).session();
+  await s.run('x = 1');
+  await s.call('checkpoint');
+  await s.start('sum(range(10**14))');
+  const [waited] = await Promise.all([s.wait(), world.cli(['stop'])]);
+  expect(waited).toMatchObject({
+    status: 'interrupted',
+    error: { message: expect.stringContaining('after cell 1') },
+  });
+  expect((await s.run('x')).out).toBe('1');
 });

@@ -101,6 +101,16 @@ describe('the kernel limit', () => {
     expect(rig.statuses()).toEqual(['running']);
   });
 
+  it('hibernates a session that falls idle while another waits', async () => {
+    const rig = newRig({ 'max-kernels': '2' });
+    const [call, lease] = [rig.connect('a'), rig.capacity.hold({ isTemporary: true })];
+    await call('execute');
+    await call('execute', { session: 'waiting' });
+    await rig.finish();
+    await expect.poll(() => rig.statuses('waiting')).toEqual(['running']);
+    lease.release();
+  });
+
   it('keeps the place of a kernel that is being replaced', async () => {
     const rig = newRig({ 'max-kernels': '1' });
     const call = await saved(rig);

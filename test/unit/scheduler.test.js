@@ -85,6 +85,21 @@ describe('a notebook', () => {
     expect(rig.statuses()).toEqual(['error', 'skipped', 'skipped', 'skipped']);
   });
 
+  it.each([[[2]], [[3]], [[4]], [[3, 2]]])(
+    'goes on without cells %j, dropped ahead of their turn',
+    async (dropped) => {
+      const { rig, call, cellsSent } = start();
+      const kept = [1, 2, 3, 4].filter((cell) => !dropped.includes(cell));
+      await call('run_notebook', { path: rig.notebook(4) });
+      for (const cell of dropped) expect((await call('interrupt', { cell })).dropped).toEqual([cell]);
+      const waited = call('wait', { cell: kept.at(-1), wait_s: 60 });
+      for (let left = kept.length; left > 0; left--) await rig.finish();
+      expect(await waited).toMatchObject({ cell: kept.at(-1), status: 'ok' });
+      expect(cellsSent()).toEqual(kept);
+      expect(rig.session().isIdle).toBe(true);
+    },
+  );
+
   it('can be waited for at a cell that is not queued yet', async () => {
     const { rig, call } = start();
     await call('run_notebook', { path: rig.notebook(4) });

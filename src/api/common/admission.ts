@@ -2,6 +2,7 @@
 import type { Caller } from '../../config/caller.js';
 import { DEFAULT_ENV, languageOf, resolveEnv } from '../../envs/resolve.js';
 import { fail, problems } from '../../replies/errors/index.js';
+import { takesVariables } from '../../replies/notices.js';
 import { warnings } from '../../replies/warnings.js';
 import { bindingFor, mismatchOf, type BindingRequest } from '../../sessions/binding.js';
 import { summaryOf } from '../../sessions/checkpoints/summary.js';
@@ -85,12 +86,14 @@ export function interruptOnCancel({ signal, cancelled, caller }: Call, interrupt
 
 function resumed(session: Session, caller: Caller): Warning {
   const { header, history, kernel } = session;
-  const { isNewcomer } = session.inbox(caller);
+  const { isNewcomer, news } = session.inbox(caller);
   const { unfinished, lastNumber: cells } = history.state;
   const idleMs = unfinished.length > 0 ? 0 : Date.now() - session.lastActive;
   if (caller.kind === 'person' || (!isNewcomer && idleMs < caller.options.resumeNoticeS * 1000))
     return undefined;
-  if (!kernel) return warnings.resumed(header, { cells, idleMs });
+  // The news says what became of the variables.
+  if (news.some((entry) => 'action' in entry && entry.action.kind === 'shutdown')) return undefined;
+  if (!kernel || news.some(takesVariables)) return warnings.resumed(header, { cells, idleMs });
   return summaryOf(kernel, nextNumber(history.state)).then((summary) =>
     warnings.resumed(header, { cells, idleMs, variables: { summary } }),
   );

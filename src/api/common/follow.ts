@@ -9,7 +9,7 @@ import { runReply } from '../../replies/run.js';
 import { warnings as words } from '../../replies/warnings.js';
 import type { Run } from '../../runs/run.js';
 import type { Session } from '../../sessions/session.js';
-import { cellsBetween, nextInBatch, type Cell } from '../../sessions/state.js';
+import { cellsBetween, nextInBatch, wentOnAfter, type Cell } from '../../sessions/state.js';
 import type { History } from '../../sessions/store.js';
 import type { Warning } from './admission.js';
 import type { Call } from '../call.js';
@@ -102,7 +102,10 @@ async function reach(
       outcome !== undefined || prompt !== undefined || (interruptIgnored === true && !knew);
     await history.until(() => needsCaller(history.cell(number)), deadline - performance.now(), signal);
     const cell = history.cell(number);
-    if (number === last || cell.outcome?.status !== 'ok' || !nextInBatch(history.state, cell)) return number;
+    const goesOn =
+      cell.outcome?.status === 'ok' ||
+      (number > first && cell.outcome?.status === 'skipped' && wentOnAfter(history.state, cell));
+    if (number === last || !goesOn || !nextInBatch(history.state, cell)) return number;
   }
 }
 

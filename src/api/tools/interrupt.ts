@@ -4,6 +4,8 @@ import { interruptResult, runInterruptResult } from '../../replies/control.js';
 import { warningOf } from '../../replies/notices.js';
 import { controlAnswer } from '../../replies/text.js';
 import type { Run } from '../../runs/run.js';
+import type { Interrupted } from '../../sessions/scheduler.js';
+import type { Session } from '../../sessions/session.js';
 import type { Call } from '../call.js';
 import { runNamed, sessionNamed } from '../common/lookup.js';
 import { controlFields, sessionOrRunParameter, type ControlResult } from '../schemas.js';
@@ -34,9 +36,9 @@ export default defineTool({
 async function interruptSession(call: Call, name: string, cell: number | undefined): Promise<ControlResult> {
   const session = sessionNamed(call, name);
   const { history } = session;
-  const named = cell === undefined ? undefined : history.cell(cell);
+  const named = cell !== undefined;
   const wasLoading = !named && history.state.timeline.loading !== undefined;
-  const interrupted = session.interrupt(call.caller, named && (({ number }) => number === cell));
+  const interrupted = named ? interruptCell(call, session, cell) : session.interrupt(call.caller);
   const { running, dropped } = interrupted;
   if (running !== undefined)
     await history.until(() =>
@@ -45,9 +47,15 @@ async function interruptSession(call: Call, name: string, cell: number | undefin
   const inbox = session.inbox(call.caller);
   const hasUnreadOutput = inbox.acknowledge([running ?? [], dropped].flat()).length > 0;
   return {
-    ...interruptResult(history, { ...interrupted, named: named !== undefined, wasLoading, hasUnreadOutput }),
+    ...interruptResult(history, { ...interrupted, named, wasLoading, hasUnreadOutput }),
     warning: warningOf(session, inbox.takeNews()),
   };
+}
+
+function interruptCell({ caller }: Call, session: Session, cell: number): Interrupted {
+  if (session.dropFromNotebook(cell, caller)) return { dropped: [cell], unqueued: 0 };
+  const { number } = session.history.cell(cell);
+  return session.interrupt(caller, (each) => each.number === number);
 }
 
 async function interruptRun(run: Run, cell: number | undefined): Promise<ControlResult> {

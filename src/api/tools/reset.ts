@@ -26,15 +26,16 @@ export default defineTool({
     sessions.checkRoom(caller, session);
     const { unfinished, timeline } = session.history.state;
     const inbox = session.inbox(caller);
-    // What the notices said was lost is lost anyway.
-    const actions = inbox.takeNews().filter((entry) => 'action' in entry);
+    const earlier = new Set(inbox.news);
     await within(WAIT_S.initial * 1000, session.reset(caller), signal);
     inbox.acknowledge(unfinished);
     const { phase } = session;
     if (caller.kind === 'model' && phase.name === 'stopped' && phase.failure) fail(phase.failure);
+    // What the earlier notices said was lost is lost anyway.
+    const news = inbox.takeNews().filter((entry) => 'action' in entry || !earlier.has(entry));
     return controlAnswer({
       ...resetResult(session, unfinished, timeline.now),
-      warning: warningOf(session, actions),
+      warning: warningOf(session, news),
     });
   },
 });

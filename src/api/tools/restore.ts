@@ -1,7 +1,10 @@
 import * as z from 'zod';
 import { WAIT_S } from '../../config/settings.js';
 import { fail, problems } from '../../replies/errors/index.js';
+import { sentences } from '../../replies/errors/phrases.js';
+import { warningOf } from '../../replies/notices.js';
 import { controlAnswer } from '../../replies/text.js';
+import { warnings } from '../../replies/warnings.js';
 import { targetOf } from '../../sessions/checkpoints/targets.js';
 import type { Session } from '../../sessions/session.js';
 import type { Call } from '../call.js';
@@ -68,5 +71,10 @@ async function fork(
   });
   const turn = session.checkpoints.fork(caller, source.history, target);
   void turn.settled.then(({ status }) => (status === 'rejected' ? sessions.remove(session) : undefined));
-  return awaitTurn(call, session, 'restore', turn, waitS / 2);
+  const result = await awaitTurn(call, session, 'restore', turn, waitS / 2);
+  const news = warningOf(source, source.inbox(caller).takeNews());
+  return {
+    ...result,
+    warning: sentences(news && warnings.inSource(source.header, news), result.warning) || undefined,
+  };
 }

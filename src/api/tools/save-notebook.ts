@@ -6,6 +6,8 @@ import { notebookParts, recordOfCell } from '../../notebooks/cells.js';
 import { stampOf, writeWhole } from '../../notebooks/file.js';
 import { scriptOf, usesMagics } from '../../notebooks/script.js';
 import { fail, problems } from '../../replies/errors/index.js';
+import { sentences } from '../../replies/errors/phrases.js';
+import { warningOf } from '../../replies/notices.js';
 import { controlAnswer } from '../../replies/text.js';
 import { warnings } from '../../replies/warnings.js';
 import { holdFolder } from '../../sandbox/paths.js';
@@ -85,6 +87,10 @@ async function save(call: Call, name: string, given: string): Promise<Fields<typ
   const needsIPython =
     kind === '.py' && cells.some(({ outcome, spec }) => outcome?.status === 'ok' && usesMagics(spec.code));
   const undone = cells.filter((cell) => cell.undone).map((cell) => cell.number);
-  const warning = warnings.exported(header, undone, needsIPython) || undefined;
+  const warning =
+    sentences(
+      warnings.exported(header, undone, needsIPython),
+      warningOf(session, session.inbox(caller).takeNews()),
+    ) || undefined;
   return { ok: true, session: header.name, path: file, cells: cells.length, warning };
 }

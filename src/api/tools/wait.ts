@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { fail, hints, problems } from '../../replies/errors/index.js';
 import type { Reply } from '../../replies/pictures.js';
 import { cellAnswer, runAnswer } from '../../replies/text.js';
-import { batchEnd } from '../../sessions/state.js';
+import { batchEnd, currentOf, planOf } from '../../sessions/state.js';
 import type { Call } from '../call.js';
 import { followCells, followRun } from '../common/follow.js';
 import { runNamed, sessionNamed } from '../common/lookup.js';
@@ -49,13 +49,20 @@ function waitInSession(call: Call, request: Fields<typeof input>): Promise<Reply
   const { state } = history;
   if (answer !== undefined) {
     if (cell !== undefined && !history.cell(cell).prompt) fail(problems.noPrompt());
+    const asking = state.unfinished.find((each) => history.cell(each).prompt);
+    const wasAnswered = session
+      .inbox(call.caller)
+      .news.some((entry) => 'action' in entry && entry.action.kind === 'answered');
+    if (asking !== undefined && wasAnswered) fail(problems.promptAnswered());
     const first = session.answer(answer.replace(/\r?\n$/, ''), call.caller);
     return followCells(call, session, { first, last: batchEnd(history.cell(first)), waitS, whole: false });
   }
   if (cell !== undefined) {
     // A notebook's cell that is not queued yet is reached by way of those before it.
-    const plan = state.plans.find(({ first, next, specs }) => next <= cell && cell < first + specs.length);
-    if (plan) return followCells(call, session, { first: plan.next - 1, last: cell, waitS, whole: false });
+    const plan = planOf(state, cell);
+    const current = plan && currentOf(state, plan);
+    if (current)
+      return followCells(call, session, { first: current.number, last: cell, waitS, whole: false });
     return followCells(call, session, {
       first: cell,
       waitS,

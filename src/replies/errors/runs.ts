@@ -27,10 +27,10 @@ export const runs = {
     problem('nonzero_exit', `It exited with code ${code}.`, 'Its output may say why.'),
   snippetTimeout: (seconds: number) =>
     problem('timeout', `It was ended at its limit of ${seconds} s.`, 'Give it more time, or less to do.'),
-  snippetInterrupted: () =>
+  snippetInterrupted: (how: string) =>
     problem(
       'interrupted',
-      'It was interrupted, and its process has ended.',
+      `It was ${how}, and its process has ended.`,
       'Run it again if it is still wanted.',
     ),
   snippetSkipped: (why: string) =>

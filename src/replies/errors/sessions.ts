@@ -55,6 +55,18 @@ export const sessions = {
       `This session has no cell ${cell}.`,
       last ? `Its cells are 1 to ${last}.` : 'It has no cells yet; call execute.',
     ),
+  notQueuedYet: (cell: number) =>
+    problem(
+      'unknown_cell',
+      `Cell ${cell} belongs to a notebook that has not reached it yet.`,
+      `Call wait with cell ${cell}.`,
+    ),
+  promptAnswered: () =>
+    problem(
+      'no_prompt',
+      'Another caller has answered the prompt that you saw, so your input was not sent.',
+      'Call wait without input to see what the cell does now.',
+    ),
   noPrompt: () =>
     problem(
       'no_prompt',

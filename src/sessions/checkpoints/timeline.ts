@@ -48,7 +48,9 @@ export function reduceTimeline(timeline: Timeline, event: SessionEvent): Timelin
         bases: timeline.bases.set(event.cell, timeline.needsRestore ? EMPTY : now),
       };
     case 'end':
-      return event.status === 'died' ? { ...timeline, died: timeline.died.add(event.cell) } : timeline;
+      return event.status === 'died' || event.cause?.kind === 'stopped'
+        ? { ...timeline, died: timeline.died.add(event.cell) }
+        : timeline;
     case 'stop': {
       const next =
         event.why === 'reset' && now !== EMPTY ? changed(timeline, EMPTY, { kind: 'reset' }) : timeline;

@@ -1,6 +1,6 @@
 /** Feeds a notebook into a session's queue a cell at a time, so that it takes one place there however long it is. */
-import type { SkipReason } from './events.js';
-import type { SessionState } from './state.js';
+import type { Plan, SkipReason } from './events.js';
+import { currentOf, planOf, type SessionState } from './state.js';
 import type { SessionStore } from './store.js';
 
 /** Queues the next cell of the notebook whose first cell has this number, if any is left. */
@@ -16,26 +16,37 @@ export function dropPlan(store: SessionStore, first: number, reason: SkipReason)
   if (!plan) return;
   store.record({ t: 'unplan', first });
   if (store.state.lastNumber < plan.next) return;
-  for (const [step, spec] of plan.specs.slice(plan.next - first).entries()) {
-    const [cell, at] = [plan.next + step, Date.now()];
-    store.record({ t: 'cell', cell, at, by: plan.by, ...spec });
-    store.record({
-      t: 'end',
-      cell,
-      at,
-      status: 'skipped',
-      durationMs: 0,
-      cause: { kind: 'skipped', reason },
-    });
-  }
+  for (let cell = plan.next; cell < first + plan.specs.length; cell += 1)
+    if (!store.state.cells.has(cell)) recordSkipped(store, plan, cell, reason);
+}
+
+/** Skips one cell ahead of its turn, and the notebook goes on without it. False if no notebook holds that number. */
+export function dropPlanned(store: SessionStore, cell: number): boolean {
+  const plan = planOf(store.state, cell);
+  if (plan) recordSkipped(store, plan, cell, { kind: 'cancelled' });
+  return plan !== undefined;
+}
+
+function recordSkipped(
+  store: SessionStore,
+  { first, specs, by }: Plan,
+  cell: number,
+  reason: SkipReason,
+): void {
+  const [spec, at] = [specs[cell - first], Date.now()];
+  if (!spec) return;
+  store.record({ t: 'cell', cell, at, by, ...spec });
+  store.record({ t: 'end', cell, at, status: 'skipped', durationMs: 0, cause: { kind: 'skipped', reason } });
 }
 
 /** A supervisor may have ended between one cell of a notebook and the next. */
 export function resumePlans(store: SessionStore): void {
-  for (const { first, next } of store.state.plans) {
-    const status = next === first ? 'ok' : store.state.cells.get(next - 1)?.outcome?.status;
-    if (status === 'ok') feedPlan(store, first);
-    else if (status) dropPlan(store, first, { kind: 'afterCell', cell: next - 1, status });
+  for (const plan of store.state.plans) {
+    const current = currentOf(store.state, plan);
+    const status = plan.next === plan.first ? 'ok' : current ? current.outcome?.status : 'skipped';
+    if (status === 'ok') feedPlan(store, plan.first);
+    else if (status)
+      dropPlan(store, plan.first, { kind: 'afterCell', cell: current?.number ?? plan.first, status });
   }
 }
 
