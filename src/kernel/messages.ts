@@ -72,7 +72,8 @@ export function tooLarge(message: Message, bytes: number): Message {
   };
   const type = message.header.msg_type;
   // The display that it would update is named in the content.
-  const header = type === 'update_display_data' ? { ...message.header, msg_type: 'display_data' } : message.header;
+  const header =
+    type === 'update_display_data' ? { ...message.header, msg_type: 'display_data' } : message.header;
   return complete(message.channel, { ...message, header, content: contents[type] });
 }
 

@@ -166,6 +166,22 @@ open(mark, "w").close(); time.sleep(0.3); print(len(os.listdir(os.path.dirname(m
     expect((await server.session('idle').run('x')).out).toBe('7');
   });
 
+  it('makes room past a kernel whose thread holds the GIL, and refuses when only such are left', async () => {
+    const world = newWorld();
+    const server = await world.connect({ args: ['--max-kernels', '2', ...NO_AUTOMATIC] });
+    const [gate, began] = [world.gate(), path.join(world.root, 'began')];
+    const hog = `lambda: (${gate.code}, open("${began}", "w"), re.match("(a+)+$", "a" * 80 + "b"))`;
+    await server
+      .session('stuck')
+      .run(`import re, threading; threading.Thread(target=${hog}, daemon=True).start()`);
+    await server.session('idle').run('x = 1');
+    gate.open();
+    await world.until(() => fs.existsSync(began));
+    await server.session('new').start(world.gate().code);
+    expect((await server.session('idle').info()).status).toBe('hibernated');
+    expect((await server.session('fourth').run('1')).error.code).toBe('limit_exceeded');
+  });
+
   it('feeds a notebook in as it goes, through a change of supervisor', async () => {
     const world = newWorld();
     const s = (await world.connect({ args: ['--max-queued-cells', '2'] })).session();

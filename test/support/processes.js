@@ -47,3 +47,13 @@ export function kill(pid, signal = 'SIGKILL') {
     if (error.code !== 'ESRCH') throw error;
   }
 }
+
+/**
+ * A limit on file size fails writes as a full disk does, and needs no privilege. `in place` leaves room
+ * for the kernel's small `activity` file, which a full disk would still let it overwrite.
+ */
+export function limitFiles(pid, bytes) {
+  execFileSync('prlimit', ['--pid', String(pid), `--fsize=${bytes === 'in place' ? 13 : bytes}:`], {
+    stdio: 'pipe',
+  });
+}

@@ -29,7 +29,11 @@ export async function adoptLocalKernel(
   const live = await connectShim(address.keeper, address.key);
   const kernel = new LocalKernel(address, folder, live ?? endedShim(folder), traffic, listener);
   Object.assign(kernel.info, { language, version, limitations });
-  return { kernel, begunAfter: (cell) => kernel.begunAfter(cell, live !== undefined), resume: (position, request) => kernel.resume(position, request, live !== undefined) };
+  return {
+    kernel,
+    begunAfter: (cell) => kernel.begunAfter(cell, live !== undefined),
+    resume: (position, request) => kernel.resume(position, request, live !== undefined),
+  };
 }
 
 /** Ends a kernel that no session has, as when a supervisor died in the middle of a reset. */
