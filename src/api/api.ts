@@ -7,6 +7,7 @@ import { log } from '../util/log.js';
 import { recordOf, stringOf } from '../util/values.js';
 import type { Call, Request, Services } from './call.js';
 import { ToolCatalog, type Listing } from './catalog.js';
+import { sessionKey } from './common/arrivals.js';
 import { sessionOpening } from './common/lookup.js';
 import type { Tool } from './tool.js';
 import { TOOLS } from './tools/index.js';
@@ -61,6 +62,10 @@ export class Api {
       // Calls to an open session do not wait here, and the others all wait alike, so each keeps its order.
       const opening = sessionOpening(call, input);
       if (opening) await opening;
+      if (!tool.annotations.readOnlyHint) {
+        const key = sessionKey(call.caller, subject.session ?? '');
+        for (let ahead; (ahead = call.arrivals.ahead(key));) await ahead;
+      }
       const answer = await tool.run(call, input);
       const { status, run } = recordOf(answer.data);
       subject.session ??= stringOf(run) || undefined;

@@ -7,11 +7,13 @@ import type { Pictures } from '../files/pictures.js';
 import type { KernelFactory } from '../kernel/factory.js';
 import type { Change } from '../envs/install.js';
 import type { Problem } from '../replies/errors/index.js';
+import type { WorkerPool } from '../render/pool.js';
 import type { Listeners } from '../replies/progress.js';
 import type { Runs } from '../runs/runs.js';
 import type { SessionManager } from '../sessions/manager.js';
 import type { AuditLog } from '../store/audit.js';
 import type { Header } from '../store/records.js';
+import type { Arrivals } from './common/arrivals.js';
 
 /** `stale` are the sessions that had loaded a package that changed. */
 export type EnvChange = Change & { stale?: Header[] };
@@ -25,6 +27,8 @@ export interface Services {
   envJobs: Jobs<EnvChange>;
   fileIds: FileIds;
   pictures: Pictures;
+  workers: WorkerPool;
+  arrivals: Arrivals;
   audit: AuditLog;
   installation: { fault(): Problem | undefined };
 }

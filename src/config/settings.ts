@@ -263,7 +263,12 @@ export const INTERRUPT_GRACE_S = 3;
 
 const PREVIEW_LIMITS = { seconds: 10, bytes: 750_000_000 };
 /** What one job of a worker process may take, in processor time and in resident memory. */
-export const JOB_LIMITS = { html: PREVIEW_LIMITS, plotly: PREVIEW_LIMITS, image: PREVIEW_LIMITS };
+export const JOB_LIMITS = {
+  html: PREVIEW_LIMITS,
+  plotly: PREVIEW_LIMITS,
+  image: PREVIEW_LIMITS,
+  notebook: { seconds: 15, bytes: 2_500_000_000 },
+};
 /** A reply whose `wait_s` is used up still gives its previews this long. */
 export const PREVIEW_GRACE_MS = 1000;
 

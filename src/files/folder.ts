@@ -15,10 +15,19 @@ export interface OpenFile extends FileInfo {
   close(): void;
 }
 
+/** Some of a folder's entries, in the order of their names. */
+export interface Listing {
+  entries: FileInfo[];
+  /** How many the folder has. */
+  total: number;
+}
+
 /** A session's folder, here or on a remote server. No name or link leads out of it. */
 export interface Folder {
-  /** The entries of a folder in it, by name; undefined if there is none. */
-  list(name: string): Promise<FileInfo[] | undefined>;
+  /** Up to `limit` entries of a folder in it, after the first `offset`; undefined if there is none. */
+  list(name: string, limit: number, offset?: number): Promise<Listing | undefined>;
+  /** One entry, as a listing has it. */
+  find(name: string): Promise<FileInfo | undefined>;
   /** Undefined if there is no such file. */
   open(name: string): Promise<OpenFile | undefined>;
   /** Takes in a file that is whole, all at once. True if it replaced one. */

@@ -1,9 +1,11 @@
 /** The ids by which REST clients know sessions and files. LibreChat accepts only 21 characters. */
 import { createHash } from 'node:crypto';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Header } from '../store/records.js';
 import type { FileInfo, Folder } from './folder.js';
 
 const MAX_REMEMBERED = 20_000;
+const IDS_PER_TURN = 500;
 export const MAX_LISTED = 10_000;
 
 function idOf(text: string): string {
@@ -27,15 +29,25 @@ export class FileIds {
   }
 
   async nameOf(folder: Folder, id: string): Promise<string | undefined> {
-    return this.names.get(id) ?? (await allFiles(folder)).find(({ name }) => idOf(name) === id)?.name;
+    return this.names.get(id) ?? (await this.list(folder)).find((file) => file.id === id)?.name;
+  }
+
+  /** The folder's files at any depth, with their ids. */
+  async list(folder: Folder): Promise<(FileInfo & { id: string })[]> {
+    const files = [];
+    for (const file of await allFiles(folder)) {
+      files.push({ ...file, id: this.idOf(file.name) });
+      if (files.length % IDS_PER_TURN === 0) await nextTurn();
+    }
+    return files;
   }
 }
 
 /** The files at any depth, nearest first, outside the folders that tools keep their caches in. */
-export async function allFiles(folder: Folder): Promise<FileInfo[]> {
+async function allFiles(folder: Folder): Promise<FileInfo[]> {
   const [files, folders]: [FileInfo[], string[]] = [[], ['']];
   for (const name of folders) {
-    for (const entry of (await folder.list(name)) ?? []) {
+    for (const entry of (await folder.list(name, MAX_LISTED))?.entries ?? []) {
       if (files.length + folders.length > MAX_LISTED) return files;
       if (entry.type === 'file') files.push(entry);
       else if (entry.type === 'folder' && !/(^|\/)(\.[^/]*|__pycache__|node_modules)$/.test(entry.name))

@@ -3,19 +3,40 @@ import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
 import { Readable } from 'node:stream';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { holdFile, holdFolder, type Held } from '../sandbox/paths.js';
 import { fail, problems } from '../replies/errors/index.js';
-import { codeOf, discard, isInside, namesIn } from '../util/files.js';
-import type { FileInfo, Folder, OpenFile } from './folder.js';
+import { codeOf, discard, isInside } from '../util/files.js';
+import type { FileInfo, Folder, Listing, OpenFile } from './folder.js';
 
 /** Where the sandbox also shows it. */
 const ALIAS = /^\/mnt\/data(\/|$)/;
 const NOT_A_FOLDER = ['ENOENT', 'ENOTDIR', 'ELOOP', 'ENAMETOOLONG'];
 const MAX_NAME_BYTES = 255;
+/** How many entries are read in one turn of the event loop. */
+const BATCH = 256;
 
 function infoOf(name: string, stats: fs.Stats): FileInfo {
   const type = stats.isDirectory() ? 'folder' : stats.isSymbolicLink() ? 'link' : 'file';
   return { name, type, bytes: type === 'file' ? stats.size : 0, modified: stats.mtime.toISOString() };
+}
+
+/** The first names of a folder in order, and how many it has. It is read in batches, and no other names are kept. */
+export async function firstNames(folder: string, count: number): Promise<{ names: string[]; total: number }> {
+  let names: string[] = [];
+  let [total, sorted] = [0, 0];
+  /** No name after this one can be among the first. */
+  let last: string | undefined;
+  for await (const { name } of await fs.promises.opendir(folder, { bufferSize: BATCH })) {
+    total += 1;
+    if (last === undefined || name < last) names.push(name);
+    // Sorting is quick when most of the list is in order already.
+    if (names.length - sorted < 8 * BATCH) continue;
+    names = names.sort().slice(0, count);
+    sorted = names.length;
+    last = names[count - 1];
+  }
+  return { names: names.sort().slice(0, count), total };
 }
 
 export class LocalFolder implements Folder {
@@ -48,20 +69,29 @@ export class LocalFolder implements Folder {
     return parts.join('/');
   }
 
-  list(name: string): Promise<FileInfo[] | undefined> {
-    let held: Held;
+  async list(name: string, limit: number, offset = 0): Promise<Listing | undefined> {
+    const held = this.holdIfFolder(name);
+    if (!held) return undefined;
     try {
-      held = this.hold(name, false);
-    } catch (error) {
-      if (NOT_A_FOLDER.includes(codeOf(error))) return Promise.resolve(undefined);
-      throw error;
+      const { names, total } = await firstNames(held.path, offset + limit);
+      const entries: FileInfo[] = [];
+      for (const [index, each] of names.slice(offset).entries()) {
+        if (index % BATCH === BATCH - 1) await nextTurn();
+        const stats = fs.lstatSync(path.join(held.path, each), { throwIfNoEntry: false });
+        if (stats) entries.push(infoOf(path.posix.join(name, each), stats));
+      }
+      return { entries, total };
+    } finally {
+      held.close();
     }
-    const entries = namesIn(held.path).flatMap((each) => {
-      const stats = fs.lstatSync(path.join(held.path, each), { throwIfNoEntry: false });
-      return stats ? infoOf(path.posix.join(name, each), stats) : [];
-    });
+  }
+
+  async find(name: string): Promise<FileInfo | undefined> {
+    const held = this.holdIfFolder(path.dirname(name));
+    if (!held) return undefined;
+    const stats = await fs.promises.lstat(path.join(held.path, path.basename(name))).catch(() => undefined);
     held.close();
-    return Promise.resolve(entries);
+    return stats && infoOf(name, stats);
   }
 
   open(name: string): Promise<OpenFile | undefined> {
@@ -107,6 +137,15 @@ export class LocalFolder implements Folder {
   remove(name: string): Promise<void> {
     const held = this.hold(path.dirname(name), false);
     return fs.promises.unlink(path.join(held.path, path.basename(name))).finally(() => held.close());
+  }
+
+  private holdIfFolder(name: string): Held | undefined {
+    try {
+      return this.hold(name, false);
+    } catch (error) {
+      if (NOT_A_FOLDER.includes(codeOf(error))) return undefined;
+      throw error;
+    }
   }
 
   private hold(name: string, create: boolean): Held {

@@ -3,9 +3,12 @@ import type { Caller } from '../config/caller.js';
 import { readRemote, tokenOf } from '../envs/remotes.js';
 import { fail, problems } from '../replies/errors/index.js';
 import type { Header } from '../store/records.js';
-import type { FileInfo, Folder } from './folder.js';
+import type { Folder } from './folder.js';
 import { LocalFolder } from './local.js';
 import { RemoteFolder } from './remote.js';
+
+/** How many names of a folder are looked through for one like a missing file's. */
+export const MAX_SUGGESTED_FROM = 2000;
 
 /** A session's or a run's folder, wherever its kernels run. */
 export async function folderOf(caller: Caller, { cwd, env, sandbox }: Header): Promise<Folder> {
@@ -22,12 +25,7 @@ export async function folderOf(caller: Caller, { cwd, env, sandbox }: Header): P
   );
 }
 
-/** The entries of the folder that a name would be in. */
-export async function siblingsOf(folder: Folder, name: string): Promise<FileInfo[]> {
-  return (await folder.list(path.posix.dirname(name).replace(/^\.$/, ''))) ?? [];
-}
-
 export async function failMissing(folder: Folder, name: string): Promise<never> {
-  const nearby = (await siblingsOf(folder, name)).slice(0, 2000).map((each) => each.name);
-  fail(problems.noSuchFile(name, name, nearby));
+  const siblings = await folder.list(path.posix.dirname(name).replace(/^\.$/, ''), MAX_SUGGESTED_FROM);
+  fail(problems.noSuchFile(name, name, siblings?.entries.map((each) => each.name) ?? []));
 }

@@ -5,7 +5,7 @@ import { buffer } from 'node:stream/consumers';
 import type { Picture, Room } from '../render/images.js';
 import { isFittingPng, MAX_CHECKED_BYTES } from '../render/png.js';
 import type { WorkerPool } from '../render/pool.js';
-import type { JobOutcome } from '../render/protocol.js';
+import type { JobOutcome } from '../render/failure.js';
 import { FailedPictures } from '../store/failed-pictures.js';
 import { within } from '../util/time.js';
 

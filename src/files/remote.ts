@@ -5,7 +5,7 @@ import { Readable } from 'node:stream';
 import { fail, problems } from '../replies/errors/index.js';
 import { listOf, recordOf, stringOf } from '../util/values.js';
 import type { JupyterServer } from '../kernel/provisioners/remote/server.js';
-import type { FileInfo, Folder, OpenFile } from './folder.js';
+import type { FileInfo, Folder, Listing, OpenFile } from './folder.js';
 
 /** The API carries a file whole, as base64 in JSON. */
 const MAX_BYTES = 100_000_000;
@@ -33,14 +33,20 @@ export class RemoteFolder implements Folder {
       : name;
   }
 
-  async list(name: string): Promise<FileInfo[] | undefined> {
+  async list(name: string, limit: number, offset = 0): Promise<Listing | undefined> {
     if ((await this.model(name))?.type !== 'directory') return undefined;
     const entries = listOf(recordOf(await this.server.request('GET', this.parts(name))).content).map(
       recordOf,
     );
-    return entries
+    const all = entries
       .map((each) => infoOf(path.posix.join(name, stringOf(each.name)), each))
       .sort((a, b) => (a.name < b.name ? -1 : 1));
+    return { entries: all.slice(offset, offset + limit), total: all.length };
+  }
+
+  async find(name: string): Promise<FileInfo | undefined> {
+    const model = await this.model(name);
+    return model && infoOf(name, model);
   }
 
   async open(name: string): Promise<OpenFile | undefined> {

@@ -2,8 +2,8 @@
 import path from 'node:path';
 import { isRecord } from '../util/values.js';
 import { omission } from '../outputs/text.js';
-import type { Display, Entry } from '../outputs/types.js';
-import { readForm } from '../store/blobs.js';
+import type { Display, Entry, Form } from '../outputs/types.js';
+import { formAsJson } from '../store/blobs.js';
 import type { CellOutput } from '../store/cell-output.js';
 import type { CellSpec, Header, KernelRecord } from '../store/records.js';
 import type { Problem } from '../replies/errors/index.js';
@@ -97,7 +97,7 @@ export function closingOf({ id, name, env }: Header, kernel: KernelRecord | unde
   return `],"metadata":${JSON.stringify(metadata)}}\n`;
 }
 
-/** The notebook cells for one of the session's, each on a line that starts with its comma. An output is a part. */
+/** The notebook cells for one of the session's, each on a line that starts with its comma. No part is large. */
 export function* partsOf(history: History, given: Cell): Generator<string> {
   const cell = recordOfCell(history, given);
   const { number, spec, outcome, error } = cell;
@@ -131,14 +131,17 @@ export function* partsOf(history: History, given: Cell): Generator<string> {
       traceback: outcome?.status === 'died' && traceback ? `${traceback}\n${value}` : value,
     });
   }
-  for (const [index, entry] of entries.entries())
-    yield (index > 0 ? ',' : '') + JSON.stringify(outputOf(entry, number, output));
+  for (const [index, entry] of entries.entries()) {
+    if (index > 0) yield ',';
+    if (entry.kind === 'display') yield* displayParts(entry.display, number, output.folder);
+    else yield JSON.stringify(outputOf(entry, output));
+  }
   yield ']}\n';
   for (const [index, mark] of cell.marks.entries())
     yield `,${JSON.stringify(markdown(`mark-${number}-${index}`, `---\n\n**${mark}**`))}\n`;
 }
 
-function outputOf(entry: Entry, number: number, output: CellOutput): object {
+function outputOf(entry: Exclude<Entry, { kind: 'display' }>, output: CellOutput): object {
   switch (entry.kind) {
     case 'stream':
       return { output_type: 'stream', name: entry.name, text: entry.text };
@@ -156,21 +159,32 @@ function outputOf(entry: Entry, number: number, output: CellOutput): object {
         evalue: entry.value,
         traceback: entry.traceback.split('\n'),
       };
-    case 'display': {
-      const { display } = entry;
-      const shown = {
-        data: bundleOf(display, output.folder),
-        metadata: isRecord(display.metadata) ? display.metadata : {},
-      };
-      return display.result
-        ? { output_type: 'execute_result', execution_count: number, ...shown }
-        : { output_type: 'display_data', ...shown };
-    }
   }
 }
 
-function bundleOf({ forms, text, clipped }: Display, folder: string): object {
-  const wanted = Object.entries(forms).filter(([mime]) => !(clipped && mime === 'text/plain'));
-  const values = wanted.map(([mime, form]) => [mime, readForm(folder, form)] as const);
-  return { 'text/plain': text, ...Object.fromEntries(values.filter(([, value]) => value !== undefined)) };
+function* displayParts(
+  { result, metadata, forms, text, clipped }: Display,
+  number: number,
+  folder: string,
+): Generator<string> {
+  const kind = result
+    ? { output_type: 'execute_result', execution_count: number }
+    : { output_type: 'display_data' };
+  yield `${JSON.stringify(kind).slice(0, -1)},"data":{"text/plain":`;
+  const { 'text/plain': repr, ...others } = forms;
+  const hasRepr = repr && !clipped && (yield* formParts('', repr, folder));
+  if (!hasRepr) yield JSON.stringify(text);
+  for (const [mime, form] of Object.entries(others))
+    yield* formParts(`,${JSON.stringify(mime)}:`, form, folder);
+  yield `},"metadata":${JSON.stringify(isRecord(metadata) ? metadata : {})}}`;
+}
+
+/** Returns whether the form is still there. If not, its `key` is left out too. */
+function* formParts(key: string, form: Form, folder: string): Generator<string, boolean> {
+  let found = false;
+  for (const part of formAsJson(folder, form)) {
+    yield found ? part : key + part;
+    found = true;
+  }
+  return found;
 }

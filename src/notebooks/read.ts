@@ -1,90 +1,67 @@
-/** Reads the code cells of a notebook or script, as people really have them. */
+/** Reads a notebook or script that is to be run. */
 import fs from 'node:fs';
 import path from 'node:path';
-import { holdFile } from '../sandbox/paths.js';
-import { fail, messageOf, problems } from '../replies/errors/index.js';
-import { decodeText, namesIn, statOf } from '../util/files.js';
-import { isRecord, listOf, recordOf, stringOf } from '../util/values.js';
+import { firstNames } from '../files/local.js';
+import { MAX_SUGGESTED_FROM } from '../files/open.js';
+import { detailOf } from '../render/failure.js';
+import { parseNotebook, type Source } from '../render/notebook.js';
+import type { WorkerPool } from '../render/pool.js';
+import { fail, problems } from '../replies/errors/index.js';
+import { failureInWords } from '../replies/errors/previews.js';
+import { holdFile, type Held } from '../sandbox/paths.js';
+import { statOf } from '../util/files.js';
 import { size } from '../util/format.js';
-import { textOf } from '../outputs/display.js';
-import { scriptCells } from './script.js';
-
-export interface Source {
-  /** In lower case, if the file says. */
-  language?: string;
-  /** `skip` is the notebook's own `skip-execution` tag. */
-  cells: { code: string; skip: boolean }[];
-}
 
 const MAX_BYTES = 250_000_000;
+/** A file up to this size is parsed sooner than a worker starts, whatever is in it. */
+const SMALL_BYTES = 200_000;
+const CHUNK_BYTES = 256 * 1024;
 
-/** With a `root`, no link may lead out of it. */
-export function readNotebook(file: string, root?: string): Source {
-  if (root === undefined) return read(file, file);
-  const held = holdFile(root, file);
-  try {
-    return read(file, held?.path);
-  } finally {
-    held?.close();
-  }
+export interface NotebookFile {
+  file: string;
+  /** If given, no link may lead out of it. */
+  root: string | undefined;
+  /** The session whose turn with the workers it takes. */
+  session: string;
 }
 
-function read(file: string, place: string | undefined): Source {
-  const stats = place === undefined ? undefined : statOf(place);
-  if (place === undefined || !stats?.isFile()) {
-    const nearby = namesIn(path.dirname(file)).filter((name) => /\.(ipynb|py)$/i.test(name));
-    fail(problems.noSuchFile(file, path.basename(file), nearby));
-  }
+/** A small file is read at once, and any other by a worker. */
+export function readNotebook(
+  { file, root, session }: NotebookFile,
+  workers: WorkerPool,
+): Source | Promise<Source> {
+  const held: Held | undefined =
+    root === undefined ? { path: file, close: () => undefined } : holdFile(root, file);
+  const stats = held && statOf(held.path);
+  if (!held || !stats?.isFile()) return failMissing(file);
   const refuse = (fault: string): never => fail(problems.badNotebook(file, fault));
-  if (stats.size > MAX_BYTES)
+  if (stats.size > MAX_BYTES) {
+    held.close();
     refuse(`it is ${size(stats.size)}, past the limit of ${size(MAX_BYTES)}; clear its outputs first`);
-  const text = decode(fs.readFileSync(place)) ?? refuse('it is not UTF-8 or UTF-16 text; save it as UTF-8');
-  if (/\.py$/i.test(file)) {
-    return {
-      language: 'python',
-      cells: scriptCells(text.replace(/\r\n?/g, '\n')).map((code) => ({ code, skip: false })),
-    };
   }
-
-  let notebook: Record<string, unknown>;
+  if (stats.size > SMALL_BYTES) {
+    const open = (): fs.ReadStream =>
+      fs.createReadStream(held.path, { end: MAX_BYTES, highWaterMark: CHUNK_BYTES });
+    return workers.run(session, 'notebook', open, { name: file }).then((outcome) => {
+      held.close();
+      return 'failure' in outcome ? refuse(failureInWords(outcome.failure)) : outcome.result;
+    });
+  }
+  let bytes: Buffer;
   try {
-    notebook = recordOf(JSON.parse(text));
-  } catch (error) {
-    if (!/\.ipynb$/i.test(file)) refuse('it is neither an .ipynb nor a .py file');
-    return refuse(
-      /^<{7} /m.test(text)
-        ? 'it has unresolved merge conflicts'
-        : `it is not valid JSON (${messageOf(error).slice(0, 200)})`,
-    );
+    bytes = fs.readFileSync(held.path);
+  } finally {
+    held.close();
   }
-  const version =
-    typeof notebook.nbformat === 'object' && notebook.nbformat ? NaN : Number(notebook.nbformat ?? 4);
-  if (version !== 4)
-    refuse(`it is nbformat ${version}, and only 4 is read; convert it with jupyter nbconvert --to notebook`);
-  if (!Array.isArray(notebook.cells)) refuse('it has no list of cells');
-
-  const cells = listOf(notebook.cells).flatMap((cell, index) => {
-    if (!isRecord(cell) || typeof cell.cell_type !== 'string')
-      return refuse(`cell ${index + 1} has no cell_type`);
-    if (cell.cell_type !== 'code') return [];
-    if (![cell.source].flat().every((line) => typeof line === 'string'))
-      refuse(`the source of cell ${index + 1} is not text`);
-    return [
-      { code: textOf(cell.source), skip: listOf(recordOf(cell.metadata).tags).includes('skip-execution') },
-    ];
-  });
-  const { kernelspec, language_info: info } = recordOf(notebook.metadata);
-  const language = stringOf(recordOf(kernelspec).language) || stringOf(recordOf(info).name);
-  return { language: language.toLowerCase() || undefined, cells };
+  try {
+    return parseNotebook(bytes, file);
+  } catch (error) {
+    return refuse(detailOf(error));
+  }
 }
 
-/** A Python script may name another encoding in its first two lines. */
-function decode(bytes: Buffer): string | undefined {
-  const declared = /^(?:.*\n)?[ \t]*#.*coding[:=][ \t]*([\w-]+)/.exec(bytes.toString('latin1', 0, 400))?.[1];
-  try {
-    if (declared === undefined || /^utf/i.test(declared)) return decodeText(bytes);
-    return new TextDecoder(declared.replace(/^latin.1$/i, 'latin1'), { fatal: true }).decode(bytes);
-  } catch {
-    return undefined;
-  }
+async function failMissing(file: string): Promise<never> {
+  const { names } = await firstNames(path.dirname(file), MAX_SUGGESTED_FROM).catch(() => ({ names: [] }));
+  const nearby = names.filter((name) => /\.(ipynb|py)$/i.test(name));
+  fail(problems.noSuchFile(file, path.basename(file), nearby));
 }

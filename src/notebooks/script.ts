@@ -1,57 +1,6 @@
-/** Python scripts whose cells are marked with `# %%`. */
+/** Writes Python scripts whose cells are marked with `# %%`. */
+import { MARK, scan } from '../render/script.js';
 import { inputsCode, isUnsafeToRerun, type CellRecord } from './cells.js';
-
-/** `# %%`, and the marks of exports from Jupyter and Databricks. */
-const MARK = /^#\s*(%%(?![a-z%])|In\s?\[[\d ]*\]:?|COMMAND -{5,}|<(code|markdown)cell>)/;
-const NOT_CODE = /\[(markdown|md|raw)\]|<markdowncell>/;
-
-/** The quote that is open at the end of a line, given the one that was open at its start. */
-function quoteAfter(line: string, before: string): string {
-  let quote = before;
-  for (let at = 0; at < line.length; at += 1) {
-    const char = line.charAt(at);
-    if (char === '\\') {
-      at += 1;
-      if (at === line.length) return quote; // Even a short string goes on after a backslash.
-    } else if (quote !== '') {
-      if (!line.startsWith(quote, at)) continue;
-      at += quote.length - 1;
-      quote = '';
-    } else if (char === '#') {
-      break;
-    } else if (char === '"' || char === "'") {
-      quote = line.startsWith(char.repeat(3), at) ? char.repeat(3) : char;
-      at += quote.length - 1;
-    }
-  }
-  return quote.length === 3 ? quote : '';
-}
-
-/** Each line, and whether it starts inside a string, where nothing is a mark. */
-function* scan(source: string): Generator<[line: string, inString: boolean]> {
-  let quote = '';
-  for (const line of source.split('\n')) {
-    yield [line, quote !== ''];
-    quote = quoteAfter(line, quote);
-  }
-}
-
-export function scriptCells(source: string): string[] {
-  const cells = [{ isCode: true, lines: [] as string[] }];
-  for (const [line, inString] of scan(source)) {
-    if (!inString && MARK.test(line)) cells.push({ isCode: !NOT_CODE.test(line), lines: [] });
-    else cells.at(-1)?.lines.push(line);
-  }
-  const hasCode = (lines: string[]): boolean => lines.some((line) => !/^\s*(#|$)/.test(line));
-  return cells
-    .filter(({ isCode, lines }) => isCode && hasCode(lines))
-    .map(({ lines }) =>
-      lines
-        .join('\n')
-        .replace(/^\s*\n/, '')
-        .trimEnd(),
-    );
-}
 
 export function usesMagics(code: string): boolean {
   return [...scan(code)].some(

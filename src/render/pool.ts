@@ -5,7 +5,8 @@
  */
 import { JOB_LIMITS } from '../config/settings.js';
 import { deferred } from '../util/time.js';
-import { detailOf, type JobName, type JobOutcome, type OptionsOf, type ResultOf } from './protocol.js';
+import { detailOf, type JobOutcome } from './failure.js';
+import type { JobName, OptionsOf, ResultOf } from './protocol.js';
 import { WorkerProcess, type Input } from './worker-process.js';
 
 const MAX_WORKERS = 4;

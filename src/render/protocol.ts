@@ -1,4 +1,5 @@
 /** What passes between the pool and a worker process. */
+import type { JobOutcome } from './failure.js';
 import type { JOBS } from './jobs.js';
 
 export type JobName = keyof typeof JOBS;
@@ -12,17 +13,6 @@ export interface JobLimits {
   bytes: number;
 }
 
-export type JobFailure =
-  | { kind: 'time'; seconds: number }
-  | { kind: 'memory'; bytes: number }
-  | { kind: 'crash' }
-  /** The job threw. */
-  | { kind: 'invalid'; detail: string }
-  /** It was never tried: no worker could start, or its input could not be read. */
-  | { kind: 'unavailable'; detail: string };
-
-export type JobOutcome<Result> = { result: Result } | { failure: JobFailure };
-
 /** A job is a `begin`, any number of `chunk`s of its input, and a `run`. */
 export type ToWorker =
   | { type: 'begin'; limits: JobLimits }
@@ -34,8 +24,3 @@ export type FromWorker =
 
 /** A worker writes one of these to its standard output before it ends itself for passing a limit. */
 export const OVER = { time: 'over-time', memory: 'over-memory' };
-
-export function detailOf(error: unknown): string {
-  const message = error instanceof Error ? error.message : String(error);
-  return message.split('\n', 1).join('').slice(0, 200).toWellFormed();
-}

@@ -4,15 +4,8 @@ import type { Socket } from 'node:net';
 import path from 'node:path';
 import { packageFile } from '../config/installation.js';
 import { deferred, within } from '../util/time.js';
-import {
-  detailOf,
-  OVER,
-  type FromWorker,
-  type JobLimits,
-  type JobName,
-  type JobOutcome,
-  type ToWorker,
-} from './protocol.js';
+import { detailOf, type JobOutcome } from './failure.js';
+import { OVER, type FromWorker, type JobLimits, type JobName, type ToWorker } from './protocol.js';
 
 export type Input = AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
 

@@ -8,15 +8,8 @@ import path from 'node:path';
 import { isMainThread, parentPort, Worker } from 'node:worker_threads';
 import { codeOf } from '../util/files.js';
 import { JOBS } from './jobs.js';
-import {
-  detailOf,
-  OVER,
-  type JobLimits,
-  type FromWorker,
-  type JobName,
-  type JobOutcome,
-  type ToWorker,
-} from './protocol.js';
+import { detailOf, type JobOutcome } from './failure.js';
+import { OVER, type JobLimits, type FromWorker, type JobName, type ToWorker } from './protocol.js';
 
 const CHECK_MS = 10;
 

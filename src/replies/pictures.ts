@@ -6,7 +6,7 @@ import { failureInWords, previews } from './errors/previews.js';
 import { statOf } from '../util/files.js';
 import type { Limits } from '../config/settings.js';
 import type { Picture, Room } from '../render/images.js';
-import { detailOf } from '../render/protocol.js';
+import { detailOf } from '../render/failure.js';
 
 export interface Reply<Result> {
   result: Result;

@@ -5,7 +5,7 @@ import type { Display } from '../outputs/types.js';
 import type { Preview } from '../render/html.js';
 import { PLOTLY } from '../render/plotly.js';
 import type { WorkerPool } from '../render/pool.js';
-import type { JobOutcome } from '../render/protocol.js';
+import type { JobOutcome } from '../render/failure.js';
 import type { Input } from '../render/worker-process.js';
 import type { CellOutput } from '../store/cell-output.js';
 import { log } from '../util/log.js';

@@ -1,17 +1,19 @@
 /** The files of a cell's displays: images, pages, and forms too large for the journal. */
 import fs from 'node:fs';
 import path from 'node:path';
+import { StringDecoder } from 'node:string_decoder';
 import { messageOf } from '../replies/errors/index.js';
 import { bytesOf, discard, makePrivateFolder, statOf } from '../util/files.js';
 import { choose, textOf, type Attachment, type Chosen } from '../outputs/display.js';
 import { plain } from '../outputs/screen.js';
 import type { Preview } from '../render/html.js';
-import { detailOf, type JobOutcome } from '../render/protocol.js';
+import { detailOf, type JobOutcome } from '../render/failure.js';
 import { previews } from '../replies/errors/previews.js';
 import { clip } from '../outputs/text.js';
 import type { Bundle, Display, Form } from '../outputs/types.js';
 
 const INLINE_CHARS = 4096;
+const SLICE_BYTES = 65_536;
 
 export function filesOf(display: Display): Set<string> {
   const forms = Object.values(display.forms).map((form) => ('file' in form ? form.file : undefined));
@@ -26,6 +28,30 @@ export function readForm(folder: string, form: Form): unknown {
   if (bytes.length === 0) return undefined;
   if (form.as === 'json') return JSON.parse(bytes.toString());
   return bytes.toString(form.as === 'base64' ? 'base64' : 'utf8');
+}
+
+/** A form as JSON, in slices, so that a large one is never whole in memory. None if its file is gone or empty. */
+export function* formAsJson(folder: string, form: Form): Generator<string> {
+  if ('value' in form) {
+    if (form.value !== undefined) yield JSON.stringify(form.value);
+    return;
+  }
+  const file = path.join(folder, form.file);
+  const stats = statOf(file);
+  if (!stats?.isFile() || stats.size === 0) return;
+  const decoder = new StringDecoder(form.as === 'base64' ? 'base64' : 'utf8');
+  const quote = form.as === 'json' ? '' : '"';
+  const escaped = (text: string): string => (form.as === 'text' ? JSON.stringify(text).slice(1, -1) : text);
+  const slice = Buffer.allocUnsafe(Math.min(stats.size, SLICE_BYTES));
+  const descriptor = fs.openSync(file, 'r');
+  try {
+    yield quote;
+    for (let size; (size = fs.readSync(descriptor, slice)) > 0;)
+      yield escaped(decoder.write(slice.subarray(0, size)));
+    yield escaped(decoder.end()) + quote;
+  } finally {
+    fs.closeSync(descriptor);
+  }
 }
 
 export class Blobs {

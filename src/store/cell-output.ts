@@ -12,7 +12,7 @@ import { clip, endLine, splitUnfinished, withoutStyling } from '../outputs/text.
 import type { Display, Entry, OutputEvent, RawOutput } from '../outputs/types.js';
 import { OutputView } from '../outputs/view.js';
 import type { Preview } from '../render/html.js';
-import type { JobOutcome } from '../render/protocol.js';
+import type { JobOutcome } from '../render/failure.js';
 import { Blobs } from './blobs.js';
 import { PendingPreviews } from './pending-previews.js';
 import type { CellSpec, OutputRecord, Snapshot } from './records.js';

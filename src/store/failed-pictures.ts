@@ -1,7 +1,7 @@
 /** Remembers in the home which images could not be drawn, so that no supervisor tries them again. */
 import fs from 'node:fs';
 import path from 'node:path';
-import type { JobFailure } from '../render/protocol.js';
+import type { JobFailure } from '../render/failure.js';
 import { discard, makePrivateFolder, namesIn, readJson, statOf } from '../util/files.js';
 import { isRecord, recordOf } from '../util/values.js';
 

@@ -1,6 +1,7 @@
 /** Builds and owns all the state of a process that serves calls. The shared supervisor and `--ephemeral` each have one. */
 import { Api } from '../api/api.js';
 import type { EnvChange } from '../api/call.js';
+import { Arrivals } from '../api/common/arrivals.js';
 import type { Caller } from '../config/caller.js';
 import { Envs } from '../envs/index.js';
 import { Jobs } from '../envs/jobs.js';
@@ -49,6 +50,8 @@ export class Core {
       envJobs: this.envJobs,
       installation: this.installation,
       fileIds: new FileIds(),
+      workers,
+      arrivals: new Arrivals(),
       pictures: new Pictures(home, workers),
       audit: new AuditLog(),
     });

@@ -42,6 +42,30 @@ it('moves bytes in and out unchanged, under names in any script', async () => {
   expect((await s.call('upload_files', { files: files.slice(2) })).files[0].replaced).toBe(true);
 });
 
+it('pages through a large folder in the order of its names', async () => {
+  const s = shared.fresh();
+  await s.run('import os; os.mkdir("many")\nfor i in range(6000): open(f"many/{i}", "w").close()');
+  const names = [];
+  while (names.length < 6000) {
+    const { files, total } = await s.call('list_files', { path: 'many', offset: names.length });
+    expect([total, files.length > 0]).toEqual([6000, true]);
+    names.push(...files.map(({ name }) => name));
+  }
+  expect(names).toEqual(Array.from({ length: 6000 }, (_, i) => `many/${i}`).sort());
+  expect((await s.call('list_files', { path: 'many/999' })).files).toEqual([
+    { name: 'many/999', type: 'file' },
+  ]);
+});
+
+it('says why an image comes as its bytes', async () => {
+  const s = shared.fresh();
+  await s.call('upload_files', { files: [{ name: 'cut.svg', text: '<svg width="9"><rect' }] });
+  expect(await s.call('download_file', { path: 'cut.svg' })).toMatchObject({
+    images: [],
+    text: expect.stringMatching(/^<svg[^]*warning: It is not attached as a picture: /),
+  });
+});
+
 it("returns an image as an image, and a run's files by its id", async () => {
   const { run } = await shared.server.call('run_isolated', {
     codes: [

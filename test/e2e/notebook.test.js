@@ -91,6 +91,22 @@ describe('the live notebook', () => {
     );
   });
 
+  it('holds large displays unchanged', async () => {
+    const s = fresh();
+    await s.run(String.raw`import base64
+text = '"é😀\n' * 50_000
+pdf = base64.b64encode(text.encode() + b"!").decode()
+display({"text/plain": "large", "text/x-odd": text, "application/json": [text], "application/pdf": pdf}, raw=True)`);
+    const text = '"é😀\n'.repeat(50_000);
+    const { notebook } = await s.info();
+    expect((await shared.world.until(() => codeCells(notebook)[0]?.outputs[0])).data).toEqual({
+      'text/plain': 'large',
+      'text/x-odd': text,
+      'application/json': [text],
+      'application/pdf': Buffer.from(`${text}!`).toString('base64'),
+    });
+  });
+
   it('steps aside when a person edits it, and a reused name gets a new one', async () => {
     const s = fresh();
     await s.run('"first"');
@@ -338,6 +354,33 @@ describe('run_notebook', () => {
   it('reads a script in the encoding that it names', async () => {
     const file = shared.world.write('old.py', Buffer.from('# -*- coding: latin-1 -*-\nprint("é")', 'latin1'));
     expect((await fresh().call('run_notebook', { path: file })).out).toBe('é\n');
+  });
+
+  it('keeps its place among the calls to a session while a large file is read', async () => {
+    const large = (code) => notebookOf([code]) + ' '.repeat(1_000_000);
+    shared.world.write('first.ipynb', large('order = [1]'));
+    shared.world.write('broken.ipynb', large('order = None').slice(1));
+    shared.world.write('third.ipynb', large('order.append(3)'));
+    const s = fresh();
+    const replies = await Promise.all([
+      s.call('run_notebook', { path: 'first.ipynb' }),
+      s.run('order.append(2)'),
+      s.call('run_notebook', { path: 'broken.ipynb' }),
+      s.call('run_notebook', { path: 'third.ipynb' }),
+      s.run('order'),
+    ]);
+    expect(replies[2].error).toMatchObject({
+      code: 'invalid_notebook',
+      message: expect.stringContaining('not valid JSON'),
+    });
+    expect(replies[4].out).toBe('[1, 2, 3]');
+  });
+
+  it('refuses a script with more cells than the limit', async () => {
+    const file = shared.world.write('many.py', '# %%\nx = 1 + 1\n'.repeat(20_001));
+    expect((await fresh().call('run_notebook', { path: file })).text).toContain(
+      '20,001 code cells, past the limit',
+    );
   });
 
   it.each([

@@ -6,8 +6,8 @@ import path from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { programIn, root } from '../../scripts/cache.js';
 import { SpoolFollower } from '../../src/kernel/transports/spool.ts';
-import { readNotebook } from '../../src/notebooks/read.ts';
-import { scriptCells } from '../../src/notebooks/script.ts';
+import { parseNotebook } from '../../src/render/notebook.ts';
+import { scriptCells } from '../../src/render/script.ts';
 import { plain } from '../../src/outputs/screen.ts';
 import { splitUnfinished } from '../../src/outputs/text.ts';
 
@@ -41,9 +41,8 @@ describe('scripts and notebooks', () => {
   });
 
   it('refuses a notebook whose nbformat is an object', () => {
-    const file = path.join(newFolder(), 'a.ipynb');
-    fs.writeFileSync(file, '{"nbformat": {"toString": 1, "valueOf": 1}, "cells": []}');
-    expect(() => readNotebook(file)).toThrow(/only 4 is read/);
+    const bytes = Buffer.from('{"nbformat": {"toString": 1, "valueOf": 1}, "cells": []}');
+    expect(() => parseNotebook(bytes, 'a.ipynb')).toThrow(/only 4 is read/);
   });
 });
 

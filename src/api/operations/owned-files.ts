@@ -2,7 +2,6 @@
 import fs from 'node:fs';
 import { putFile } from '../../files/drafts.js';
 import type { FileInfo, Folder, OpenFile } from '../../files/folder.js';
-import { allFiles } from '../../files/ids.js';
 import { folderOf } from '../../files/open.js';
 import { fail, problems } from '../../replies/errors/index.js';
 import type { Header } from '../../store/records.js';
@@ -32,8 +31,7 @@ export function ownerOfFiles(call: Call, session: string): string {
 }
 
 export async function listOwnedFiles(call: Call, session: string): Promise<OwnedFile[]> {
-  const files = await allFiles(await folderOf(call.caller, headerOf(call, session)));
-  return files.map((file) => ({ ...file, id: call.fileIds.idOf(file.name) }));
+  return call.fileIds.list(await folderOf(call.caller, headerOf(call, session)));
 }
 
 export async function openOwnedFile(call: Call, session: string, id: string): Promise<OpenFile> {

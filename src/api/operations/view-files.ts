@@ -9,7 +9,7 @@ const MAX_FILES = 500;
 
 export async function viewFolder(call: Call, id: string, path: string): Promise<FileInfo[]> {
   const folder = await folderOf(call.caller, sessionWithId(call, id).header);
-  return (await folder.list(folder.nameOf(path)))?.slice(0, MAX_FILES) ?? [];
+  return (await folder.list(folder.nameOf(path), MAX_FILES))?.entries ?? [];
 }
 
 export async function openSessionFile(call: Call, id: string, path: string): Promise<OpenFile> {

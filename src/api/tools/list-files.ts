@@ -1,11 +1,14 @@
 import * as z from 'zod';
 import { mimeOf } from '../../files/mime.js';
-import { failMissing, folderOf, siblingsOf } from '../../files/open.js';
+import { failMissing, folderOf } from '../../files/open.js';
 import { fileLine } from '../../replies/listings.js';
 import { historyNamed } from '../common/lookup.js';
 import { cellFields, sessionOrRunParameter } from '../schemas.js';
 import { fitting } from '../common/lists.js';
 import { defineTool, type Fields } from '../tool.js';
+
+/** No entry takes less of a reply. */
+const MIN_ENTRY_CHARS = 25;
 
 const output = {
   session: cellFields.session,
@@ -41,22 +44,26 @@ export default defineTool({
     const { header } = historyNamed(call, session);
     const folder = await folderOf(call.caller, header);
     const name = folder.nameOf(path);
-    const listed = await folder.list(name);
-    const all = listed ?? (await siblingsOf(folder, name)).filter((each) => each.name === name);
-    if (!listed && all.length === 0) await failMissing(folder, name);
-    const rest = all
-      .slice(offset)
-      .map((each) =>
-        detail
-          ? { ...each, mime: each.type === 'file' ? mimeOf(each.name) : undefined }
-          : { name: each.name, type: each.type },
-      );
-    const files = fitting(rest, call.caller.options.maxOutputChars);
+    const { maxOutputChars } = call.caller.options;
+    const { entries, total } = (await folder.list(
+      name,
+      Math.ceil(maxOutputChars / MIN_ENTRY_CHARS),
+      offset,
+    )) ?? {
+      entries: [(await folder.find(name)) ?? (await failMissing(folder, name))].slice(offset),
+      total: 1,
+    };
+    const rest = entries.map((each) =>
+      detail
+        ? { ...each, mime: each.type === 'file' ? mimeOf(each.name) : undefined }
+        : { name: each.name, type: each.type },
+    );
+    const files = fitting(rest, maxOutputChars);
     const next = offset + files.length;
-    const tally = `[${files.length} of ${all.length} entries${next < all.length ? `; more at offset ${next}` : ''}]`;
+    const tally = `[${files.length} of ${total} entries${next < total ? `; more at offset ${next}` : ''}]`;
     return {
       text: [...files.map(fileLine), tally].join('\n'),
-      data: { session: header.name, files, total: all.length },
+      data: { session: header.name, files, total },
     };
   },
 });

@@ -1,7 +1,9 @@
 import path from 'node:path';
 import * as z from 'zod';
 import { resolvePath } from '../../config/platform.js';
+import { WAIT_S } from '../../config/settings.js';
 import { readNotebook } from '../../notebooks/read.js';
+import type { Source } from '../../render/notebook.js';
 import { fail, problems } from '../../replies/errors/index.js';
 import type { Reply } from '../../replies/pictures.js';
 import { cellAnswer } from '../../replies/text.js';
@@ -10,6 +12,7 @@ import { isFile, realPath } from '../../util/files.js';
 import { count } from '../../util/format.js';
 import { admit, interruptOnCancel, languageFor, specOf } from '../common/admission.js';
 import type { Call } from '../call.js';
+import { sessionKey } from '../common/arrivals.js';
 import { followCells } from '../common/follow.js';
 import { rootFor } from '../common/path-root.js';
 import { sessionName } from '../common/validation.js';
@@ -43,14 +46,42 @@ export default defineTool({
   run: async (call, request) => cellAnswer(await runNotebook(call, request)),
 });
 
-function runNotebook(call: Call, request: Fields<typeof input>): Promise<Reply<CellResult>> {
+async function runNotebook(call: Call, request: Fields<typeof input>): Promise<Reply<CellResult>> {
   const { sessions, caller } = call;
   const name = sessionName(request.session);
   const existing = sessions.find(caller, name);
   const bases = [existing?.header.cwd ?? caller.options.workspace, caller.options.workspace];
   const places = bases.map((base) => resolvePath(caller.machine, base, request.path));
   const file = places.find(isFile) ?? places[0] ?? request.path;
-  const { cells, language } = readNotebook(file, rootFor(caller, existing?.header, file));
+  const key = sessionKey(caller, name);
+  const root = rootFor(caller, existing?.header, file);
+  const source = readNotebook({ file, root, session: existing?.header.id ?? key }, call.workers);
+  if (!(source instanceof Promise)) return submit(call, request, file, source);
+
+  const began = performance.now();
+  const release = call.arrivals.hold(key);
+  let reply: Promise<Reply<CellResult>>;
+  try {
+    const read = await source;
+    const waitS = request.wait_s ?? (caller.kind === 'person' ? undefined : WAIT_S.initial);
+    const left = waitS && Math.max(0, waitS - (performance.now() - began) / 1000);
+    reply = submit(call, { ...request, wait_s: left }, file, read);
+  } finally {
+    release();
+  }
+  return reply;
+}
+
+/** Queues the cells before it returns. */
+function submit(
+  call: Call,
+  request: Fields<typeof input>,
+  file: string,
+  { cells, language }: Source,
+): Promise<Reply<CellResult>> {
+  const { sessions, caller } = call;
+  const name = sessionName(request.session);
+  const existing = sessions.find(caller, name);
   const ours = languageFor(call, name, request.env);
   if (language && ours && language.replace(/^i?python\d*$/, 'python') !== ours)
     fail(problems.otherLanguage(file, language, ours));

@@ -1,5 +1,5 @@
 /** What is said in the place of a preview that a worker has not made. */
-import type { JobFailure } from '../../render/protocol.js';
+import type { JobFailure } from '../../render/failure.js';
 import { size } from '../../util/format.js';
 
 const NOUNS = { html: 'HTML', plotly: 'Plotly figure' };
