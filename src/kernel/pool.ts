@@ -4,13 +4,14 @@
  */
 import { createHash } from 'node:crypto';
 import path from 'node:path';
-import { statOf } from '../util/files.js';
+import { isDirectory, statOf } from '../util/files.js';
 import { variable } from '../config/platform.js';
 import type { ReadyEnv } from '../envs/prepare.js';
 import type { Kernel, KernelListener, StartRequest } from './types.js';
 import type { LocalKernel } from './provisioners/local/kernel.js';
 import { isCurrent, suitsPreloading, type Imports } from './provisioners/local/preloading.js';
 import { startLocalKernel, type LocalContext } from './provisioners/local/start.js';
+import { kernelFolder } from './provisioners/local/folder.js';
 import { ForkServer } from './provisioners/local/fork-server.js';
 
 /** The session that took the last spare gets its first result before the next one is started. */
@@ -165,7 +166,8 @@ class SpareSource {
       this.spare = undefined;
       request.signal.addEventListener('abort', () => spare.abort.abort());
       const kernel = await spare.kernel;
-      if (kernel && !spare.dead && kernel.imports && isCurrent(kernel.imports))
+      const hasFiles = kernel && isDirectory(kernelFolder(request.caller.options.home, kernel.info.id));
+      if (hasFiles && !spare.dead && kernel.imports && isCurrent(kernel.imports))
         return kernel.handOver(listener);
       this.context.trackClosing(kernel?.stop());
     }

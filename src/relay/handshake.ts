@@ -75,7 +75,7 @@ function linkedClaim(home: string, link: string): Omit<Claim, 'number'> | undefi
   }
 }
 
-/** Its date is that of the last `kernelmux stop`, for a `serve` that is between two supervisors. */
+/** Its date is that of the last `kernelmux stop`, for a `serve` or a supervisor that was out of its reach. */
 export function stopFile(home: string): string {
   return path.join(claimsFolder(home), 'stopped');
 }

@@ -50,6 +50,7 @@ export function warningOf(session: Session, news: Activity[]): string | undefine
 export function takesVariables(entry: Activity): boolean {
   if ('action' in entry) return ['reset', 'shutdown', 'restored'].includes(entry.action.kind);
   const { notice } = entry;
+  if (notice.kind === 'filesDeleted') return !notice.rescued;
   if (notice.kind === 'recovered')
     return !notice.from || notice.from.lost.length + notice.lostCells.length > 0;
   return 'loss' in notice && notice.loss.kind === 'total' && notice.loss.cells !== undefined;
@@ -155,6 +156,10 @@ function noticeInWords({ header }: History, notice: Notice): string {
       return `Some output ${notice.perhaps ? 'may have been' : 'was'} missed while contact with the kernel was broken.`;
     case 'checkpointFailed':
       return `No checkpoint could be taken (${describeFailure(notice.failure)}), so a crash would lose the latest changes.`;
+    case 'filesDeleted':
+      return notice.rescued
+        ? "This session's files were deleted from the kernelmux home. Its history was written back, and its kernel was not stopped, but its earlier checkpoints, images and full outputs are gone, and so is any env that was in the home. This kernel can no longer outlive the supervisor."
+        : 'The last session of this name was deleted from the kernelmux home, with its history and its variables, so this is a new one.';
     case 'packagesChanged':
       return `${some(notice.modules)} changed on disk, but this kernel keeps the version that it had loaded. Call reset to use the new one.`;
     case 'notebookEdited':

@@ -6,7 +6,7 @@ import type { Cell, SessionState } from '../sessions/state.js';
 import type { History } from '../sessions/store.js';
 import type { CellStatus } from '../api/schemas.js';
 import { size } from '../util/format.js';
-import { problems, type Problem } from './errors/index.js';
+import { hints, problems, type Problem } from './errors/index.js';
 import { describeExit } from './errors/kernels.js';
 import { cellsInWords, lossInWords, sentences } from './errors/phrases.js';
 
@@ -63,6 +63,9 @@ export function errorOf({ header, state }: History, cell: Cell): Problem | undef
 export function errorFor(caller: Caller, history: History, cell: Cell): Problem | undefined {
   const error = errorOf(history, cell);
   if (error?.name === undefined) return error;
+  const { forkOf, run } = history.header;
+  if (error.name === 'NameError' && cell.number === 1 && !forkOf && !run)
+    return { ...error, hint: hints.newSession };
   const { toolsets, allowEnvChanges } = caller.options;
   const hint = missingModuleHint(
     { name: error.name, value: error.message },

@@ -163,6 +163,8 @@ export type Notice =
   | { kind: 'kernelLimited'; limitations: Limitation[] }
   | { kind: 'outputMissed'; perhaps?: boolean }
   | { kind: 'checkpointFailed'; failure: RequestFault }
+  /** If it was not `rescued`, this is a new session of the same name. */
+  | { kind: 'filesDeleted'; rescued: boolean }
   | { kind: 'packagesChanged'; modules: string[] }
   | { kind: 'notebookEdited'; file: string; next: string }
   /** Of the `records`, `fatal` are left out because a supervisor cannot survive them; `header` is the first. */

@@ -62,7 +62,7 @@ export class SessionManager {
 
   /** It opens nothing. */
   peek(caller: Caller, name: string): Known | undefined {
-    const known = this.registry.get({ workspace: caller.options.workspace, name });
+    const known = this.registry.find({ workspace: caller.options.workspace, name });
     if (known && !isOpenTo(caller, known.header))
       fail(
         problems.sandboxRefuses(
@@ -75,7 +75,7 @@ export class SessionManager {
 
   /** Begins to open a session between other calls, so that `find` need not hold them up. */
   prepare(caller: Caller, name: string): Promise<void> | undefined {
-    const known = this.registry.get({ workspace: caller.options.workspace, name });
+    const known = this.registry.find({ workspace: caller.options.workspace, name });
     return known && isOpenTo(caller, known.header) ? this.registry.prepare(known) : undefined;
   }
 
@@ -100,6 +100,8 @@ export class SessionManager {
     const shutdown = this.shutdowns.find(caller.options.workspace, name);
     if (shutdown?.readers.includes(idOf(caller)))
       fail(problems.shutDownByAnother(name, shutdown.by === PERSON));
+    if (this.registry.wasDeleted({ workspace: caller.options.workspace, name }))
+      fail(problems.sessionDeleted(name));
     const known = this.of(caller).map(({ header }) => header.name);
     fail(problems.unknownSession(name, known));
   }
@@ -142,6 +144,7 @@ export class SessionManager {
     readers.forEach(join);
     if (shutDownBy !== undefined) store.record({ t: 'act', by: shutDownBy, action: { kind: 'shutdown' } });
     if (creator !== PERSON && !readers.includes(creator)) join(creator);
+    if (this.registry.wasDeleted(header)) store.notify({ kind: 'filesDeleted', rescued: false });
     const session = this.build(store);
     this.registry.set(session);
     this.failedStarts.delete(keyOf(header));

@@ -12,7 +12,7 @@ import {
   type IndexEntry,
   type SessionIndex,
 } from '../store/session-index.js';
-import { statOf } from '../util/files.js';
+import { isGone, statOf } from '../util/files.js';
 import { within } from '../util/time.js';
 import { Recovery } from './recovery.js';
 import { Session } from './session.js';
@@ -41,6 +41,8 @@ export class Registry {
   private readonly unsettled = new Set<StoredSession>();
   /** Those that a call has had, and so may still hold. */
   private readonly used = new WeakSet<Session>();
+  /** The keys of sessions that were deleted from the disk, until their names are used again. */
+  private readonly deleted = new Set<string>();
   private readonly recovery: Recovery;
   private readonly strays: Strays;
   private replaying = Promise.resolve();
@@ -72,7 +74,25 @@ export class Registry {
     return this.byKey.get(keyOf(place));
   }
 
+  /** As `get`, but it first looks whether the session's files have been deleted. */
+  find(place: Pick<Header, 'workspace' | 'name'>): Known | undefined {
+    const known = this.get(place);
+    if (!known) return undefined;
+    if (
+      known instanceof Session ? known.keepFiles() : !isGone(sessionPaths(this.home, known.header.id).journal)
+    )
+      return known;
+    this.delete(known);
+    this.deleted.add(keyOf(place));
+    return undefined;
+  }
+
+  wasDeleted(place: Pick<Header, 'workspace' | 'name'>): boolean {
+    return this.deleted.has(keyOf(place));
+  }
+
   set(known: Known): void {
+    this.deleted.delete(keyOf(known.header));
     this.byKey.set(keyOf(known.header), known);
   }
 

@@ -21,6 +21,7 @@ import type { FolderWatchers } from './monitors/files.js';
 import { Monitors } from './monitors/index.js';
 import type { MemoryUse } from './monitors/memory.js';
 import { dropPlanned } from './notebook-queue.js';
+import { Rescue } from './rescue.js';
 import { actionOf, Scheduler, type Interrupted } from './scheduler.js';
 import type { Cell } from './state.js';
 import type { History, SessionStore } from './store.js';
@@ -60,6 +61,7 @@ export class Session {
   private readonly monitors: Monitors;
   private readonly scheduler: Scheduler;
   private readonly saver: Saver;
+  private readonly rescue: Rescue;
   private readonly calls = new Calls();
 
   constructor(
@@ -72,6 +74,10 @@ export class Session {
     const saver = (this.saver = new Saver(store, services.cpuBudget, () => this.resting));
     this.notebook = services.openNotebook(store);
     store.previews.start(services.workers);
+    this.rescue = new Rescue(store, kernels, () => {
+      saver.schedule();
+      void this.notebook.flush();
+    });
     this.monitors = new Monitors(store, kernels, services.watchers, {
       idleSince: () => (this.isIdle ? this.lastActive : undefined),
       hibernate: () => this.hibernate(),
@@ -249,6 +255,11 @@ export class Session {
   keepWithoutKernel(): void {
     const { kernel, lastStop } = this.store.state;
     if (!kernel && !lastStop) this.store.record({ t: 'stop', at: Date.now(), why: 'stopped' });
+  }
+
+  /** Writes its files back if they were deleted. False if that cannot be done. */
+  keepFiles(): boolean {
+    return this.rescue.keepFiles();
   }
 
   /** Journals all that is only in memory. */

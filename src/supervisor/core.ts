@@ -82,6 +82,13 @@ export class Core {
     return this.sessions.registry.load();
   }
 
+  /** After the home was deleted: writes back the sessions that have kernels, and forgets the others. */
+  async rescue(): Promise<void> {
+    const { registry } = this.sessions;
+    for (const { header } of registry.all()) registry.find(header);
+    await this.kernels.endSpares(); // No later supervisor could reach them.
+  }
+
   /** Lets a new client's tokens reach the remote kernels that an earlier supervisor left, and its limit the home. */
   authenticate(caller: Caller): void {
     for (const { kernel } of this.sessions.opened()) kernel?.authenticate?.(caller);

@@ -7,28 +7,24 @@ import { newConnection, type Caller } from '../config/caller.js';
 import { messageOf, problemOf } from '../replies/errors/index.js';
 import { SELF, type Installation } from '../config/installation.js';
 import { isNewer } from '../config/versions.js';
+import { statOf } from '../util/files.js';
 import { firstLine } from '../util/lines.js';
 import { log } from '../util/log.js';
-import {
-  claimsFolder,
-  currentClaim,
-  FAREWELL,
-  newestFile,
-  type Greeting,
-  type Hello,
-} from '../relay/handshake.js';
+import { FAREWELL, newestFile, stopFile, type Greeting, type Hello } from '../relay/handshake.js';
 import { readOptions } from '../config/options.js';
 import { thisMachine } from '../config/platform.js';
 import { NUMBERS } from '../config/settings.js';
 import { within } from '../util/time.js';
 import type { ServeSettings } from '../frontends/mcp/admin.js';
 import { serveMcp } from '../frontends/mcp/server.js';
-import { renewClaim, type Listener } from './claim.js';
+import type { Listener } from './claim.js';
+import { HomeWatch } from './home-watch.js';
 import { Page } from './page.js';
 import { becomeServer } from './process.js';
 import { Core } from './core.js';
 
 const MAX_TICK_MS = 30_000;
+const ABANDONED_IDLE_MS = 2000;
 const INSTALLATION_CHECK_MS = 1000;
 const CRIPPLED_PATIENCE_MS = 10_000;
 /** What `newConnection` makes. It cannot be taken for the id of a person or of an HTTP client. */
@@ -40,13 +36,16 @@ export class Supervisor {
   private neededAt = Date.now();
   private timer: NodeJS.Timeout | undefined;
   private leaving = false;
+  private isClaiming = false;
+  private readonly watch: HomeWatch;
   private readonly page: Page;
 
   private constructor(
     private readonly home: string,
-    private readonly listener: Listener,
+    listener: Listener,
     private readonly core: Core,
   ) {
+    this.watch = new HomeWatch(home, listener, () => this.tick());
     this.page = new Page(core, () => [...this.clients.values()]);
   }
 
@@ -59,11 +58,6 @@ export class Supervisor {
     // A signal is no reason to lose a kernel; `kernelmux stop` is how to end them.
     for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const)
       process.on(signal, () => supervisor.leave(signal));
-    try {
-      fs.watch(claimsFolder(home), () => supervisor.tick()).on('error', () => undefined);
-    } catch {
-      // Out of watches. The timer checks too.
-    }
     supervisor.tick();
     void supervisor.replaceWhenOutdated();
     return supervisor;
@@ -153,19 +147,38 @@ export class Supervisor {
   private tick(): void {
     if (this.clients.size > 0 || this.core.isAtWork || this.page.isWatched) this.neededAt = Date.now();
     if (Date.now() - this.neededAt >= this.idleMs) this.leave('no client and no kernel');
-    // Its socket or its home was deleted, and another may be in its place.
-    else if (currentClaim(this.home).address !== this.listener.address)
-      this.leave('no longer the supervisor');
-    if (process.platform !== 'win32')
-      fs.utimes(this.listener.address, new Date(), new Date(), () => undefined); // Against cleaners of /tmp.
+    else if (!this.isClaiming) this.checkClaim();
     clearTimeout(this.timer);
     this.timer = setTimeout(
       () => {
-        renewClaim(this.home, this.listener.address);
+        this.watch.refresh();
         this.tick();
       },
       Math.min(this.idleMs / 4, MAX_TICK_MS),
     );
+  }
+
+  private checkClaim(): void {
+    const holder = this.watch.holder();
+    if (holder === 'self') return;
+    if (holder === 'other') this.leave('no longer the supervisor');
+    if (this.clients.size === 0 && !this.core.isAtWork) this.leave('its home was deleted');
+    this.claimAgain().catch((error: unknown) => this.leave(`its home was deleted (${messageOf(error)})`));
+  }
+
+  private async claimAgain(): Promise<void> {
+    this.isClaiming = true;
+    const lastStop = (): number | undefined => statOf(stopFile(this.home))?.mtimeMs;
+    const stopBefore = lastStop();
+    const accept = (socket: net.Socket): void => void this.accept(socket.on('error', () => undefined));
+    if (!(await this.watch.claimAgain(accept))) this.leave('no longer the supervisor');
+    log('The claim on the home was deleted, and has been made again');
+    // Whoever deleted the home with no client there wants nothing to linger.
+    if (this.clients.size === 0) this.idleMs = Math.min(this.idleMs, ABANDONED_IDLE_MS);
+    void this.core.rescue();
+    if (![stopBefore, undefined].includes(lastStop())) void this.stop();
+    this.isClaiming = false;
+    this.tick();
   }
 
   /** Ends every kernel, and then itself. Resolves with how many there were. */
@@ -187,7 +200,7 @@ export class Supervisor {
   private leave(why: string, startsNext = false): never {
     this.core.save();
     log(`Supervisor ended: ${why}`);
-    this.listener.server.close();
+    this.watch.close();
     // An exit takes a while. Until the sockets close, a relay cannot tell that its call reached nobody.
     for (const socket of this.clients.keys()) socket.destroy();
     // There may be no relay to do it, and queued cells need a supervisor.

@@ -18,6 +18,15 @@ export function isFile(file: string): boolean {
   return statOf(file)?.isFile() ?? false;
 }
 
+/** Unlike `!isFile`, it is false when the disk only fails to answer. */
+export function isGone(file: string): boolean {
+  try {
+    return fs.statSync(file, { throwIfNoEntry: false }) === undefined;
+  } catch {
+    return false;
+  }
+}
+
 export function isDirectory(folder: string): boolean {
   return statOf(folder)?.isDirectory() ?? false;
 }

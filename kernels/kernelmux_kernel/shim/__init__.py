@@ -29,6 +29,7 @@ else:
 TERM_GRACE_S = 0.5
 LAST_OUTPUT_S = 5
 CAP_CHECK_S = 0.2
+REACH_CHECK_S = 2
 MAX_LOG_BYTES = 1 << 20
 
 
@@ -52,6 +53,15 @@ def _background(work: Callable[..., None], *args: object) -> threading.Thread:
     return thread
 
 
+def _is_gone(path: str) -> bool:
+    """False when the disk only fails to answer."""
+    try:
+        os.stat(path)
+    except OSError as error:
+        return isinstance(error, FileNotFoundError)
+    return False
+
+
 class _Shim:
     def __init__(self, spec: Spec, child: Child) -> None:
         self._spec = spec
@@ -65,6 +75,7 @@ class _Shim:
         announce(1, keeper=address, pid=self._child.pid)
         _background(self._accept, listener)
         _background(self._stop_when_idle)
+        _background(self._stop_when_unreachable, address)
         _background(self._child.drain_stalled_pipes)
 
         line = json.dumps(self._watch()).encode() + b"\n"
@@ -182,11 +193,16 @@ class _Shim:
             activity.seek(0)
             if not self._released or self._clients or activity.read(1) == b"1":
                 continue
-            # With its folder gone, no supervisor can ever find it again.
-            lost = not os.path.isdir(self._spec.folder)
-            if lost or time.time() - os.fstat(activity.fileno()).st_mtime >= self._spec.idle_s:
+            if time.time() - os.fstat(activity.fileno()).st_mtime >= self._spec.idle_s:
                 self._stop("idle")
                 return
+
+    def _stop_when_unreachable(self, address: str | int) -> None:
+        """With its folder or its socket deleted, no later supervisor can find or stop it."""
+        paths = [self._spec.folder, address] if isinstance(address, str) else [self._spec.folder]
+        while self._clients or not self._released or not any(map(_is_gone, paths)):
+            time.sleep(REACH_CHECK_S)
+        self._stop("abandoned")
 
     def _tidy(self) -> None:
         """Touches the sockets, so that cleaners of /tmp spare them, and truncates a large log."""

@@ -1,9 +1,9 @@
 /** Keeps `serve` listening. A supervisor listens for as long as this connection lasts, and the next takes the same port. */
 import fs from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { stopFile } from '../../relay/handshake.js';
+import { claimsFolder, stopFile } from '../../relay/handshake.js';
 import { problemOf } from '../../replies/errors/index.js';
-import { statOf } from '../../util/files.js';
+import { isDirectory, statOf } from '../../util/files.js';
 import type { ServeSettings } from '../mcp/admin.js';
 import { Client } from './client.js';
 import type { Context } from './command.js';
@@ -14,9 +14,10 @@ const PAUSE_MS = { first: 100, longest: 5000 };
 /** Call it before looking for a supervisor to stop. Then either `serve` sees the note, or its supervisor is found. */
 export function noteStop(home: string): void {
   try {
+    if (!isDirectory(claimsFolder(home))) fs.mkdirSync(claimsFolder(home), { mode: 0o700 });
     fs.writeFileSync(stopFile(home), '');
   } catch {
-    // No supervisor has ever run here, or the disk cannot take even an empty file.
+    // There is no home, or the disk cannot take even an empty file.
   }
 }
 

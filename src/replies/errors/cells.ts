@@ -88,6 +88,8 @@ export const hints = {
       : '. Call wait, or interrupt to stop them all.'),
   notebookStopped: (later: number, index: number) =>
     `The ${count(later, 'later cell')} did not run; run_notebook with cells "${index + 1}-" goes on after this one.`,
+  newSession:
+    'This cell began a new session, so there were no earlier variables. Define the name, or find the session that has it with list_sessions.',
   variablesChanged:
     'The variables had changed before it ran; see the warning. Execute again what is missing.',
   prompt: 'Call wait with input to answer ("\\n" for an empty line), or interrupt.',

@@ -37,6 +37,12 @@ export const sessions = {
         ? `Sessions: ${some(byLikeness(name, known).map(quoted))}. execute creates a new one.`
         : 'There are none yet; execute creates one.',
     ),
+  sessionDeleted: (name: string) =>
+    problem(
+      'unknown_session',
+      `The session ${quoted(name)} was deleted from the kernelmux home, with its history and its variables.`,
+      'Call execute to start a new one of this name.',
+    ),
   shutDownByAnother: (name: string, byPerson: boolean) =>
     problem(
       'unknown_session',
