@@ -3,7 +3,7 @@ import type { Caller } from '../config/caller.js';
 import { kernelPolicyOf } from '../config/settings.js';
 import type { KernelFactory } from '../kernel/factory.js';
 import type { BegunCells, Exit, ExitCause, Kernel, KernelEvent } from '../kernel/types.js';
-import { problemOf, type Problem } from '../replies/errors/index.js';
+import { fail, problemOf, problems, type Problem } from '../replies/errors/index.js';
 import { describeExit } from '../replies/errors/kernels.js';
 import type { StopReason } from '../store/records.js';
 import { log } from '../util/log.js';
@@ -184,7 +184,11 @@ export class KernelManager {
       kernel = await kernels.start({ header, caller, signal, report, firstCode }, (event) => {
         if (kernel) this.handle(event, kernel);
       });
+      // A later supervisor could not find a kernel that the journal lacks, and so could not ask what it ran.
+      const writeError = kernel && this.store.journal.probe();
+      if (writeError) fail(problems.system(writeError));
     } catch (error) {
+      await kernel?.stop('shutdown');
       if (isWanted()) this.enter({ name: 'stopped', failure: problemOf(error) });
       return undefined;
     }

@@ -151,6 +151,8 @@ export class Session {
     const allowed =
       kernel?.policy?.checkpoints === true && kernel.policy.hibernateS > 0 && !this.header.env.remote;
     const { resting } = this;
+    // The kernel has the only lasting record of cells that the journal lacks.
+    if (this.store.journal.writeError !== undefined) return false;
     if (!allowed || !resting?.instrumented || this.saver.isFrozen(resting)) return false;
     return !checkpointAt(timeline, timeline.now)?.unsaved.length;
   }

@@ -103,6 +103,17 @@ it('calls no cell skipped that a kernel began before it died too', async () => {
   expect(ran()).toEqual(['a', 'b']);
 });
 
+it('runs nothing in a kernel that the journal could not name', async () => {
+  const { world, s, gate, marked, ran, fillDisk } = await start();
+  gate.open();
+  await s.wait();
+  await world.until(() => world.kernelFolders(false).length > 0); // A spare needs no room to start.
+  fillDisk();
+  expect((await s.call('reset')).error.code).toBe('system_error');
+  expect((await s.run(`import tempfile; ${marked('a')}`)).error.code).toBe('system_error');
+  expect(ran()).toEqual([]);
+});
+
 it('has the kernel refuse a number that it has had, when nothing else can tell', async () => {
   const { world, s, gate, marked, ran, fillDisk, killSupervisor } = await start();
   await s.run(marked('a'), { wait_s: 0 });
