@@ -46,7 +46,7 @@ const program = await build({
     app: 'src/app.ts',
     'from-cwd': 'src/runs/from-cwd.ts',
     javascript: 'src/runs/javascript.ts',
-    worker: 'src/render/worker.ts',
+    worker: 'src/worker.ts',
     upstream: 'src/runs/programs/mcp-client.ts',
   },
   outdir: dist,

@@ -264,6 +264,7 @@ export const INTERRUPT_GRACE_S = 3;
 const PREVIEW_LIMITS = { seconds: 10, bytes: 750_000_000 };
 /** What one job of a worker process may take, in processor time and in resident memory. */
 export const JOB_LIMITS = {
+  text: PREVIEW_LIMITS,
   html: PREVIEW_LIMITS,
   plotly: PREVIEW_LIMITS,
   image: PREVIEW_LIMITS,

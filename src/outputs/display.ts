@@ -3,7 +3,8 @@ import { stringOf } from '../util/values.js';
 import { sniff } from '../render/images.js';
 import { PLOTLY, plotlyPage, plotlySummary } from '../render/plotly.js';
 import { plain } from './screen.js';
-import type { Bundle, Display } from './types.js';
+import { hasControls } from './text.js';
+import type { Bundle, Conversion } from './types.js';
 
 export interface Attachment {
   /** The bundle's key that it came from, if it is one of the display's own forms. */
@@ -20,8 +21,8 @@ export interface Chosen {
   image?: Attachment;
   /** A file that a person can open. */
   document?: Attachment;
-  /** A worker must make the text, from this kind of form. */
-  pending?: NonNullable<Display['pending']>['kind'];
+  /** A worker must make the text. */
+  pending?: Conversion;
 }
 
 /** A repr that only names a type, such as `<IPython.core.display.HTML object>`. */
@@ -29,6 +30,8 @@ const OPAQUE = /^(<[\w.<>]+( object)?( at 0x[0-9a-fA-F]+)?>|[\w.]+\(\.\.\.\))?$/
 const NEEDS_BROWSER = /<(script|iframe|img|svg|canvas|video|audio)\b/i;
 /** Summing up a figure takes time in proportion to its size, so a small one needs no worker. */
 const SMALL_FIGURE_CHARS = 50_000;
+/** Terminal codes are slow to act on, so a longer text that has any goes to a worker. */
+const SMALL_TEXT_CHARS = 100_000;
 /** Longer HTML is saved as a page, whatever is in it. */
 const MAX_HTML_CHARS = 1_000_000;
 
@@ -38,18 +41,21 @@ export function textOf(form: unknown): string {
 
 /** `jsonOf` gives one of the forms as JSON. */
 export function choose(data: Bundle, metadata: Bundle, jsonOf: (mime: string) => string): Chosen {
-  const repr = plain(textOf(data['text/plain']));
+  const given = converted('text/plain', data);
+  const repr = given.text;
   const telling = OPAQUE.test(repr.trim()) ? '' : repr;
   const image = imageIn(data);
 
   if (PLOTLY in data) {
     const document = html(plotlyPage(jsonOf(PLOTLY), stringOf(metadata.plotlyjs)));
-    if (jsonOf(PLOTLY).length > SMALL_FIGURE_CHARS) return { text: '', image, document, pending: 'plotly' };
+    if (jsonOf(PLOTLY).length > SMALL_FIGURE_CHARS)
+      return { text: '', image, document, pending: { kind: 'plotly', form: PLOTLY } };
     return { text: plain(plotlySummary(data[PLOTLY])), image, document };
   }
   // A formula's picture tells less than its source.
   if (image && !('text/latex' in data)) return { text: telling || 'image', image };
-  if ('text/markdown' in data && !(telling && 'text/html' in data)) return as('text/markdown', data);
+  if ('text/markdown' in data && !((telling || given.pending) && 'text/html' in data))
+    return as('text/markdown', data);
   if ('application/pdf' in data && !image) {
     const bytes = Buffer.from(textOf(data['application/pdf']), 'base64');
     return {
@@ -59,7 +65,7 @@ export function choose(data: Bundle, metadata: Bundle, jsonOf: (mime: string) =>
   }
   const damaged = !image && Object.keys(data).find((mime) => mime.startsWith('image/'));
   if (damaged) return { text: `${telling} [${plain(damaged)} data that is not a valid image]`.trim() };
-  if (telling) return { text: telling };
+  if (telling || given.pending) return given;
   if ('text/latex' in data) return as('text/latex', data);
   if ('text/html' in data) return fromHtml(textOf(data['text/html']));
 
@@ -72,7 +78,13 @@ export function choose(data: Bundle, metadata: Bundle, jsonOf: (mime: string) =>
 }
 
 function as(mime: string, data: Bundle): Chosen {
-  return { text: plain(textOf(data[mime])), mime };
+  return { ...converted(mime, data), mime };
+}
+
+function converted(form: string, data: Bundle): Chosen {
+  const text = textOf(data[form]);
+  if (text.length <= SMALL_TEXT_CHARS) return { text: plain(text) };
+  return hasControls(text) ? { text: '', pending: { kind: 'text', form } } : { text: text.toWellFormed() };
 }
 
 function html(page: string): Attachment {
@@ -81,7 +93,11 @@ function html(page: string): Attachment {
 
 function fromHtml(source: string): Chosen {
   const isPage = source.length > MAX_HTML_CHARS || NEEDS_BROWSER.test(source);
-  return { text: '', pending: 'html', document: isPage ? { ...html(source), form: 'text/html' } : undefined };
+  return {
+    text: '',
+    pending: { kind: 'html', form: 'text/html' },
+    document: isPage ? { ...html(source), form: 'text/html' } : undefined,
+  };
 }
 
 /** The label is not trusted: one mislabelled image can break the rest of a conversation. */

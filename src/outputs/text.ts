@@ -9,9 +9,13 @@ const UNFINISHED_ESCAPE = /(?:(?:\x1b\[|\x9b)[0-?]*[ -/]*|\x1b[\]PX^_][^\x07\x1b
 /* eslint-enable no-control-regex */
 const LONGEST_ESCAPE = 2048;
 
+export function hasControls(text: string): boolean {
+  return ANY_CONTROL.test(text);
+}
+
 /** Drops colours and stray controls. What moves the cursor stays, for the screen to act on. */
 export function withoutStyling(text: string): string {
-  if (!ANY_CONTROL.test(text)) return text.toWellFormed();
+  if (!hasControls(text)) return text.toWellFormed();
   return text
     .replace(ESCAPE, (code) => (MOVEMENT.test(code) ? code : ''))
     .replace(CONTROLS, '')

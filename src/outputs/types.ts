@@ -11,6 +11,12 @@ export type RawOutput =
 /** One representation of a display, kept for the notebook: small ones inline, others in a file. */
 export type Form = { value: unknown } | { file: string; as: 'base64' | 'text' | 'json' };
 
+/** A worker's job, and the form of a display that it makes text of. */
+export interface Conversion {
+  kind: 'text' | 'html' | 'plotly';
+  form: string;
+}
+
 /** A display or result, with what the model is shown. File names are within the cell's folder. */
 export interface Display {
   result?: true;
@@ -26,7 +32,7 @@ export interface Display {
   forms: Record<string, Form>;
   metadata?: Bundle;
   /** A worker is still to make its text, and `text` says so. No other display of the cell has this key. */
-  pending?: { key: number; kind: 'html' | 'plotly' };
+  pending?: { key: number } & Conversion;
 }
 
 export interface Raised {

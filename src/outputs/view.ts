@@ -21,6 +21,8 @@ export interface Sink {
 }
 
 const ENTRY_COST = 32;
+/** The full output is written again from the tail, so that holds no more than two displays longer than this. */
+const HUGE_CHARS = 1_000_000;
 /** Results and images outlast a flood, up to this many. */
 const MAX_PINNED = 200;
 
@@ -91,7 +93,8 @@ export class OutputView {
 
   private weigh(entry: Entry): number {
     const length = lengthOf(entry);
-    return ENTRY_COST + (entry.kind === 'stream' ? length : Math.min(length, this.capacity / 4));
+    const share = length > HUGE_CHARS ? 0.75 : 0.25;
+    return ENTRY_COST + (entry.kind === 'stream' ? length : Math.min(length, this.capacity * share));
   }
 
   private push(entry: Entry): void {

@@ -1,12 +1,5 @@
 import { convert, type HtmlToTextOptions } from 'html-to-text';
 
-/** A display as text. */
-export interface Preview {
-  text: string;
-  /** The text covers only the display's start. */
-  isCut?: boolean;
-}
-
 /** Of the source and of the text. */
 const MAX_CHARS = 1_000_000;
 
@@ -27,7 +20,7 @@ const OPTIONS: HtmlToTextOptions = {
   ],
 };
 
-export function htmlToText(html: string): Preview {
+export function htmlToText(html: string): { text: string; isCut: boolean } {
   const text = convert(html.slice(0, MAX_CHARS), OPTIONS);
   return { text: text.slice(0, MAX_CHARS), isCut: Math.max(html.length, text.length) > MAX_CHARS };
 }

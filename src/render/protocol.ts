@@ -1,10 +1,27 @@
 /** What passes between the pool and a worker process. */
 import type { JobOutcome } from './failure.js';
-import type { JOBS } from './jobs.js';
+import type { Picture, Room } from './images.js';
+import type { Source } from './notebook.js';
 
-export type JobName = keyof typeof JOBS;
-export type OptionsOf<Name extends JobName> = Parameters<(typeof JOBS)[Name]>[1];
-export type ResultOf<Name extends JobName> = Awaited<ReturnType<(typeof JOBS)[Name]>>;
+/** A display as text. */
+export interface Preview {
+  text: string;
+  /** The text covers only the display's start. */
+  isCut?: boolean;
+}
+
+/** Each takes bytes and options, and touches no file. */
+export interface Jobs {
+  text(input: Buffer): Preview;
+  html(input: Buffer): Preview;
+  plotly(input: Buffer): Preview;
+  notebook(input: Buffer, options: { name: string }): Source;
+  image(input: Buffer, room: Room): Promise<Picture | undefined>;
+}
+
+export type JobName = keyof Jobs;
+export type OptionsOf<Name extends JobName> = Parameters<Jobs[Name]>[1];
+export type ResultOf<Name extends JobName> = Awaited<ReturnType<Jobs[Name]>>;
 
 export interface JobLimits {
   /** Of processor time, so that a busy machine does not fail a job. */

@@ -1,9 +1,8 @@
-/** Has workers turn a session's HTML and large charts into text, one display at a time, and its cells in turn. */
+/** Has workers turn a session's HTML, large charts and long coloured output into plain text, one display at a time, and its cells in turn. */
 import fs from 'node:fs';
 import path from 'node:path';
 import type { Display } from '../outputs/types.js';
-import type { Preview } from '../render/html.js';
-import { PLOTLY } from '../render/plotly.js';
+import type { Preview } from '../render/protocol.js';
 import type { WorkerPool } from '../render/pool.js';
 import type { JobOutcome } from '../render/failure.js';
 import type { Input } from '../render/worker-process.js';
@@ -11,16 +10,14 @@ import type { CellOutput } from '../store/cell-output.js';
 import { log } from '../util/log.js';
 import { deferred, within } from '../util/time.js';
 
-const FORMS = { html: 'text/html', plotly: PLOTLY };
-
 interface Host {
   session: string;
   outputOf(cell: number): CellOutput;
   complete(cell: number, key: number, outcome: JobOutcome<Preview>): void;
 }
 
-function sourceOf({ forms }: Display, kind: keyof typeof FORMS, folder: string): Input {
-  const form = forms[FORMS[kind]] ?? { value: '' };
+function sourceOf({ forms }: Display, mime: string, folder: string): Input {
+  const form = forms[mime] ?? { value: '' };
   if ('file' in form) return fs.createReadStream(path.join(folder, form.file));
   return [Buffer.from(typeof form.value === 'string' ? form.value : JSON.stringify(form.value))];
 }
@@ -87,8 +84,8 @@ export class PreviewQueue {
     const { host } = this;
     const { nextPending: display, folder } = host.outputOf(cell);
     if (!display?.pending) return;
-    const { key, kind } = display.pending;
-    const outcome = await workers.run(host.session, kind, () => sourceOf(display, kind, folder), undefined);
+    const { key, kind, form } = display.pending;
+    const outcome = await workers.run(host.session, kind, () => sourceOf(display, form, folder), undefined);
     if (this.workers) host.complete(cell, key, outcome);
   }
 }

@@ -12,7 +12,9 @@ import { isInside } from '../util/files.js';
 import { sessionFolders } from '../store/layout.js';
 
 const MAX_FOLDERS = 200;
-const MAX_ENTRIES = 2000;
+export const MAX_ENTRIES = 2000;
+/** Folders can appear faster than they can be looked into. Past this many entries in a second, only their tops are watched. */
+const MAX_ENTRIES_A_SECOND = 2 * MAX_ENTRIES;
 const IGNORED = /^(\.[^.].*|__pycache__|node_modules|site-packages)$/;
 
 export function isIgnored(relative: string): boolean {
@@ -49,12 +51,16 @@ export class FolderWatcher {
   readonly listeners = new Set<(file: string) => void>();
   private readonly watches = new Map<string, fs.FSWatcher>();
   private readonly recursive = process.platform !== 'linux';
+  /** Whether the root is a session's own folder in the home. */
+  private readonly isSessionFolder: boolean;
+  private walked = { entries: 0, since: 0 };
 
   constructor(
     readonly root: string,
     /** kernelmux's home, whose files are not reported even if it is inside the root. */
     private readonly home: string,
   ) {
+    this.isSessionFolder = isInside(sessionFolders(home), root);
     this.watchTree(root);
   }
 
@@ -64,13 +70,17 @@ export class FolderWatcher {
   }
 
   private isInHome(file: string): boolean {
-    return isInside(this.home, file) && !isInside(sessionFolders(this.home), this.root);
+    return !this.isSessionFolder && (file + path.sep).startsWith(this.home + path.sep);
   }
 
   private watchTree(folder: string): void {
     this.watch(folder);
     if (this.recursive) return;
+    const now = performance.now();
+    if (now - this.walked.since > 1000) this.walked = { entries: 0, since: now };
+    if (this.walked.entries >= MAX_ENTRIES_A_SECOND) return;
     for (const { file, isFolder } of walk(folder)) {
+      this.walked.entries += 1;
       if (this.watches.size >= MAX_FOLDERS) return;
       if (isFolder && !this.isInHome(file)) this.watch(file);
     }
@@ -97,7 +107,8 @@ export class FolderWatcher {
   }
 
   private changed(file: string, appeared: boolean): void {
-    if (this.isInHome(file) || isIgnored(path.relative(this.root, file))) return;
+    // On Linux, an ignored folder has no watch to report from.
+    if (this.isInHome(file) || (this.recursive && isIgnored(path.relative(this.root, file)))) return;
     if (appeared && !this.recursive) {
       this.unwatch(file);
       const wanted = this.watches.size < MAX_FOLDERS && !IGNORED.test(path.basename(file));
@@ -109,7 +120,7 @@ export class FolderWatcher {
 
 function isRealFolder(file: string): boolean {
   try {
-    return fs.lstatSync(file).isDirectory();
+    return fs.lstatSync(file, { throwIfNoEntry: false })?.isDirectory() ?? false;
   } catch {
     return false;
   }

@@ -5,8 +5,7 @@ import { StringDecoder } from 'node:string_decoder';
 import { messageOf } from '../replies/errors/index.js';
 import { bytesOf, discard, makePrivateFolder, statOf } from '../util/files.js';
 import { choose, textOf, type Attachment, type Chosen } from '../outputs/display.js';
-import { plain } from '../outputs/screen.js';
-import type { Preview } from '../render/html.js';
+import type { Preview } from '../render/protocol.js';
 import { detailOf, type JobOutcome } from '../render/failure.js';
 import { previews } from '../replies/errors/previews.js';
 import { clip } from '../outputs/text.js';
@@ -112,8 +111,8 @@ export class Blobs {
           };
       }
       if (chosen.pending) {
-        display.pending = { key, kind: chosen.pending };
-        display.text = previews.notReady(chosen.pending, this.cell);
+        display.pending = { key, ...chosen.pending };
+        display.text = previews.notReady(chosen.pending.kind, this.cell);
       }
     } catch (error) {
       display.text += ` [not saved: ${messageOf(error)}]`;
@@ -128,11 +127,11 @@ export class Blobs {
     const stem = `display-${pending.key}`;
     let text: string;
     if ('failure' in outcome) text = previews.failed(pending.kind, outcome.failure);
-    else if (outcome.result.isCut) text = `${plain(outcome.result.text).trim()}\n${previews.cut}`;
-    else text = plain(outcome.result.text).trim() || (rest.file ? previews.noText : '');
+    else if (outcome.result.isCut) text = `${outcome.result.text}\n${previews.cut}`;
+    else text = outcome.result.text || (rest.file ? previews.noText : '');
     const clipped = clip(text, mostChars);
     const display: Display = { ...rest, text: clipped.text };
-    const source = display.forms['text/html'];
+    const source = pending.kind === 'html' && display.forms[pending.form];
     try {
       if (source && !display.file && ('failure' in outcome || outcome.result.isCut)) {
         display.file = this.save(`${stem}.html`, Buffer.from(textOf(readForm(this.folder, source))));

@@ -10,8 +10,8 @@ import { fit } from '../outputs/fit.js';
 import { plain } from '../outputs/screen.js';
 import { clip, endLine, splitUnfinished, withoutStyling } from '../outputs/text.js';
 import type { Display, Entry, OutputEvent, RawOutput } from '../outputs/types.js';
-import { OutputView } from '../outputs/view.js';
-import type { Preview } from '../render/html.js';
+import { lengthOf, OutputView } from '../outputs/view.js';
+import type { Preview } from '../render/protocol.js';
 import type { JobOutcome } from '../render/failure.js';
 import { Blobs } from './blobs.js';
 import { PendingPreviews } from './pending-previews.js';
@@ -19,6 +19,7 @@ import type { CellSpec, OutputRecord, Snapshot } from './records.js';
 import { Transcript } from './transcript.js';
 import { UnreadViews } from './unread.js';
 
+const NEWLINE = 0x0a;
 const MIN_CAPACITY = 64_000;
 const JOURNAL_BYTES = 1_000_000;
 const SNAPSHOT_MS = { first: 500, max: 300_000 };
@@ -132,7 +133,8 @@ export class CellOutput {
   /** The full output, if all of it is in memory. */
   textIfSmall(): string | undefined {
     const { head, tail } = this.whole.state;
-    return head.length === 0 ? tail.map((entry) => this.fullText(entry)).join('') : undefined;
+    const isSmall = head.length === 0 && tail.every((entry) => lengthOf(entry) <= 2 * this.capacity);
+    return isSmall ? tail.map((entry) => this.fullText(entry)).join('') : undefined;
   }
 
   add(raw: RawOutput): OutputEvent {
@@ -160,7 +162,7 @@ export class CellOutput {
   syncTranscript(): string | undefined {
     if (this.transcriptStale)
       this.transcript.sync(
-        [...this.pending.held, ...this.whole.state.tail].map((entry) => this.fullText(entry)).join(''),
+        [...this.pending.held, ...this.whole.state.tail].map((entry) => this.fullText(entry)),
       );
     this.transcriptStale = false;
     return this.transcript.writeError;
@@ -260,12 +262,13 @@ export class CellOutput {
     }
   }
 
-  private fullText(entry: Entry): string {
-    if (entry.kind === 'stream') return entry.text;
-    if (entry.kind === 'error') return endLine(entry.traceback);
-    if (entry.kind === 'gap') return '';
+  private fullText(entry: Entry): Buffer {
+    if (entry.kind === 'stream') return Buffer.from(entry.text);
+    if (entry.kind === 'error') return Buffer.from(endLine(entry.traceback));
+    if (entry.kind === 'gap') return Buffer.alloc(0);
     const { text, clipped, file } = entry.display;
-    const full = clipped ? bytesOf(path.join(this.folder, clipped.file)).toString() : text;
-    return endLine(file ? `${full} [${path.join(this.folder, file)}]` : full);
+    const full = clipped ? bytesOf(path.join(this.folder, clipped.file)) : Buffer.from(text);
+    if (file) return Buffer.concat([full, Buffer.from(` [${path.join(this.folder, file)}]\n`)]);
+    return full.length === 0 || full.at(-1) === NEWLINE ? full : Buffer.concat([full, Buffer.of(NEWLINE)]);
   }
 }

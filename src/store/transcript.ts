@@ -30,8 +30,7 @@ export class Transcript {
     this.exists = bytes > 0;
   }
 
-  append(text: string): void {
-    let data = Buffer.from(text);
+  append(data: Buffer): void {
     const room =
       this.overflow.length > 0 ? 0 : Math.max(0, this.limit() - this.tailBytes() - NOTE_BYTES - this.bytes);
     if (room > 0) {
@@ -54,8 +53,8 @@ export class Transcript {
   }
 
   /** Brings the file up to date, given the text that is not settled yet. */
-  sync(unsettled: string): void {
-    const rest = Buffer.concat([...this.overflow, Buffer.from(unsettled)]);
+  sync(unsettled: Buffer[]): void {
+    const rest = Buffer.concat([...this.overflow, ...unsettled]);
     const room = Math.max(this.limit() - this.bytes - NOTE_BYTES, this.tailBytes());
     const from = characterStart(rest, Math.max(0, rest.length - room));
     const dropped = this.droppedBytes + from;
@@ -63,7 +62,7 @@ export class Transcript {
       dropped > 0
         ? `\n[… ${dropped.toLocaleString('en-US')} bytes were past the disk limit and are not kept …]\n`
         : '';
-    this.write(Buffer.concat([Buffer.from(note), rest.subarray(from)]), true);
+    this.write(note ? Buffer.concat([Buffer.from(note), rest.subarray(from)]) : rest, true);
   }
 
   clear(): void {

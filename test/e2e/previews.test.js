@@ -46,6 +46,15 @@ describe('previews', () => {
     expect(brief(fs.readFileSync(truncated.path, 'utf8'))).toBe(brief(lines.join('')));
   });
 
+  it('takes the terminal codes out of a long display, in the full output too', async () => {
+    const code = String.raw`display({"text/plain": "".join(f"wait\r\x1b[31m{i}\x1b[0m\n" for i in range(20_000))}, raw=True)`;
+    const { out, truncated } = await shared.fresh().run(code);
+    expect(out).toMatch(/^0\n1\n[^]*\n19999\n$/);
+    expect(fs.readFileSync(truncated.path, 'utf8')).toBe(
+      Array.from({ length: 20_000 }, (_, i) => `${i}\n`).join(''),
+    );
+  });
+
   it('sums up a large Plotly figure', async () => {
     const figure = '{"data": [{"y": list(range(50_000))}]}';
     const reply = await shared

@@ -2,7 +2,7 @@
 import type { JobFailure } from '../../render/failure.js';
 import { size } from '../../util/format.js';
 
-const NOUNS = { html: 'HTML', plotly: 'Plotly figure' };
+const NOUNS = { text: 'output', html: 'HTML', plotly: 'Plotly figure' };
 type Kind = keyof typeof NOUNS;
 
 export function failureInWords(failure: JobFailure): string {

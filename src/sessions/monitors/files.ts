@@ -2,7 +2,7 @@
 import path from 'node:path';
 import { isInside, realPath, statOf } from '../../util/files.js';
 import type { Outcome } from '../events.js';
-import { FolderWatcher, isIgnored, walk } from '../watcher.js';
+import { FolderWatcher, isIgnored, MAX_ENTRIES, walk } from '../watcher.js';
 
 const MAX_NOTED = 1000;
 export const MAX_FILES = 20;
@@ -93,8 +93,10 @@ export class CellWrites {
     // macOS gives its notices late, so there a folder that has changed is looked into.
     if (process.platform === 'darwin' && (statOf(watcher.root)?.mtimeMs ?? 0) >= this.since)
       folders.unshift(watcher.root);
-    for (const folder of folders.slice(0, MAX_NEW_FOLDERS))
-      for (const { file } of walk(folder)) candidates.add(file);
+    for (const folder of folders.slice(0, MAX_NEW_FOLDERS)) {
+      if (candidates.size >= MAX_ENTRIES) break;
+      for (const { file } of walk(folder)) if (candidates.add(file).size >= MAX_ENTRIES) break;
+    }
 
     const own = [...candidates].filter(
       (file) => !isIgnored(path.relative(watcher.root, file)) && !this.isAnotherCells(file),

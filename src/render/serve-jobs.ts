@@ -1,5 +1,5 @@
 /**
- * A worker process, bundled as `dist/worker.js`. Its main thread does one job at a time. A job can
+ * The inside of a worker process. Its main thread does one job at a time. A job can
  * block that thread for ever, so a second one holds the job's limits and ends the process with its parent.
  */
 import fs from 'node:fs';
@@ -7,22 +7,26 @@ import net from 'node:net';
 import path from 'node:path';
 import { isMainThread, parentPort, Worker } from 'node:worker_threads';
 import { codeOf } from '../util/files.js';
-import { JOBS } from './jobs.js';
 import { detailOf, type JobOutcome } from './failure.js';
-import { OVER, type JobLimits, type FromWorker, type JobName, type ToWorker } from './protocol.js';
+import { OVER, type JobLimits, type FromWorker, type JobName, type Jobs, type ToWorker } from './protocol.js';
 
 const CHECK_MS = 10;
 
-async function attempt(name: JobName, input: Buffer, options: unknown): Promise<JobOutcome<unknown>> {
+async function attempt(
+  jobs: Jobs,
+  name: JobName,
+  input: Buffer,
+  options: unknown,
+): Promise<JobOutcome<unknown>> {
   try {
-    return { result: await JOBS[name](input, options as never) };
+    return { result: await jobs[name](input, options as never) };
   } catch (error) {
     const isOurs = codeOf(error) === 'MODULE_NOT_FOUND' || codeOf(error) === 'ERR_DLOPEN_FAILED';
     return { failure: { kind: isOurs ? 'unavailable' : 'invalid', detail: detailOf(error) } };
   }
 }
 
-function serve(): void {
+function serve(jobs: Jobs): void {
   const watchdog = new Worker(path.join(import.meta.dirname, 'worker.js'));
   const send = (message: FromWorker): void => void process.send?.(message);
   const chunks: Uint8Array[] = [];
@@ -32,7 +36,7 @@ function serve(): void {
       watchdog.postMessage(message.limits);
     } else if (message.type === 'chunk') chunks.push(message.bytes);
     else
-      void attempt(message.name, Buffer.concat(chunks.splice(0)), message.options).then((outcome) => {
+      void attempt(jobs, message.name, Buffer.concat(chunks.splice(0)), message.options).then((outcome) => {
         watchdog.postMessage(undefined);
         send({ type: 'done', outcome, residentBytes: process.memoryUsage.rss() });
       });
@@ -64,5 +68,8 @@ function watch(): void {
   parentPort?.postMessage('watching');
 }
 
-if (isMainThread) serve();
-else watch();
+/** Both threads run the same bundle. */
+export function serveJobs(jobs: Jobs): void {
+  if (isMainThread) serve(jobs);
+  else watch();
+}
