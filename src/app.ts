@@ -11,7 +11,9 @@ export function ephemeral(caller: Caller): void {
 }
 
 export function replayJournal(args: string[]): void {
-  import('./sessions/trial.js').then(({ runTrial }) => runTrial(args)).catch(exitWith);
+  Promise.all([import('./sessions/trial.js'), import('./notebooks/cells.js')])
+    .then(([{ runTrial }, { notebookParts }]) => runTrial(args, notebookParts))
+    .catch(exitWith);
 }
 
 export function commandLine(args: string[]): void {

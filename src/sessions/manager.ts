@@ -9,12 +9,13 @@ import { discard, isInside, makePrivateFolder } from '../util/files.js';
 import { quoted } from '../util/format.js';
 import { isOpenTo, type Binding } from './binding.js';
 import { idOf, PERSON } from './events.js';
+import { HeldNotebook } from './held-notebook.js';
 import { Housekeeper } from './housekeeper.js';
 import { keyOf, Registry, type Known } from './registry.js';
 import { recentReaders } from './readers.js';
-import { Session, type SessionServices } from './session.js';
+import { Session, type SessionNotebook, type SessionServices } from './session.js';
 import { SessionStore } from './store.js';
-import { StoredSession } from './stored.js';
+import { StoredSession, summarize } from './stored.js';
 
 const MAX_FAILED_STARTS = 1000;
 /** So many of a session's connections are told of its shutdown. */
@@ -33,7 +34,7 @@ export class SessionManager {
     private readonly services: SessionServices,
     private readonly ephemeral: boolean,
   ) {
-    this.registry = new Registry(services.home, (store) => this.build(store));
+    this.registry = new Registry(services.home, (store, isSafe) => this.build(store, isSafe));
     this.housekeeper = new Housekeeper(services.home, this.registry);
     this.shutdowns = new Shutdowns(ephemeral ? undefined : services.home);
   }
@@ -182,13 +183,18 @@ export class SessionManager {
     await this.registry.stop(() => Promise.all([...this.ending, ...this.opened().map(stopOne)]));
   }
 
-  private build(store: SessionStore): Session {
+  private build(store: SessionStore, isNotebookSafe?: Promise<boolean>): Session {
     const { folder, forkOf } = store.header;
     store.subscribe((update) => {
       if (update.type === 'event' && update.event.t === 'checkpoint')
         this.housekeeper.onCheckpoint(update.event.bytes);
     });
-    const session = new Session(store, this.services, (failedStart) => {
+    const { services } = this;
+    const open = (): SessionNotebook => services.openNotebook(store);
+    const openNotebook = isNotebookSafe
+      ? () => new HeldNotebook(summarize(services.home, store).notebook, isNotebookSafe, open)
+      : open;
+    const session = new Session(store, { ...services, openNotebook }, (failedStart) => {
       const { kernel, notebook, lastStop } = store.state;
       if (kernel ?? notebook ?? lastStop) return;
       // It never came to be, and leaves nothing behind.

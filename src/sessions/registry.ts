@@ -4,7 +4,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { fail, problems } from '../replies/errors/index.js';
 import { sessionPaths } from '../store/layout.js';
 import type { Header } from '../store/records.js';
-import { ATTEMPTS, discardNote } from '../store/recovery-notes.js';
+import { discardNote, isSuspect } from '../store/recovery-notes.js';
 import {
   journalStamp,
   readIndex,
@@ -14,9 +14,8 @@ import {
 } from '../store/session-index.js';
 import { isGone, statOf } from '../util/files.js';
 import { within } from '../util/time.js';
-import { Recovery } from './recovery.js';
+import { Recovery, type RecoveryHost } from './recovery.js';
 import { Session } from './session.js';
-import type { SessionStore } from './store.js';
 import { findStored, isAtRest, StoredSession, summarize } from './stored.js';
 import { Strays } from './strays.js';
 
@@ -51,7 +50,7 @@ export class Registry {
 
   constructor(
     private readonly home: string,
-    build: (store: SessionStore) => Session,
+    build: RecoveryHost['build'],
   ) {
     this.strays = new Strays(home);
     this.recovery = new Recovery(home, {
@@ -220,11 +219,11 @@ export class Registry {
     const writtenAt = ({ header }: StoredSession): number =>
       statOf(sessionPaths(this.home, header.id).journal)?.mtimeMs ?? 0;
     const ordered = due
-      .map((stored) => ({ stored, at: writtenAt(stored) }))
-      .sort((a, b) => a.stored.note.attempts - b.stored.note.attempts || b.at - a.at);
+      .map((stored) => ({ stored, rank: Number(isSuspect(stored.note)), at: writtenAt(stored) }))
+      .sort((a, b) => a.rank - b.rank || b.at - a.at);
     for (const { stored } of ordered) {
-      const { isBegun, note } = stored;
-      if (isBegun || note.attempts >= ATTEMPTS.onUse || note.unreadable) continue;
+      // An error did no harm, so it is no reason to wait for a call.
+      if (stored.isBegun || (stored.setAside && stored.setAside.kind !== 'error')) continue;
       this.recovery.open(stored);
       do await nextTurn();
       while (this.recovery.isReplaying(stored));

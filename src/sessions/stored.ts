@@ -3,7 +3,7 @@ import path from 'node:path';
 import { readHeader } from '../store/header.js';
 import { JOURNAL_FILE, notebookFile, sessionPaths, sessionsFolder } from '../store/layout.js';
 import type { Header } from '../store/records.js';
-import { discardNote, readNotes, setAsideBy } from '../store/recovery-notes.js';
+import { discardNote, emptyNote, readNotes, setAsideBy } from '../store/recovery-notes.js';
 import type { RecoveryNote, SetAside } from '../store/recovery-notes.js';
 import { journalStamp, type IndexEntry, type SessionSummary } from '../store/session-index.js';
 import { isFile, namesIn } from '../util/files.js';
@@ -28,7 +28,7 @@ export class StoredSession {
 
   constructor(
     readonly header: Header,
-    public note: RecoveryNote = { attempts: 0, skipped: [] },
+    public note: RecoveryNote = emptyNote(),
     entry?: Pick<IndexEntry, 'stamp' | 'summary'>,
   ) {
     this.stamp = entry?.stamp;

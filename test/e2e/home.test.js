@@ -3,7 +3,7 @@ import path from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { writeOldSessions } from '../support/old-sessions.js';
 import { isRunning } from '../support/processes.js';
-import { newWorld } from '../support/world.js';
+import { codeCells, newWorld } from '../support/world.js';
 
 const fixture = (name) => path.join(import.meta.dirname, '../fixtures', name);
 const linesOf = (file) => (fs.existsSync(file) ? fs.readFileSync(file, 'utf8').split('\n').slice(0, -1) : []);
@@ -43,8 +43,8 @@ async function reconnect(world) {
 describe('a journal', () => {
   it('goes on without a record that ran a supervisor out of memory', async () => {
     const { world, journal } = await abandoned();
-    fs.appendFileSync(journal, `{"t":"saved","file":[${'{},'.repeat(6_000_000)}{}]}\n`);
-    world.env.NODE_OPTIONS = '--max-old-space-size=100';
+    fs.appendFileSync(journal, `{"t":"saved","file":[${'{},'.repeat(2_500_000)}{}]}\n`);
+    world.env.NODE_OPTIONS = '--max-old-space-size=80';
     const { good, bad } = await reconnect(world);
     expect(await good.run('x')).toMatchObject({ out: "'good'" });
     expect(await bad.run('x')).toMatchObject({ out: "'bad'", warning: expect.stringContaining('set aside') });
@@ -76,6 +76,26 @@ describe('a journal', () => {
     expect([out, warning]).toEqual(["'bad'", expect.not.stringContaining('damaged')]);
     expect((await bad.call('read_history')).cells[0].output).toBe('MARK');
     expect(strikes(world)).toEqual(['supervise', 'replay-journal']);
+  });
+
+  it('costs only the notebook if writing that is what kills a supervisor', async () => {
+    const { world, journal, pid } = await abandoned();
+    const ending = { t: 'end', cell: 1, at: 1, status: 'ok', durationMs: 1 };
+    fs.appendFileSync(journal, `${JSON.stringify(ending)}\n`); // The notebook is then behind.
+    sabotage(world, { notebook: 'MARK', how: 'kill' });
+    const { good, bad } = await reconnect(world);
+    await world.until(() => strikes(world).length === 4);
+    expect(strikes(world)).toEqual(['supervise', 'supervise', 'replay-journal', 'replay-journal']);
+    expect((await good.run('x')).out).toBe("'good'");
+    await world.until(async () => (await bad.run('x')).warning?.includes('notebook cannot be written'));
+    expect([(await bad.run('x')).out, (await bad.info()).pid]).toEqual(["'bad'", pid]);
+
+    // Had those deaths been chance, the next trial would pass.
+    fs.rmSync(path.join(world.root, 'sabotage.json'));
+    await world.cli(['stop']);
+    await bad.run('"the last cell"');
+    const { notebook } = await bad.call('shutdown');
+    expect(codeCells(notebook).at(-1).source).toBe('"the last cell"');
   });
 
   it('takes a damaged first line from its copy, and keeps the kernel', async () => {
@@ -113,6 +133,24 @@ describe('a session whose adoption kills the supervisor', () => {
     expect((await bad.run('x')).out).toBe("'bad'");
     expect(await bad.info()).toMatchObject({ pid, status: 'idle' });
     expect((await doctor(world)).set_aside).toEqual([]);
+  });
+
+  it('is not blamed for deaths while it only waits for its kernel', async () => {
+    const { world, journal, pid } = await abandoned();
+    const noteFile = path.join(world.home, 'recovery', `${path.basename(path.dirname(journal))}.json`);
+    const deaths = () => fs.existsSync(noteFile) && JSON.parse(fs.readFileSync(noteFile, 'utf8')).deaths;
+    const shim = Number(/^PPid:\s+(\d+)/m.exec(fs.readFileSync(`/proc/${pid}/status`, 'utf8'))[1]);
+    process.kill(shim, 'SIGSTOP');
+    const connected = reconnect(world);
+    try {
+      for (let round = 1; round <= 3; round++) {
+        await world.until(() => deaths().notebook === round && deaths().adoption === 0);
+        await world.killSupervisor();
+      }
+    } finally {
+      process.kill(shim, 'SIGCONT');
+    }
+    expect((await (await connected).bad.run('x')).out).toBe("'bad'");
   });
 
   it('is set aside with its kernel, until a reset', async () => {

@@ -1,11 +1,11 @@
 // Preloaded into supervisors and their trials. It logs the journals that they open, and makes them fail or dawdle
-// as `sabotage.json` in the world says: on a record or a file with some text in it, so many times.
+// as `sabotage.json` in the world says: on a record, a notebook's cell or a file with some text in it, so many times.
 const fs = require('node:fs');
 const path = require('node:path');
 
 const [role] = process.argv.slice(2);
 const file = (name) => path.join(process.env.TEST_WORLD, name);
-const { parse } = JSON;
+const { parse, stringify } = JSON;
 const { openSync } = fs;
 
 function strike(kind, text) {
@@ -30,6 +30,10 @@ if (role === 'supervise' || role === 'replay-journal') {
   JSON.parse = (text, reviver) => {
     if (String(text).startsWith('{"t":')) strike('record', String(text));
     return parse(text, reviver);
+  };
+  JSON.stringify = (value, ...rest) => {
+    if (value?.cell_type) strike('notebook', String(value.source));
+    return stringify(value, ...rest);
   };
   fs.openSync = (name, ...rest) => {
     if (String(name).endsWith('journal.jsonl')) fs.appendFileSync(file('opened'), `${name}\n`);

@@ -4,6 +4,8 @@ import { byLikeness, quoted, some } from '../../util/format.js';
 import { callerInWords } from './phrases.js';
 import { nearest, problem } from './problem.js';
 
+export const FATAL_NOTEBOOK = 'writing it would crash or hang kernelmux';
+
 const SET_ASIDE_HINTS = {
   crashes: 'reset ends its kernel and tries again; restore can then bring back the saved variables.',
   error: 'Mend the cause, and repeat the call.',
@@ -12,7 +14,7 @@ const SET_ASIDE_HINTS = {
 
 export function describeSetAside(why: SetAside): string {
   if (why.kind === 'crashes')
-    return `the supervisor ended ${why.attempts} times in a row while it was recovering this session`;
+    return `the supervisor ended ${why.deaths} times in a row while it was recovering this session`;
   return why.kind === 'error' ? `it could not be recovered (${why.error})` : 'its journal cannot be replayed';
 }
 
