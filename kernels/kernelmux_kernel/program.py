@@ -10,6 +10,9 @@ from typing import Any
 
 from . import protocol
 
+MAX_CALL_BYTES = 10_000_000
+"""For one call's arguments. A batch stays under twice this, and so within one message."""
+
 
 class ToolError(Exception):
     """A call failed. `code` is `not_allowed`, `upstream_error` or `limit_exceeded`."""
@@ -41,7 +44,7 @@ def _as_json(value: object) -> str:
 class Program:
     def __init__(self, namespace: dict[str, Any]) -> None:
         self._namespace = namespace
-        self._calls: queue.SimpleQueue[protocol.Call] = queue.SimpleQueue()
+        self._calls: queue.SimpleQueue[tuple[protocol.Call, int]] = queue.SimpleQueue()
         self._waiting: dict[int, asyncio.Future[protocol.CallAnswer]] = {}
         self._numbers = itertools.count()
 
@@ -52,14 +55,20 @@ class Program:
     async def call_tool(self, name: str, args: dict[str, Any] | None = None) -> Any:
         if not isinstance(name, str) or not isinstance(args, (dict, type(None))):
             raise TypeError('call_tool takes "server.function" and a dict of arguments')
-        plain = json.loads(_as_json(args or {}))
+        text = _as_json(args or {})
+        size = len(text.encode(errors="replace"))
+        if size > MAX_CALL_BYTES:
+            error = ToolError(f"the arguments have {size:,} bytes; the limit is {MAX_CALL_BYTES:,}")
+            error.code = "limit_exceeded"
+            raise error
+        plain = json.loads(text)
         number = next(self._numbers)
         future = self._waiting[number] = asyncio.get_running_loop().create_future()
-        self._calls.put({"id": number, "name": name, "args": plain})
+        self._calls.put(({"id": number, "name": name, "args": plain}, size))
         try:
             answer = await future
         except asyncio.CancelledError:
-            self._calls.put({"id": number, "cancel": True})
+            self._calls.put(({"id": number, "cancel": True}, 0))
             raise
         if "error" not in answer:
             return answer.get("value")
@@ -69,9 +78,12 @@ class Program:
 
     def calls(self, _: protocol.NoParams) -> protocol.Calls:
         """Waits until there is one."""
-        calls = [self._calls.get()]
-        while not self._calls.empty():
-            calls.append(self._calls.get())
+        calls: list[protocol.Call] = []
+        total = 0
+        while not calls or (total < MAX_CALL_BYTES and not self._calls.empty()):
+            call, size = self._calls.get()
+            calls.append(call)
+            total += size
         return {"calls": calls}
 
     def answer(self, answer: protocol.CallAnswer) -> protocol.Done:

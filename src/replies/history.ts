@@ -83,7 +83,8 @@ class Pager {
     let [text, taken] = ['', 0];
     let next: number | undefined;
     await this.scan(cell, (row, index, matches) => {
-      if (index < offset || !matches) return true;
+      if (index > offset && index % 1000 === 0 && this.late()) next = index;
+      if (next !== undefined || index < offset || !matches) return next === undefined;
       const line = this.needle === undefined ? row : `${index}: ${row.replace(/\n?$/, '\n')}`;
       if (taken > 0 && (taken >= limit || past.code.length + text.length + line.length > this.budget))
         next = index;

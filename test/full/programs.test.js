@@ -102,6 +102,12 @@ it('makes several calls at once, over HTTP too', async () => {
   ).toEqual(['met', 'met', 'met']);
 });
 
+it('refuses arguments that one message could not carry', async () => {
+  const { result } = await run(`try: await call_tool("files.read_text_file", {"path": "x" * 30_000_000})
+except ToolError as error: result = error.code`);
+  expect(result).toBe('limit_exceeded');
+});
+
 it('can catch a failure, and reaches nothing that is not allowed', async () => {
   const { result } = await run(`import os
 result = [os.path.exists("${notes}"), "WEB_TOKEN" in os.environ]

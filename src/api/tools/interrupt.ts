@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { INTERRUPT_GRACE_S } from '../../config/settings.js';
+import { INTERRUPT_GRACE_S, WAIT_S } from '../../config/settings.js';
 import { interruptResult, runInterruptResult } from '../../replies/control.js';
 import { warningOf } from '../../replies/notices.js';
 import { controlAnswer } from '../../replies/text.js';
@@ -41,8 +41,9 @@ async function interruptSession(call: Call, name: string, cell: number | undefin
   const interrupted = named ? interruptCell(call, session, cell) : session.interrupt(call.caller);
   const { running, dropped } = interrupted;
   if (running !== undefined)
-    await history.until(() =>
-      Boolean(history.cell(running).outcome ?? history.cell(running).interruptIgnored),
+    await history.until(
+      () => Boolean(history.cell(running).outcome ?? history.cell(running).interruptIgnored),
+      WAIT_S.initial * 1000, // A kernel that is being stopped can take longer than the grace.
     );
   const inbox = session.inbox(call.caller);
   const hasUnreadOutput = inbox.acknowledge([running ?? [], dropped].flat()).length > 0;

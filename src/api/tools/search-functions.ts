@@ -1,9 +1,11 @@
 import * as z from 'zod';
-import { problemOf } from '../../replies/errors/index.js';
+import { WAIT_S } from '../../config/settings.js';
+import { fail, problemOf, problems } from '../../replies/errors/index.js';
 import { functionText } from '../../replies/listings.js';
 import { warnings } from '../../replies/warnings.js';
 import { serverNames } from '../../runs/programs/servers.js';
-import { Upstream } from '../../runs/programs/upstream.js';
+import { Upstream, type FunctionInfo } from '../../runs/programs/upstream.js';
+import { within } from '../../util/time.js';
 import { anyObject } from '../common/programs.js';
 import { warning } from '../schemas.js';
 import { fitting, matching } from '../common/lists.js';
@@ -39,7 +41,10 @@ export default defineTool({
   run: async ({ caller }, { query }) => {
     const servers = serverNames(caller);
     const upstream = new Upstream(caller);
-    const listings = await Promise.allSettled(servers.map((name) => upstream.functionsOf(name)));
+    const list = async (name: string): Promise<FunctionInfo[]> =>
+      (await within(WAIT_S.initial * 1000, upstream.functionsOf(name))) ??
+      fail(problems.upstreamSilent(name, WAIT_S.initial));
+    const listings = await Promise.allSettled(servers.map(list));
     await upstream.close();
     const all = listings.flatMap((each) => (each.status === 'fulfilled' ? each.value : []));
     const faults = listings.flatMap((each) =>

@@ -50,6 +50,8 @@ export const runs = {
       '',
     ),
   upstream: (name: string, said: string) => problem('upstream_error', `${name} failed: ${said}`, ''),
+  upstreamSilent: (name: string, seconds: number) =>
+    problem('upstream_error', `${name} did not list its functions in ${seconds} s.`, ''),
   badResult: (fault: string) =>
     problem(
       'invalid_result',
