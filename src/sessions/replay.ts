@@ -7,6 +7,7 @@ import type { Header } from '../store/records.js';
 import { codeOf, isFile } from '../util/files.js';
 import { isAlive } from '../util/process.js';
 import { eventOf } from './migrate.js';
+import { checked } from './record-check.js';
 import { SessionStore } from './store.js';
 
 /** One record may take this long. */
@@ -77,9 +78,10 @@ export class Replay {
     const next = this.records.next();
     if (next.done) return void (this.isDone = true);
     const [record, span] = next.value;
-    let isWhole = record !== undefined;
+    const event = record && checked(eventOf(record), this.store.state);
+    let isWhole = event !== undefined;
     try {
-      if (record) this.store.apply(eventOf(record), span);
+      if (event) this.store.apply(event, span);
     } catch {
       isWhole = false; // The reducer is pure, so the state is as it was.
     }

@@ -10,6 +10,9 @@ import { parseNotebook } from '../../src/render/notebook.ts';
 import { scriptCells } from '../../src/render/script.ts';
 import { plain } from '../../src/outputs/screen.ts';
 import { splitUnfinished } from '../../src/outputs/text.ts';
+import { lossOf } from '../../src/sessions/loss.ts';
+import { replay } from '../../src/sessions/replay.ts';
+import { sessionPaths } from '../../src/store/layout.ts';
 
 function newFolder() {
   const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'kmx-'));
@@ -78,5 +81,64 @@ spool.record("stdout", "p", b"three")`;
     const env = { PYTHONPATH: path.join(root, 'kernels') };
     execFileSync(programIn('envs/data', 'python'), ['-B', '-c', script], { cwd: folder, env });
     expect(follow(folder)).toEqual(['one', 'missed', 'three']);
+  });
+});
+
+describe('a journal', () => {
+  const linesOf = (format) =>
+    fs
+      .readFileSync(path.join(root, `test/fixtures/journal-${format}.jsonl`), 'utf8')
+      .trim()
+      .split('\n');
+
+  function stateAfter(lines) {
+    const home = newFolder();
+    const paths = sessionPaths(home, JSON.parse(lines[0]).id);
+    fs.mkdirSync(paths.folder, { recursive: true });
+    fs.writeFileSync(paths.journal, `${lines.join('\n')}\n`);
+    const store = replay(home, paths);
+    store.close();
+    return store.state;
+  }
+
+  it.each([1, 2])(
+    'of format %i has no damage, and no line that is repeated queues a cell again',
+    (format) => {
+      const lines = linesOf(format);
+      const { damagedRecords, unfinished, plans, cells } = stateAfter(lines);
+      expect(damagedRecords).toBe(0);
+      const repeated = lines.filter((line) => /^\{"t":"(cell|prepare|start|plan)"/.test(line));
+      const after = stateAfter([...lines, ...repeated]);
+      expect([after.unfinished, after.plans, after.cells.toJS()]).toEqual([unfinished, plans, cells.toJS()]);
+    },
+  );
+
+  it.each([
+    { t: 'read', cell: 'x' },
+    { t: 'read', cell: 1e9 },
+    { t: 'cell', cell: 7, at: 0, code: null, replyChars: 1, diskBytes: 1 },
+    { t: 'out', cell: 1, event: { kind: 'display', display: { text: '', forms: { a: 1 } } } },
+    { t: 'out', cell: 1, event: { kind: 'error', traceback: 1 } },
+    { t: 'checkpoint', id: 'a', at: 0, after: 6, unsaved: [null] },
+    { t: 'notify', notice: { kind: 'kernelStopped' } },
+    { t: 'notebook', file: 7 },
+  ])('counts %j as damage, and keeps the rest', (record) => {
+    const state = stateAfter([...linesOf(2), JSON.stringify(record)]);
+    expect([state.damagedRecords, state.lastNumber]).toEqual([1, 6]);
+  });
+
+  it("keeps a cell's end when only its cause is damaged", () => {
+    const lines = linesOf(2).map((line) => line.replace('"kind":"exception"', '"kind":"exceptioo"'));
+    expect(stateAfter(lines).cells.get(2).outcome).toMatchObject({ status: 'error', cause: undefined });
+  });
+
+  it('ends the way back when a cell seems to have started from itself', () => {
+    const records = [
+      { t: 'loading', after: 7 },
+      { t: 'loaded', done: true },
+      { t: 'start', cell: 7, at: 0 },
+    ];
+    const state = stateAfter([...linesOf(2), ...records.map((record) => JSON.stringify(record))]);
+    expect(lossOf(state).kind).toBe('total');
   });
 });
