@@ -6,7 +6,8 @@ import { isRunning } from '../support/processes.js';
 import { codeCells, newWorld } from '../support/world.js';
 
 const fixture = (name) => path.join(import.meta.dirname, '../fixtures', name);
-const linesOf = (file) => (fs.existsSync(file) ? fs.readFileSync(file, 'utf8').split('\n').slice(0, -1) : []);
+const linesOf = (file) =>
+  fs.existsSync(file) ? fs.readFileSync(file, 'utf8').split('\n').filter(Boolean) : [];
 
 function watchedWorld() {
   const world = newWorld();
