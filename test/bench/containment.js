@@ -1,5 +1,6 @@
 // Beside each heavy input: another session's slowest `1+1`, and the supervisor's peak memory.
 // `node test/bench/containment.js [WORD...]` runs the inputs whose names have one of the words. Linux only.
+import { once } from 'node:events';
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
@@ -71,6 +72,16 @@ const INPUTS = {
     prepare: `folder = "listed"\n${FILES}`,
     work: (client) =>
       client.call('list_files', { session: 'heavy', path: 'listed', offset: 90_000 }, /of 100000 entries/),
+  },
+  'A request of 140 MB': {
+    // In pieces, since building it whole would hold up this process's own probe.
+    work: async ({ child: { stdin, stdout } }) => {
+      const [piece, answered] = [Buffer.alloc(1e6, 'x'), once(stdout, 'data')];
+      stdin.write('{"jsonrpc":"2.0","method":"ping","params":{"a":"');
+      for (let sent = 0; sent < 140; sent += 1) await new Promise((resolve) => stdin.write(piece, resolve));
+      stdin.write('"},"id":"large"}\n');
+      if (!String(await answered).includes('limit_exceeded')) throw new Error('It was not refused');
+    },
   },
   '`run_notebook` of 240 MB': {
     prepare: `import json
