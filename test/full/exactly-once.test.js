@@ -114,6 +114,16 @@ it('runs nothing in a kernel that the journal could not name', async () => {
   expect(ran()).toEqual([]);
 });
 
+it('refuses a restore that the journal could not record', async () => {
+  const { s, gate, fillDisk } = await start();
+  gate.open();
+  await s.call('checkpoint', { label: 'before' });
+  await s.run('x = 1');
+  fillDisk();
+  expect((await s.call('restore', { checkpoint: 'before' })).error.code).toBe('system_error');
+  expect((await s.run('x')).out).toBe('1');
+});
+
 it('has the kernel refuse a number that it has had, when nothing else can tell', async () => {
   const { world, s, gate, marked, ran, fillDisk, killSupervisor } = await start();
   await s.run(marked('a'), { wait_s: 0 });

@@ -32,6 +32,19 @@ describe("a kernel's life", () => {
     expect(rig.sent.at(-1)).toMatchObject({ cell: 2, saw: [1] });
   });
 
+  it('journals the news of a recovery before the recovery counts as done', async () => {
+    const rig = newRig();
+    const call = await saved(rig);
+    const kinds = [];
+    rig.session().history.subscribe(({ event }) => kinds.push(event?.notice?.kind ?? event?.t));
+    rig.kernel().kill();
+    await call('inspect');
+    expect(kinds.filter((kind) => kind === 'recovered' || kind === 'loaded')).toEqual([
+      'recovered',
+      'loaded',
+    ]);
+  });
+
   it('starts one kernel for calls that come together', async () => {
     const rig = newRig();
     const call = await saved(rig);

@@ -14,6 +14,7 @@ import { summaryOf } from './summary.js';
 import { checkpointAt, checkpointsLeadingTo, finishedSince } from './timeline.js';
 
 export type Loaded = Result<'load'> | RequestFailure;
+type Success = Extract<Loaded, { restored: number }>;
 
 /** Each death leaves out the variable that caused it. After this many, nothing is loaded. */
 const MAX_FATAL_LOADS = 3;
@@ -24,8 +25,15 @@ export class Loader {
     private readonly kernels: KernelManager,
   ) {}
 
-  /** Undefined if the kernel ends first. */
-  async load(kernel: Kernel, { id, after, source, recovery, by }: Loading): Promise<Loaded | undefined> {
+  /**
+   * Undefined if the kernel ends first. `announce` runs before a success is journaled, so that a
+   * supervisor that is killed never leaves a load that nobody is told of.
+   */
+  async load(
+    kernel: Kernel,
+    { id, after, source, recovery, by }: Loading,
+    announce?: (loaded: Success) => Promise<void>,
+  ): Promise<Loaded | undefined> {
     const { store } = this;
     const { timeline } = store.state;
     if (this.kernels.live !== kernel) return undefined;
@@ -43,6 +51,7 @@ export class Loader {
       recovery && id === undefined
         ? { restored: 0, removed: [], kept: [], lost: [] }
         : await kernel.request('load', request, { inTurn: true });
+    if ('restored' in loaded) await announce?.(loaded);
     if (this.kernels.live !== kernel) return undefined;
     store.record({ t: 'loaded', at: Date.now(), done: 'restored' in loaded, stale });
     if ('damaged' in loaded && id !== undefined) store.record({ t: 'dropped', ids: [id] });
@@ -70,22 +79,20 @@ export class Loader {
         ({ id }) => !tried.has(id) && !gaveUp && kernel.instrumented,
       );
       const after = checkpoint?.after ?? EMPTY;
-      const loaded = await this.load(kernel, { id: checkpoint?.id, after, recovery: true });
+      const announce = async ({ restored, lost }: Success): Promise<void> => {
+        const from = checkpoint && { after, restored, lost, summary: await summaryOf(kernel) };
+        const lostCells = checkpoint ? finishedSince(timeline, after) : [];
+        if (kernels.live === kernel && (from ?? (gaveUp || failed.length > 0)))
+          store.notify({ kind: 'recovered', from, woke, lostCells, failed, gaveUp });
+      };
+      const loaded = await this.load(kernel, { id: checkpoint?.id, after, recovery: true }, announce);
       if (!loaded) {
         if (store.state.timeline.fatalLoads > timeline.fatalLoads) continue;
         return undefined;
       }
-      if (!('restored' in loaded)) {
-        tried.add(checkpoint?.id ?? '');
-        failed.push({ after, ...('damaged' in loaded ? loaded : { failure: loaded.failure }) });
-        continue;
-      }
-      const { restored, lost } = loaded;
-      const from = checkpoint && { after, restored, lost, summary: await summaryOf(kernel) };
-      const lostCells = checkpoint ? finishedSince(timeline, after) : [];
-      if (from ?? (gaveUp || failed.length > 0))
-        store.notify({ kind: 'recovered', from, woke, lostCells, failed, gaveUp });
-      return kernels.live === kernel ? kernel : undefined;
+      if ('restored' in loaded) return kernel;
+      tried.add(checkpoint?.id ?? '');
+      failed.push({ after, ...('damaged' in loaded ? loaded : { failure: loaded.failure }) });
     }
   }
 }
