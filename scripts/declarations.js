@@ -5,7 +5,7 @@ import path from 'node:path';
 import ts from 'typescript';
 
 const PUBLIC = ['index.ts', 'library/connect.ts', 'library/error.ts', 'library/types.ts'];
-const DERIVED = 'library/derived.ts';
+const DERIVED = 'library/schema-types.ts';
 
 const camelCase = (name) => name.replace(/[-_](.)/g, (_, letter) => letter.toUpperCase());
 

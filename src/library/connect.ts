@@ -12,7 +12,7 @@ import {
 import { readJson } from '../util/files.js';
 import { abortable, eitherOf } from '../util/time.js';
 import { isRecord, listOf, recordOf, stringOf } from '../util/values.js';
-import type { ConnectOptions } from './derived.js';
+import type { ConnectOptions } from './schema-types.js';
 import { KernelmuxError } from './error.js';
 import { readConnectOptions } from './options.js';
 import { ephemeralServer, sharedServer, type Server } from './servers.js';

@@ -1,6 +1,6 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 /** The library's public types. */
-import type { Methods } from './derived.js';
+import type { Methods } from './schema-types.js';
 
 export type MethodName = keyof Methods;
 

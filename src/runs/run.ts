@@ -9,7 +9,7 @@ import type { WorkerPool } from '../render/pool.js';
 import { filesAmong, type FileMonitor, type FolderWatchers } from '../sessions/monitors/files.js';
 import type { Cell } from '../sessions/state.js';
 import type { History, SessionStore } from '../sessions/store.js';
-import { walk } from '../sessions/watcher.js';
+import { walk } from '../sessions/monitors/folder-watcher.js';
 import type { Header } from '../store/records.js';
 import { makePrivateFolder } from '../util/files.js';
 import { log } from '../util/log.js';

@@ -2,7 +2,7 @@
 import path from 'node:path';
 import { isInside, realPath, statOf } from '../../util/files.js';
 import type { Outcome } from '../events.js';
-import { FolderWatcher, isIgnored, MAX_ENTRIES, walk } from '../watcher.js';
+import { FolderWatcher, isIgnored, MAX_ENTRIES, walk } from './folder-watcher.js';
 
 const MAX_NOTED = 1000;
 export const MAX_FILES = 20;

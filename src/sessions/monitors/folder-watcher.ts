@@ -8,8 +8,8 @@
  */
 import fs from 'node:fs';
 import path from 'node:path';
-import { isInside } from '../util/files.js';
-import { sessionFolders } from '../store/layout.js';
+import { isInside } from '../../util/files.js';
+import { sessionFolders } from '../../store/layout.js';
 
 const MAX_FOLDERS = 200;
 export const MAX_ENTRIES = 2000;
