@@ -10,6 +10,7 @@ const STEP = /<!-- A new client connects here\. -->|```json (\w+)\n(.*?)```\n\n`
 const steady = (text) =>
   text
     .trim()
+    .replace(/(\[cell \d+(: \w+)?), [\d.]+ s\]/g, '$1]')
     .replace(/[\d.]+ (ms|s|kB)\b/g, 'N')
     .replace(/sessions\/\w+/g, 'sessions/ID')
     .replace(/ +$/gm, '');

@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
-import { expect, it } from 'vitest';
+import { expect, it, onTestFinished } from 'vitest';
 import { faultsIn } from '../support/faults.js';
 import { codeCells, newWorld } from '../support/world.js';
 
@@ -38,6 +38,7 @@ it(
     const [relays, acknowledged, stale, seen] = [[], [], [], {}];
     const count = (kind) => (seen[kind] = (seen[kind] ?? 0) + 1);
     let over = false;
+    onTestFinished(() => (over = true));
 
     /** `view` is what this connection believes of the session: its last cell there, unless it was told otherwise. */
     async function step(server, session, view, tag, n) {
@@ -45,7 +46,7 @@ it(
         const reply = await server.call(tool, { session, ...args }, { timeout: 120_000 });
         count(`${tool}: ${reply.status ?? reply.error.code}`);
         if (reply.warning?.includes('woke from hibernation')) count('woke');
-        expect(reply.error?.code).not.toBe('internal_error');
+        expect(['internal_error', 'session_set_aside']).not.toContain(reply.error?.code);
         view.told ||= TELLS_OF_LOSS.test(reply.text) || tool === 'restore';
         return reply;
       };
@@ -74,8 +75,8 @@ it(
           await step(server, SESSIONS[index], views[index], `w${client}n${n}`, n);
           await sleep((n % 7) * 30);
         } catch (error) {
-          // The one excuse for no answer is that this client's own relay was killed.
-          expect(error.message).toMatch(/Connection closed|Not connected|EPIPE/);
+          // The one excuse for no answer is that this client's own relay was killed. Its opening may be refused.
+          expect(error.message).toMatch(/Connection closed|Not connected|EPIPE|supervisor_restarted/);
           server = undefined;
         }
       }
@@ -83,7 +84,9 @@ it(
 
     const first = await connect();
     for (const name of SESSIONS) await first.session(name).run('pass');
-    const kinds = faultsIn(world, relays, () => first.client.ping());
+    // A relay that has lost several supervisors in a row answers with an error, and does not repeat the ping.
+    const ping = () => world.until(() => first.client.ping().catch(() => false));
+    const kinds = faultsIn(world, relays, ping);
     const plan = fc.sample(
       fc.noBias(
         fc.record({ kind: fc.constantFrom(...Object.keys(kinds)), pause: fc.nat(pauseMs), pick: fc.nat(99) }),

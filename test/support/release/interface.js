@@ -60,6 +60,8 @@ export async function interfaceOf(world, folder) {
 }
 
 async function callTools(world, program, note) {
+  // Written first, so that no cell's reply takes it for a file that the cell wrote.
+  const script = world.write('script.py', '# %%\nz = 6\n# %%\nz * 7\n');
   const server = await world.connect({
     program,
     args: [...ALL_TOOLS, ...NO_AUTOMATIC, '--max-code-bytes', '2000'],
@@ -105,7 +107,7 @@ async function callTools(world, program, note) {
   await inSession('read_history');
   await inSession('read_history', { cell: 3, limit: 100 });
   await inSession('save_notebook', { path: 'a.ipynb' });
-  await inSession('run_notebook', { path: world.write('script.py', '# %%\nz = 6\n# %%\nz * 7\n') });
+  await inSession('run_notebook', { path: script });
   await inSession('upload_files', { files: [{ name: 'up/a.txt', text: 'sent' }] });
   await inSession('list_files', { path: 'up', detail: 'full' });
   await inSession('download_file', { path: 'up/a.txt' });
