@@ -224,6 +224,8 @@ export type SessionEvent =
   | { t: 'warned'; by?: string }
   /** A connection's first use of the session. One that made it needs no introduction. */
   | { t: 'join'; by: string; creator?: true }
+  /** It shows that the journal could be written, and means nothing else. */
+  | { t: 'probe' }
   | { t: 'notify'; notice: Notice }
   | { t: 'act'; by: string; action: Action }
   /** A reply has carried every notice and action so far. */

@@ -185,7 +185,7 @@ export class KernelManager {
         if (kernel) this.handle(event, kernel);
       });
       // A later supervisor could not find a kernel that the journal lacks, and so could not ask what it ran.
-      const writeError = kernel && this.store.journal.probe();
+      const writeError = kernel && this.store.probe();
       if (writeError) fail(problems.system(writeError));
     } catch (error) {
       await kernel?.stop('shutdown');

@@ -135,6 +135,7 @@ function eventShapes(): Shapes<SessionEvent['t']> {
     loading: { after, by },
     loaded: { stale: cells.optional() },
     warned: { by },
+    probe: {},
     join: { by: text },
     notify: { notice },
     act: { by: text, action },

@@ -129,6 +129,12 @@ export class SessionStore {
     return span.length;
   }
 
+  /** Tries a write, before a step that must not go unrecorded. Returns why it failed, if it did. */
+  probe(): string | undefined {
+    this.record({ t: 'probe' });
+    return this.journal.writeError;
+  }
+
   notify(notice: Notice): void {
     this.record({ t: 'notify', notice });
   }

@@ -91,12 +91,6 @@ export class Journal {
     return span;
   }
 
-  /** Tries a write, and returns its error. Readers pass over the empty line. */
-  probe(): string | undefined {
-    this.add(Buffer.from('\n'));
-    return this.writeError;
-  }
-
   read(span: Span): JournalRecord | undefined {
     return parseRecord(this.bytesAt(span));
   }

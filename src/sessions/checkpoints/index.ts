@@ -93,7 +93,7 @@ export class Checkpoints {
       const { now: from, needsRestore } = store.state.timeline;
       if (!needsRestore) await saver.ensure(kernel, id);
       // A later supervisor would not know of it, and would take the variables for those of the last cell.
-      const writeError = store.journal.probe();
+      const writeError = store.probe();
       if (writeError !== undefined) fail(problems.system(writeError));
       const restored = await this.load(store, kernel, target, { id, after: target.state, by: idOf(caller) });
       return {
