@@ -1,5 +1,4 @@
 // Beside each heavy input: another session's slowest `1+1`, and the supervisor's peak memory.
-// `node test/bench/containment.js [WORD...]` runs the inputs whose names have one of the words. Linux only.
 import { once } from 'node:events';
 import fs from 'node:fs';
 import os from 'node:os';
@@ -8,7 +7,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { cache, main, programIn } from '../../scripts/cache.js';
 import { HEAVY } from '../support/workers.js';
 import { Mcp, runToEnd } from './client.js';
-import { HEADING, median, row, timed } from './measure.js';
+import { median, row, timed } from './measure.js';
 
 const TARGET = { ratio: 20, megabytes: 300 };
 const QUIET_SAMPLES = 200;
@@ -16,7 +15,7 @@ const PAUSE_MS = 5;
 /** The notebook is written after the reply, and that is part of an input's cost. */
 const AFTER_MS = 1500;
 
-const root = fs.mkdtempSync(path.join(os.tmpdir(), 'kernelmux-bench-'));
+const root = path.join(os.tmpdir(), `kernelmux-bench-${process.pid}`);
 const [home, cwd] = ['home', 'work'].map((name) => path.join(root, name));
 const env = {
   HOME: root,
@@ -102,7 +101,7 @@ function peakMb() {
 
 /** Each input has a supervisor and a home of its own, so that the peak is its own too. */
 async function measure(name, { prepare = '', work }) {
-  fs.mkdirSync(cwd);
+  fs.mkdirSync(cwd, { recursive: true });
   const [heavy, other] = [await open(), await open()];
   try {
     const sum = async () => {
@@ -136,15 +135,12 @@ async function measure(name, { prepare = '', work }) {
   } finally {
     await Promise.all([heavy.close(), other.close()]);
     await stop();
-    for (const folder of [home, cwd]) fs.rmSync(folder, { recursive: true, force: true });
+    fs.rmSync(root, { recursive: true, force: true });
   }
 }
 
-const words = process.argv.slice(2);
-try {
-  console.log(HEADING);
+/** `ONLY=JSON` keeps the inputs whose names have that word. */
+export async function besideHeavyInputs() {
   for (const [name, input] of Object.entries(INPUTS))
-    if (words.length === 0 || words.some((word) => name.includes(word))) await measure(name, input);
-} finally {
-  fs.rmSync(root, { recursive: true, force: true });
+    if (name.includes(process.env.ONLY ?? '')) await measure(name, input);
 }

@@ -19,6 +19,7 @@ import {
   row,
   timed,
 } from './measure.js';
+import { besideHeavyInputs } from './containment.js';
 import { withOldSessions } from './home.js';
 import { overHttp } from './http.js';
 import { openPeers } from './peers.js';
@@ -345,6 +346,8 @@ const parts = {
   http: () => overHttp({ env, cwd }, supervisorPid, cleanups),
 
   home: () => withOldSessions({ env, cwd }, root),
+
+  containment: besideHeavyInputs,
 
   async peers() {
     const { running, failed } = await openPeers({ env, cwd }, python, cleanups);
