@@ -10,7 +10,7 @@ from typing import Any
 
 from ipykernel.ipkernel import IPythonKernel
 
-from . import background, compat, packages, protocol
+from . import background, compat, distributions, packages, protocol
 from .cell_log import CellLog
 from .dispatch import Dispatcher, describe_error
 from .kernel import Kernel
@@ -55,6 +55,7 @@ def add_methods(kernel: Kernel) -> None:
     kernel.methods.register(protocol.PING, lambda _: protocol.DONE)
     kernel.methods.register(protocol.LIST_CELLS, kernel.cell_log.list_cells)
     kernel.methods.register(protocol.REFRESH, packages.refresh)
+    kernel.methods.register(protocol.FIND_DISTRIBUTIONS, distributions.find_distributions)
     kernel.methods.register(protocol.JOIN_THREADS, background.join_threads)
     compat.add_handler(kernel, "control", "kernelmux_request", kernel.handle_request)
     compat.add_handler(kernel, "shell", "kernelmux_request", kernel.handle_request_in_turn)

@@ -87,6 +87,22 @@ class ResendParams(TypedDict):
     after: int
 
 
+class DistributionsParams(TypedDict):
+    modules: list[str]
+
+
+class Distribution(TypedDict):
+    module: str
+    name: str
+    version: str
+
+
+class Distributions(TypedDict):
+    distributions: list[Distribution]
+    local: list[str]
+
+
+FIND_DISTRIBUTIONS = Method[DistributionsParams, Distributions]("find_distributions")
 REFRESH = Method[RefreshParams, RefreshResult]("refresh")
 RESEND = Method[ResendParams, Done]("resend")
 

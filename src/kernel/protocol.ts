@@ -142,6 +142,15 @@ export const METHODS = {
     result: z.object({ loaded: z.array(text) }),
   },
 
+  /** What provides these top-level modules. `local` are those that no index has, such as the user's own files. */
+  find_distributions: {
+    params: z.object({ modules: z.array(z.string()) }),
+    result: z.object({
+      distributions: z.array(z.object({ module: text, name: text, version: text })),
+      local: z.array(text),
+    }),
+  },
+
   /** Answers when the user's threads that are not daemons have ended. */
   join_threads: { params: noParams, result: done },
 
