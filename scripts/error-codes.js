@@ -61,7 +61,7 @@ const ENTRIES = {
     ambiguous_session: ['A command named a session that several workspaces have.', 'Add `--workspace`.'],
     session_exists: ["A restore's `into` names a session that exists.", 'Choose a new name.'],
     session_busy: [
-      'A cell, checkpoint, restore or recovery has not ended yet.',
+      "A cell, checkpoint, restore, recovery or a notebook's reading has not ended yet.",
       'Call `wait` or `interrupt`, then try again.',
     ],
     unknown_cell: ['The session has no cell of that number.', '`read_history` lists them.'],

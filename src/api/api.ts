@@ -4,11 +4,13 @@ import { fail, problemOf, problems, problemText } from '../replies/errors/index.
 import type { Answer } from '../replies/text.js';
 import type { AuditLog, Subject, Transport } from '../store/audit.js';
 import { log } from '../util/log.js';
+import { within } from '../util/time.js';
 import { recordOf, stringOf } from '../util/values.js';
 import type { Call, Request, Services } from './call.js';
 import { ToolCatalog, type Listing } from './catalog.js';
 import { sessionKey } from './common/arrivals.js';
 import { sessionOpening } from './common/lookup.js';
+import { Patience } from './common/patience.js';
 import type { Tool } from './tool.js';
 import { TOOLS } from './tools/index.js';
 
@@ -60,12 +62,16 @@ export class Api {
       const call = { ...this.services, ...request };
       const input = this.catalog.readInput(tool, args);
       // Calls to an open session do not wait here, and the others all wait alike, so each keeps its order.
-      const opening = sessionOpening(call, input);
+      const patience = new Patience(call.caller, input.wait_s);
+      const opening = sessionOpening(call, input, patience);
       if (opening) await opening;
+      let hasWaited = opening !== undefined;
       if (!tool.annotations.readOnlyHint) {
-        const key = sessionKey(call.caller, subject.session ?? '');
-        for (let ahead; (ahead = call.arrivals.ahead(key));) await ahead;
+        const session = subject.session ?? '';
+        for (let ahead; (ahead = call.arrivals.ahead(sessionKey(call.caller, session))); hasWaited = true)
+          if (!(await within(patience.leftMs, ahead))) fail(problems.behindNotebook(session));
       }
+      if (hasWaited && 'wait_s' in tool.input) input.wait_s = patience.leftWaitS;
       const answer = await tool.run(call, input);
       const { status, run } = recordOf(answer.data);
       subject.session ??= stringOf(run) || undefined;

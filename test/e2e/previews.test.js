@@ -84,6 +84,24 @@ describe('previews', () => {
 });
 
 describe('workers', () => {
+  it('hold neither run_notebook nor the calls behind it past their wait, and nothing of those runs', async () => {
+    const world = newWorld();
+    const session = (await world.connect()).session();
+    await session.run(`${IMPORTS}\nran = []`);
+    const resume = await pausedWorker(world, session);
+    const large = (name) => world.write(`${name}.py`, `# %%\nran.append("${name}")${'\n'.repeat(300_000)}`);
+    const refusal = (words) => ({ code: 'session_busy', message: expect.stringContaining(words) });
+
+    const hasty = await session.call('run_notebook', { path: large('hasty'), wait_s: 0 });
+    expect(hasty.error).toMatchObject(refusal('still being read'));
+    const patient = session.call('run_notebook', { path: large('patient'), wait_s: 200 });
+    const behind = await session.run('ran.append("behind")', { wait_s: 0 });
+    expect(behind.error).toMatchObject(refusal('An earlier run_notebook'));
+    resume();
+    expect((await patient).status).toBe('ok');
+    expect((await session.run('ran')).out).toBe("['patient']");
+  });
+
   it('are not started for text, a frame, a small figure or a plot', async () => {
     const world = newWorld();
     const reply = await (await world.connect()).session().run(

@@ -7,20 +7,20 @@ export function sessionKey({ options }: Caller, name: string): string {
 }
 
 export class Arrivals {
-  private readonly holds = new Map<string, Promise<void>>();
+  private readonly holds = new Map<string, Promise<true>>();
 
   /** Resolves when the call that holds this session lets go. Undefined if none does. */
-  ahead(key: string): Promise<void> | undefined {
+  ahead(key: string): Promise<true> | undefined {
     return this.holds.get(key);
   }
 
   /** Later calls wait until the returned function is called. */
   hold(key: string): () => void {
-    const released = deferred();
+    const released = deferred<true>();
     this.holds.set(key, released.promise);
     return () => {
       this.holds.delete(key);
-      released.resolve();
+      released.resolve(true);
     };
   }
 }

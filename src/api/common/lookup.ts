@@ -1,5 +1,4 @@
 /** From the name or id in a call to its session or run. */
-import { WAIT_S } from '../../config/settings.js';
 import { sessionIdOf } from '../../files/ids.js';
 import type { Run } from '../../runs/run.js';
 import { RUN_ID } from '../../runs/runs.js';
@@ -11,21 +10,19 @@ import type { Header } from '../../store/records.js';
 import { within } from '../../util/time.js';
 import { recordOf, stringOf } from '../../util/values.js';
 import type { Call } from '../call.js';
+import type { Patience } from './patience.js';
 import { sessionName } from './validation.js';
-
-/** A call waits this long for its session to open, even with a shorter `wait_s`. */
-const MIN_OPENING_S = 5;
 
 /** Resolves when the session that a tool's input names is open or set aside. Undefined if it is so already. */
 export function sessionOpening(
   { sessions, caller, signal }: Call,
   input: unknown,
+  patience: Patience,
 ): Promise<void> | undefined {
-  const { session, wait_s: waitS = WAIT_S.initial } = recordOf(input);
-  const name = stringOf(session).normalize('NFC').trim();
+  const name = stringOf(recordOf(input).session).normalize('NFC').trim();
   const opened = sessions.prepare(caller, name)?.then(() => true);
   if (!opened) return undefined;
-  return within(Math.max(Number(waitS), MIN_OPENING_S) * 1000, opened, signal).then((isOpen) => {
+  return within(patience.leftMs, opened, signal).then((isOpen) => {
     signal.throwIfAborted();
     if (!isOpen) fail(problems.stillRecovering(name));
   });

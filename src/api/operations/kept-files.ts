@@ -9,6 +9,7 @@ import { sessionPaths } from '../../store/layout.js';
 import { isFile, namesIn } from '../../util/files.js';
 import type { Call } from '../call.js';
 import { sessionOpening, sessionWithId } from '../common/lookup.js';
+import { Patience } from '../common/patience.js';
 
 export const FULL_OUTPUT = 'output.txt';
 const MAX_LISTED = 50;
@@ -56,7 +57,7 @@ export function listKeptFiles({ sessions, caller }: Call, cursor?: string): Kept
 /** Its path, once it is up to date. Undefined if the caller has no such session or file. */
 export async function findKeptFile(call: Call, name: string, wanted?: CellFile): Promise<string | undefined> {
   const { sessions, caller } = call;
-  await sessionOpening(call, { session: name });
+  await sessionOpening(call, { session: name }, new Patience(caller, undefined));
   const known = sessions.of(caller).find(({ header }) => header.name === name);
   const session = known && sessions.registry.open(known);
   const [folder, file] = session ? await placeOf(session, wanted) : [];

@@ -1,7 +1,6 @@
 import path from 'node:path';
 import * as z from 'zod';
 import { resolvePath } from '../../config/platform.js';
-import { WAIT_S } from '../../config/settings.js';
 import { readNotebook } from '../../notebooks/read.js';
 import type { Source } from '../../render/notebook.js';
 import { fail, problems } from '../../replies/errors/index.js';
@@ -10,11 +9,13 @@ import { cellAnswer } from '../../replies/text.js';
 import { warnings as words } from '../../replies/warnings.js';
 import { isFile, realPath } from '../../util/files.js';
 import { count } from '../../util/format.js';
+import { within } from '../../util/time.js';
 import { admit, interruptOnCancel, languageFor, specOf } from '../common/admission.js';
 import type { Call } from '../call.js';
 import { sessionKey } from '../common/arrivals.js';
 import { followCells } from '../common/follow.js';
 import { rootFor } from '../common/path-root.js';
+import { Patience } from '../common/patience.js';
 import { sessionName } from '../common/validation.js';
 import { cellFields, newSessionParameter, waitParameter, type CellResult } from '../schemas.js';
 import { defineTool, type Fields } from '../tool.js';
@@ -58,14 +59,12 @@ async function runNotebook(call: Call, request: Fields<typeof input>): Promise<R
   const source = readNotebook({ file, root, session: existing?.header.id ?? key }, call.workers);
   if (!(source instanceof Promise)) return submit(call, request, file, source);
 
-  const began = performance.now();
+  const patience = new Patience(caller, request.wait_s);
   const release = call.arrivals.hold(key);
   let reply: Promise<Reply<CellResult>>;
   try {
-    const read = await source;
-    const waitS = request.wait_s ?? (caller.kind === 'person' ? undefined : WAIT_S.initial);
-    const left = waitS && Math.max(0, waitS - (performance.now() - began) / 1000);
-    reply = submit(call, { ...request, wait_s: left }, file, read);
+    const read = (await within(patience.leftMs, source)) ?? fail(problems.stillReading(file));
+    reply = submit(call, { ...request, wait_s: patience.leftWaitS }, file, read);
   } finally {
     release();
   }

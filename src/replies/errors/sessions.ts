@@ -31,6 +31,18 @@ export const sessions = {
       `The session ${quoted(name)} is still being recovered, so nothing was done.`,
       'Repeat the call.',
     ),
+  stillReading: (file: string) =>
+    problem(
+      'session_busy',
+      `The wait passed while ${file} was still being read, so none of its cells will run.`,
+      'Repeat the call with a larger wait_s.',
+    ),
+  behindNotebook: (name: string) =>
+    problem(
+      'session_busy',
+      `An earlier run_notebook is still reading its file for the session ${quoted(name)}, so nothing was done.`,
+      'Repeat the call once that one has answered.',
+    ),
   unknownSession: (name: string, known: readonly string[], where = 'this workspace') =>
     problem(
       'unknown_session',
