@@ -31,6 +31,7 @@ const execute = (client, code, expected) =>
 /** `prepare` is a cell that is run before the measuring begins. */
 const cell = (code, expected, prepare) => ({ prepare, work: (client) => execute(client, code, expected) });
 const FILES = 'os.mkdir(folder)\nfor i in range(100_000): open(f"{folder}/{i}.txt", "w").close()';
+// The first heatmap and the first JSON are just within the kernel's bound on a display, and so cost the supervisor most.
 const INPUTS = {
   'A table cell of 2,000,000,000 columns': cell(HEAVY.colspan, /could not be shown/),
   '100,000 nested `<div>`': cell(HEAVY.nested),
@@ -42,7 +43,7 @@ const INPUTS = {
     'import io, PIL.Image; file = io.BytesIO(); PIL.Image.frombytes("RGB", (2000, 2000), os.urandom(12_000_000)).save(file, "PNG")',
   ),
   ...Object.fromEntries(
-    [1000, 3000].map((side) => [
+    [800, 3000].map((side) => [
       `A Plotly heatmap of ${side.toLocaleString('en-US')} × ${side.toLocaleString('en-US')}`,
       cell(
         'figure',
@@ -52,7 +53,7 @@ const INPUTS = {
     ]),
   ),
   ...Object.fromEntries(
-    [10, 200].map((megabytes) => [
+    [7, 200].map((megabytes) => [
       `JSON of ${megabytes} MB`,
       cell(
         'JSON(rows)',
@@ -64,6 +65,9 @@ const INPUTS = {
   'A display of 5 MB of carriage returns': cell('display({"text/plain": "x\\r" * 2_500_000}, raw=True)'),
   'Twenty displays of 5 MB of text': cell(
     'for i in range(20): display({"text/plain": "text\\n" * 1_000_000}, raw=True)',
+  ),
+  'Twenty displays of 15 MB of data': cell(
+    'for i in range(20): display({"text/plain": "data", "text/csv": "1234," * 3_000_000}, raw=True)',
   ),
   'An exception message of 100 MB': cell('raise ValueError("x" * 100_000_000)', /ValueError/),
   'A cell that writes 100,000 files': cell(`folder = "written"\n${FILES}`, /files changed/),

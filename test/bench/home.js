@@ -30,7 +30,7 @@ export async function withOldSessions({ env, cwd }, root) {
 
   for (const amount of [20, 2000]) {
     fs.rmSync(homeOf(amount), { recursive: true, force: true });
-    writeOldSessions(homeOf(amount), cwd, amount);
+    writeOldSessions(homeOf(amount), fs.realpathSync(cwd), amount);
   }
   await start(20);
   // Only the first start has no index, and it goes on reading journals after it has answered.
