@@ -21,6 +21,7 @@ export async function writeWhole(
   folder: string,
   parts: Iterable<string>,
   target: () => string,
+  rename: (from: string, to: string) => void | Promise<void> = fs.renameSync,
 ): Promise<void> {
   const draft = path.join(folder, `.kernelmux-${process.pid}-${randomBytes(4).toString('hex')}.tmp`);
   const descriptor = fs.openSync(draft, 'wx');
@@ -38,7 +39,7 @@ export async function writeWhole(
     } finally {
       fs.closeSync(descriptor);
     }
-    fs.renameSync(draft, target());
+    await rename(draft, target());
   } finally {
     discard(draft);
   }

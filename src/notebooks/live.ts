@@ -3,6 +3,7 @@
  *
  * New cells replace only the end of the file, so a cell costs the same however many came before.
  */
+import { rename } from 'node:fs/promises';
 import path from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { messageOf } from '../replies/errors/index.js';
@@ -124,11 +125,13 @@ export class LiveNotebook implements SessionNotebook {
     const began = Date.now();
     const ends: number[] = [];
     const parts = notebookParts(this.store, (cell, end) => (ends[cell] = end));
-    await writeWhole(makePrivateFolder(path.dirname(this.file)), parts, () => {
+    const target = (): string => {
       const file = this.isOurs() ? this.file : this.stepAside();
       this.store.record({ t: 'notebook', file });
       return file;
-    });
+    };
+    // Replacing a large file takes long, and nothing else here writes this one meanwhile.
+    await writeWhole(makePrivateFolder(path.dirname(this.file)), parts, target, rename);
     this.ends = ends;
     this.notBefore = Date.now() + (Date.now() - began) * 10;
   }

@@ -11,7 +11,7 @@ export interface Attachment {
   form?: string;
   mime: string;
   extension: string;
-  bytes: Buffer;
+  content: Buffer | string;
 }
 
 export interface Chosen {
@@ -57,10 +57,10 @@ export function choose(data: Bundle, metadata: Bundle, jsonOf: (mime: string) =>
   if ('text/markdown' in data && !((telling || given.pending) && 'text/html' in data))
     return as('text/markdown', data);
   if ('application/pdf' in data && !image) {
-    const bytes = Buffer.from(textOf(data['application/pdf']), 'base64');
+    const content = Buffer.from(textOf(data['application/pdf']), 'base64');
     return {
       text: telling || 'PDF',
-      document: { form: 'application/pdf', mime: 'application/pdf', extension: 'pdf', bytes },
+      document: { form: 'application/pdf', mime: 'application/pdf', extension: 'pdf', content },
     };
   }
   const damaged = !image && Object.keys(data).find((mime) => mime.startsWith('image/'));
@@ -88,7 +88,7 @@ function converted(form: string, data: Bundle): Chosen {
 }
 
 function html(page: string): Attachment {
-  return { mime: 'text/html', extension: 'html', bytes: Buffer.from(page) };
+  return { mime: 'text/html', extension: 'html', content: page };
 }
 
 function fromHtml(source: string): Chosen {
@@ -106,7 +106,7 @@ function imageIn(data: Bundle): Attachment | undefined {
   for (const form of forms.toSorted((a, b) => Number(a.includes('svg')) - Number(b.includes('svg')))) {
     const bytes = Buffer.from(textOf(data[form]), form.includes('svg') ? 'utf8' : 'base64');
     const kind = sniff(bytes);
-    if (kind) return { form, bytes, ...kind };
+    if (kind) return { form, content: bytes, ...kind };
   }
   return undefined;
 }

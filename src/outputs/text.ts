@@ -1,4 +1,5 @@
 /** Well-formed text with no terminal codes, and cuts that keep it so. */
+import { grouped } from '../util/format.js';
 
 /* eslint-disable no-control-regex -- control characters are this file's subject */
 const ESCAPE = /(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?|\x1b[ -/]*[0-~]/g;
@@ -53,7 +54,7 @@ export function tailOf(text: string, chars: number): string {
 }
 
 export function omission(chars: number, where = ''): string {
-  return `[… ${chars.toLocaleString('en-US')} characters omitted${where && `; full output: ${where}`} …]\n`;
+  return `[… ${grouped(chars)} characters omitted${where && `; full output: ${where}`} …]\n`;
 }
 
 export function endLine(text: string): string {

@@ -152,6 +152,8 @@ export class OutputView {
       this.settle(entry);
       this.tailSize -= this.weigh(entry);
       gone += 1;
+      // Settling one of these copies its text, so no more go at once than must.
+      if (lengthOf(entry) > HUGE_CHARS && this.tailSize <= 2 * this.capacity) break;
     }
     tail.splice(0, gone);
   }

@@ -9,6 +9,7 @@ import { MAX_FILES } from '../sessions/monitors/files.js';
 import { cellsNumbered, type Cell } from '../sessions/state.js';
 import type { History } from '../sessions/store.js';
 import { makePrivateFolder } from '../util/files.js';
+import { grouped } from '../util/format.js';
 import { compose, roomForPictures, withinReply, withoutFinalError, type Body } from './body.js';
 import { hints } from './errors/index.js';
 import { durationOf, errorFor, errorOf, statusOf } from './outcomes.js';
@@ -68,7 +69,7 @@ function programFields(history: History, room: number): Partial<RunResult> {
   return {
     ...fields,
     result_path: file,
-    hint: `Its result has ${result.length.toLocaleString('en-US')} characters, too many for a reply, and is in ${file}. Have the program return less.`,
+    hint: `Its result has ${grouped(result.length)} characters, too many for a reply, and is in ${file}. Have the program return less.`,
   };
 }
 

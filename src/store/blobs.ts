@@ -82,8 +82,8 @@ export class Blobs {
     const clipped = clip(chosen.text, mostChars);
     const display: Display = { text: clipped.text, mime: chosen.mime, forms: {} };
     const stem = `display-${key}`;
-    const attach = ({ form, mime, extension, bytes }: Attachment): string => {
-      const file = this.save(`${stem}.${extension}`, bytes);
+    const attach = ({ form, mime, extension, content }: Attachment): string => {
+      const file = this.save(`${stem}.${extension}`, content);
       if (form) display.forms[mime] = { file, as: /svg|html/.test(mime) ? 'text' : 'base64' };
       data = Object.fromEntries(Object.entries(data).filter(([key]) => key !== form));
       Object.assign(display, { file, mime });
@@ -95,7 +95,7 @@ export class Blobs {
       if (clipped.omitted > 0) {
         display.clipped = {
           omitted: clipped.omitted,
-          file: this.save(`${stem}.txt`, Buffer.from(chosen.text)),
+          file: this.save(`${stem}.txt`, chosen.text),
         };
       }
       for (const [index, [mime, value]] of Object.entries(data).entries()) {
@@ -106,7 +106,7 @@ export class Blobs {
           display.forms[mime] = { file: display.clipped.file, as: 'text' };
         else
           display.forms[mime] = {
-            file: this.save(`${stem}.${index}.form`, Buffer.from(text)),
+            file: this.save(`${stem}.${index}.form`, text),
             as: isJson ? 'json' : 'text',
           };
       }
@@ -134,11 +134,11 @@ export class Blobs {
     const source = pending.kind === 'html' && display.forms[pending.form];
     try {
       if (source && !display.file && ('failure' in outcome || outcome.result.isCut)) {
-        display.file = this.save(`${stem}.html`, Buffer.from(textOf(readForm(this.folder, source))));
+        display.file = this.save(`${stem}.html`, textOf(readForm(this.folder, source)));
         display.mime = 'text/html';
       }
       if (clipped.omitted > 0)
-        display.clipped = { omitted: clipped.omitted, file: this.save(`${stem}.txt`, Buffer.from(text)) };
+        display.clipped = { omitted: clipped.omitted, file: this.save(`${stem}.txt`, text) };
     } catch (error) {
       display.text += ` [not saved: ${messageOf(error)}]`;
     }
@@ -161,11 +161,12 @@ export class Blobs {
     }
   }
 
-  private save(name: string, bytes: Buffer): string {
-    if (this.used.bytes + bytes.length > this.limit())
-      throw new Error("the cell's output is past its disk limit");
-    fs.writeFileSync(path.join(makePrivateFolder(this.folder), name), bytes, { mode: 0o600 });
-    this.used.bytes += bytes.length;
+  /** Text is given as it is, since a Buffer of it would be held until the next collection. */
+  private save(name: string, content: Buffer | string): string {
+    const bytes = Buffer.byteLength(content);
+    if (this.used.bytes + bytes > this.limit()) throw new Error("the cell's output is past its disk limit");
+    fs.writeFileSync(path.join(makePrivateFolder(this.folder), name), content, { mode: 0o600 });
+    this.used.bytes += bytes;
     return name;
   }
 }

@@ -3,6 +3,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { messageOf } from '../replies/errors/index.js';
 import { discard, makePrivateFolder, writeAt } from '../util/files.js';
+import { grouped } from '../util/format.js';
 
 const MAX_TAIL_BYTES = 2_000_000;
 const NOTE_BYTES = 120;
@@ -59,9 +60,7 @@ export class Transcript {
     const from = characterStart(rest, Math.max(0, rest.length - room));
     const dropped = this.droppedBytes + from;
     const note =
-      dropped > 0
-        ? `\n[… ${dropped.toLocaleString('en-US')} bytes were past the disk limit and are not kept …]\n`
-        : '';
+      dropped > 0 ? `\n[… ${grouped(dropped)} bytes were past the disk limit and are not kept …]\n` : '';
     this.write(note ? Buffer.concat([Buffer.from(note), rest.subarray(from)]) : rest, true);
   }
 

@@ -1,8 +1,13 @@
 /** Numbers and lists as messages spell them. */
 import { distance } from 'fastest-levenshtein';
 
+/** `toLocaleString` would load its tables on first use, which holds up every session for 15 ms. */
+export function grouped(amount: number): string {
+  return String(amount).replace(/(?<!\.\d*)\B(?=(\d{3})+(?!\d))/g, ',');
+}
+
 export function count(amount: number, noun: string): string {
-  return `${amount.toLocaleString('en-US')} ${noun}${amount === 1 ? '' : 's'}`;
+  return `${grouped(amount)} ${noun}${amount === 1 ? '' : 's'}`;
 }
 
 export function size(bytes: number): string {

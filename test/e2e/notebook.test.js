@@ -429,6 +429,21 @@ describe("a result's files", () => {
     });
   });
 
+  it('watches a folder that was made amid a flood of files', async () => {
+    shared.world.folder('work/flood');
+    const s = fresh({ cwd: 'flood' });
+    const [supervisor] = shared.world.supervisors();
+    // With the supervisor stopped, all the events reach it in one turn.
+    await s.run(`import os, signal
+os.kill(${supervisor}, signal.SIGSTOP)
+try:
+    for i in range(1000): open(f"f{i}", "w").close()
+    os.mkdir("last")
+finally:
+    os.kill(${supervisor}, signal.SIGCONT)`);
+    await shared.world.until(async () => names(await s.run('os.system("echo >> last/c")')).includes('c'));
+  });
+
   it('finds a named file in a workspace too large to watch, and not that of another session', async () => {
     for (let i = 0; i < 600; i++) shared.world.folder(`work/huge/d${i}/inner`);
     const [s, other] = [fresh({ cwd: 'huge' }), fresh({ cwd: 'huge' })];

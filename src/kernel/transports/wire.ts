@@ -4,6 +4,8 @@ import { parseJson } from '../../util/values.js';
 import { complete, MAX_MESSAGE_BYTES, tooLarge, type Channel, type Message } from '../messages.js';
 
 const MAX_HEADER_BYTES = 10_000;
+/** Each step of reading a larger message takes milliseconds. */
+const ONE_GO_BYTES = 1_000_000;
 const DELIMITER = Buffer.from('<IDS|MSG>');
 
 function sign(key: string, parts: Buffer[]): Buffer {
@@ -19,8 +21,16 @@ export function encode(key: string, message: Message): Buffer[] {
   return [DELIMITER, sign(key, parts), ...parts];
 }
 
-/** Undefined for frames that are not a message signed with this key. One that is too large is not read. */
-export function decode(key: string, channel: Channel, frames: Buffer[]): Message | undefined {
+/**
+ * Undefined for frames that are not a message signed with this key. One that is too large is not read.
+ * A large one is read in steps, with `makeWay` awaited after each.
+ */
+export async function decode(
+  key: string,
+  channel: Channel,
+  frames: Buffer[],
+  makeWay: () => Promise<void>,
+): Promise<Message | undefined> {
   const start = frames.findIndex((frame) => frame.equals(DELIMITER));
   const [signature, ...parts] = frames.slice(start + 1, start + 6);
   if (start < 0 || !signature || parts.length < 4) return undefined;
@@ -32,8 +42,11 @@ export function decode(key: string, channel: Channel, frames: Buffer[]): Message
     );
     return tooLarge(complete(channel, { header, parent_header, metadata }), bytes);
   }
+  const isLarge = bytes > ONE_GO_BYTES;
   const expected = sign(key, parts);
   if (signature.length !== expected.length || !timingSafeEqual(signature, expected)) return undefined;
+  if (isLarge) await makeWay();
   const [header, parent_header, metadata, content] = parts.map((part) => parseJson(part.toString()));
+  if (isLarge) await makeWay();
   return complete(channel, { header, parent_header, metadata, content });
 }

@@ -18,8 +18,11 @@ export interface Endpoint {
   foreign?: boolean;
 }
 
-/** An instrumented kernel waits when this many messages are unread. A plain one would drop them, so it has no limit. */
-const IOPUB_BACKLOG = 16;
+/**
+ * An instrumented kernel waits when this many messages are unread. ZeroMQ counts no bytes, and each may have 16 MB.
+ * A plain kernel would drop them, so it has no limit.
+ */
+const IOPUB_BACKLOG = 1;
 /** After this many bytes, other sessions and calls get a turn. */
 const TURN_BYTES = 32_000;
 
@@ -30,6 +33,7 @@ export class Channels {
   private readonly dealers: Record<Exclude<Channel, 'iopub'>, Dealer>;
   private readonly iopub: Subscriber;
   private received = 0;
+  private decoding = 0;
 
   constructor(
     private readonly endpoint: Endpoint,
@@ -74,7 +78,7 @@ export class Channels {
     do {
       before = this.received;
       await sleep(10);
-    } while (before !== this.received);
+    } while (before !== this.received || this.decoding > 0);
   }
 
   close(): void {
@@ -89,15 +93,29 @@ export class Channels {
   private async read(channel: Channel, socket: Dealer | Subscriber): Promise<void> {
     let bytes = 0;
     for await (const frames of socket) {
-      this.received += 1;
-      const message = decode(this.endpoint.key, channel, frames);
-      if (message) this.onMessage(message);
-      else log(`Dropped a ${channel} message with a bad signature`);
       bytes += frames.reduce((sum, frame) => sum + frame.length, 0);
+      // Taken out, or this loop would keep a large message alive until the next has come.
+      await this.receive(channel, frames.splice(0));
       if (bytes > TURN_BYTES) {
         bytes = 0;
-        await (this.traffic.isAnotherInUse(this.endpoint.id) ? sleep(YIELD_MS) : nextTurn());
+        await this.makeWay();
       }
     }
   }
+
+  private async receive(channel: Channel, frames: Buffer[]): Promise<void> {
+    this.decoding += 1;
+    const message = await decode(this.endpoint.key, channel, frames, this.makeWay).finally(() => {
+      this.decoding -= 1;
+      this.received += 1;
+    });
+    if (!message) log(`Dropped a ${channel} message with a bad signature`);
+    else if (!this.iopub.closed) this.onMessage(message);
+  }
+
+  /** The turn comes first, since it brings in the calls that arrived meanwhile. */
+  private readonly makeWay = async (): Promise<void> => {
+    await nextTurn();
+    if (this.traffic.isAnotherInUse(this.endpoint.id)) await sleep(YIELD_MS);
+  };
 }

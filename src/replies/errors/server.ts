@@ -1,6 +1,6 @@
 /** The server, its options and its arguments. */
 import { flagOf, MAX_NAME_CHARS, type Limits } from '../../config/settings.js';
-import { byLikeness, count, quoted } from '../../util/format.js';
+import { byLikeness, count, grouped, quoted } from '../../util/format.js';
 import { nearest, problem } from './problem.js';
 
 export const server = {
@@ -96,7 +96,7 @@ export const server = {
   requestTooLarge: (bytes: number, limit: number) =>
     problem(
       'limit_exceeded',
-      `The request is ${count(bytes, 'byte')}; the limit is ${limit.toLocaleString('en-US')} (--${flagOf('maxBodyBytes')}). Nothing ran.`,
+      `The request is ${count(bytes, 'byte')}; the limit is ${grouped(limit)} (--${flagOf('maxBodyBytes')}). Nothing ran.`,
       'Keep large data in a file and read that.',
     ),
   unknownTool: (name: string, known: readonly string[]) =>
@@ -124,13 +124,13 @@ export const server = {
   noRoom: (live: number, limit: number) =>
     problem(
       'limit_exceeded',
-      `There are already ${count(live, 'live kernel')}, and none can hibernate; the limit is ${limit.toLocaleString('en-US')} (--${flagOf('maxKernels')}). Nothing ran.`,
+      `There are already ${count(live, 'live kernel')}, and none can hibernate; the limit is ${grouped(limit)} (--${flagOf('maxKernels')}). Nothing ran.`,
       'Call shutdown on a session that is no longer needed (see list_sessions), or use an existing one.',
     ),
   overLimit: (fact: string, key: keyof Limits, limit: number, advice: string) =>
     problem(
       'limit_exceeded',
-      `${fact}; the limit is ${limit.toLocaleString('en-US')} (--${flagOf(key)}). Nothing ran.`,
+      `${fact}; the limit is ${grouped(limit)} (--${flagOf(key)}). Nothing ran.`,
       advice,
     ),
 };

@@ -15,6 +15,9 @@ const MAX_FOLDERS = 200;
 export const MAX_ENTRIES = 2000;
 /** Folders can appear faster than they can be looked into. Past this many entries in a second, only their tops are watched. */
 const MAX_ENTRIES_A_SECOND = 2 * MAX_ENTRIES;
+/** Node reads events until none is left, so handling them must be quicker than a cell can make files. */
+const CHECKS_A_TURN = 100;
+const MAX_UNCHECKED = 50_000;
 const IGNORED = /^(\.[^.].*|__pycache__|node_modules|site-packages)$/;
 
 export function isIgnored(relative: string): boolean {
@@ -54,6 +57,9 @@ export class FolderWatcher {
   /** Whether the root is a session's own folder in the home. */
   private readonly isSessionFolder: boolean;
   private walked = { entries: 0, since: 0 };
+  private checks = 0;
+  /** New entries that may be folders, and wait for a later turn. */
+  private readonly unchecked: string[] = [];
 
   constructor(
     readonly root: string,
@@ -67,6 +73,7 @@ export class FolderWatcher {
   close(): void {
     for (const watch of this.watches.values()) watch.close();
     this.watches.clear();
+    this.unchecked.length = 0;
   }
 
   private isInHome(file: string): boolean {
@@ -109,12 +116,23 @@ export class FolderWatcher {
   private changed(file: string, appeared: boolean): void {
     // On Linux, an ignored folder has no watch to report from.
     if (this.isInHome(file) || (this.recursive && isIgnored(path.relative(this.root, file)))) return;
-    if (appeared && !this.recursive) {
-      this.unwatch(file);
-      const wanted = this.watches.size < MAX_FOLDERS && !IGNORED.test(path.basename(file));
-      if (wanted && isRealFolder(file)) this.watchTree(file);
-    }
+    if (appeared && !this.recursive) this.watchIfFolder(file);
     for (const listener of this.listeners) listener(file);
+  }
+
+  private watchIfFolder(file: string): void {
+    if (this.checks >= CHECKS_A_TURN) {
+      if (this.unchecked.length < MAX_UNCHECKED) this.unchecked.push(file);
+      return;
+    }
+    if (this.checks++ === 0)
+      setImmediate(() => {
+        this.checks = 0;
+        for (const each of this.unchecked.splice(0, CHECKS_A_TURN)) this.watchIfFolder(each);
+      });
+    this.unwatch(file);
+    const wanted = this.watches.size < MAX_FOLDERS && !IGNORED.test(path.basename(file));
+    if (wanted && isRealFolder(file)) this.watchTree(file);
   }
 }
 
