@@ -187,6 +187,7 @@ class LoadParams(_LoadParams, total=False):
     id: str
     source: str
     present: str
+    was_killed: bool
 
 
 class LoadDamaged(TypedDict):

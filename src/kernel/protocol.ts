@@ -98,6 +98,8 @@ export const METHODS = {
       present: z.string().optional(),
       /** The last load killed its kernel, so the variable that it was reading is left out. */
       after_death: z.boolean(),
+      /** That death may have come from outside, so it counts only if it is the variable's second. */
+      was_killed: z.boolean().optional(),
     }),
     result: z.union([
       z.object({ damaged: text }),

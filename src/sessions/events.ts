@@ -212,7 +212,8 @@ export type SessionEvent =
   | Header
   | CellEvent
   | KernelRecord
-  | { t: 'stop'; at: number; why: StopReason; by?: string; forNextCell?: Notice }
+  /** With `killed`, the kernel did not crash or exit by itself, as far as is known. */
+  | { t: 'stop'; at: number; why: StopReason; by?: string; forNextCell?: Notice; killed?: true }
   | ({ t: 'plan' } & Plan)
   | { t: 'unplan'; first: number }
   | ({ t: 'checkpoint' } & Checkpoint)

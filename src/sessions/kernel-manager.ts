@@ -9,7 +9,7 @@ import type { StopReason } from '../store/records.js';
 import { log } from '../util/log.js';
 import type { Capacity, Holder, Lease } from './capacity.js';
 import type { Death } from './events.js';
-import { crashedWhileSaving, lossOf } from './loss.js';
+import { crashedWhileSaving, lossOf, wasKilled } from './loss.js';
 import type { SessionStore } from './store.js';
 
 export type Phase =
@@ -247,7 +247,8 @@ export class KernelManager {
     // A death during a load is told by whoever asked for the load.
     if (cell === undefined && !store.state.timeline.loading)
       store.notify(why === 'idle' ? { kind: 'kernelStopped', why, loss } : notice);
-    store.record({ t: 'stop', at: Date.now(), why, forNextCell: cell === undefined ? undefined : notice });
+    const forNextCell = cell === undefined ? undefined : notice;
+    store.record({ t: 'stop', at: Date.now(), why, forNextCell, killed: wasKilled(exit) || undefined });
   }
 
   private publish(update: KernelUpdate): void {

@@ -1,4 +1,5 @@
 /** The facts of a kernel's end: where it crashed, and what becomes of its variables. */
+import type { Exit } from '../kernel/types.js';
 import { checkpointsLeadingTo, finishedSince } from './checkpoints/timeline.js';
 import type { Loss, StackFrame } from './events.js';
 import type { SessionState } from './state.js';
@@ -28,6 +29,11 @@ export function stackOf(report: string): StackFrame[] {
     frames.unshift({ file, line: Number(line), name, cell });
   }
   return frames;
+}
+
+/** False only for a kernel that is known to have crashed or exited by itself. */
+export function wasKilled({ code, signal }: Exit): boolean {
+  return signal === undefined ? code === undefined : /^SIG(KILL|TERM|HUP)$/.test(signal);
 }
 
 export function crashedWhileSaving(report: string): boolean {

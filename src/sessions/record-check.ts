@@ -127,6 +127,7 @@ function eventShapes(): Shapes<SessionEvent['t']> {
       by,
       why: z.enum(['reset', 'shutdown', 'died', 'idle', 'stopped', 'hibernated']),
       forNextCell: notice.optional().catch(undefined),
+      killed: z.literal(true).optional(),
     },
     plan: { first: cell, specs: z.array(object(spec)), by },
     unplan: { first: cell },

@@ -78,6 +78,23 @@ before, poison, after = 1, Poison(), 2`);
     expect(fs.readFileSync(path.join(world.workspace, 'tries'), 'utf8')).toBe('\n');
   });
 
+  it.each([
+    ['keeps a variable whose load was killed once', 1, "['before', 'slow', 'after']"],
+    ['gives up a variable whose load is killed every time', 99, "['before', 'after']"],
+  ])('%s', async (_, kills, names) => {
+    const { world, s } = await open(...NO_AUTOMATIC);
+    const load = `import os; print(file=open("tries", "a"), flush=True); os.path.getsize("tries") > ${kills} or os.kill(os.getpid(), 9)`;
+    await s.run(`class Slow:
+    def __reduce__(self): return exec, ('${load}', {})
+before, slow, after = 1, Slow(), 2`);
+    await s.call('checkpoint');
+    await s.run(CRASH);
+    const reply = await s.run('[name for name in ("before", "slow", "after") if name in globals()]');
+    expect(reply.out).toBe(names);
+    expect(reply.warning.includes('loading it killed the kernel')).toBe(kills > 1);
+    expect(fs.readFileSync(path.join(world.workspace, 'tries'), 'utf8')).toBe('\n\n');
+  });
+
   it('keeps the present variables when a restore kills the kernel', async () => {
     const { s } = await open(...NO_AUTOMATIC);
     await s.run(

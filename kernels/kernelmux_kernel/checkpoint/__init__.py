@@ -100,7 +100,7 @@ class Checkpoints:
                 self._exact = None
                 before = namespace.variables()
                 load = Load(store, manifest, self._shell)
-                guard = CrashGuard(store, request["after_death"])
+                guard = CrashGuard(store, request["after_death"], request.get("was_killed", False))
                 load.into_session(same, guard, request["recovery"])
             except Damaged as damage:
                 return {"damaged": str(damage)}

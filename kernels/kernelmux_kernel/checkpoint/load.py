@@ -27,11 +27,15 @@ TRIAL_BYTES = 500_000_000
 class CrashGuard:
     """Notes what is being loaded, so that what kills the kernel is left out the next time."""
 
-    def __init__(self, store: Store, after_death: bool) -> None:
+    def __init__(self, store: Store, after_death: bool, was_killed: bool) -> None:
         self._loading, fatal = store.note("loading"), store.note("fatal")
         if after_death and (last := _read(self._loading)):
-            with open(fatal, "a") as file:
+            # A kill may be for this variable's memory, or have nothing to do with it.
+            suspects = store.note("suspects")
+            is_proven = not was_killed or last in _read(suspects).splitlines()
+            with open(fatal if is_proven else suspects, "a") as file:
                 file.write(f"{last}\n")
+            self._write("")
         self._fatal = set(_read(fatal).splitlines())
 
     @contextlib.contextmanager

@@ -86,7 +86,7 @@ export const variables = {
       'restore_failed',
       `The checkpoint was not restored: ${failure ? describeFailure(failure) : 'the kernel ended while loading it'}.`,
       died
-        ? 'The next call recovers the variables from before. Another restore leaves out the variable that caused it.'
+        ? 'The next call recovers the variables from before. Another restore leaves out a variable that crashed the kernel, or got it killed twice.'
         : 'Call inspect to see the variables, or try again.',
     ),
 };

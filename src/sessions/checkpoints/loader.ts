@@ -16,8 +16,8 @@ import { checkpointAt, checkpointsLeadingTo, finishedSince } from './timeline.js
 export type Loaded = Result<'load'> | RequestFailure;
 type Success = Extract<Loaded, { restored: number }>;
 
-/** Each death leaves out the variable that caused it. After this many, nothing is loaded. */
-const MAX_FATAL_LOADS = 3;
+/** Each crash, or second kill, leaves out the variable that caused it. After this many deaths, nothing is loaded. */
+const MAX_FATAL_LOADS = { crashed: 3, killed: 5 };
 
 export class Loader {
   constructor(
@@ -44,6 +44,7 @@ export class Loader {
       recovery: recovery === true,
       present: timeline.needsRestore ? undefined : checkpointAt(timeline, timeline.now)?.id,
       after_death: timeline.fatalLoads > 0,
+      was_killed: timeline.loadWasKilled,
     };
     const stale = recovery && id !== undefined ? finishedSince(timeline, after) : undefined;
     store.record({ t: 'loading', id, after, source, recovery, by });
@@ -74,7 +75,7 @@ export class Loader {
         await this.load(kernel, timeline.loading); // An earlier supervisor did not hear how it went.
         continue;
       }
-      const gaveUp = timeline.fatalLoads >= MAX_FATAL_LOADS;
+      const gaveUp = timeline.fatalLoads >= MAX_FATAL_LOADS[timeline.loadWasKilled ? 'killed' : 'crashed'];
       const checkpoint = checkpointsLeadingTo(timeline, timeline.now).find(
         ({ id }) => !tried.has(id) && !gaveUp && kernel.instrumented,
       );

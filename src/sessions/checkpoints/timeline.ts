@@ -19,6 +19,8 @@ export interface Timeline {
   readonly loading?: Loading;
   /** How many loads in a row have ended in the kernel's death. */
   readonly fatalLoads: number;
+  /** Whether the last of those deaths was a kill, which proves nothing about what was being loaded. */
+  readonly loadWasKilled?: boolean;
   /** Cells whose changes a restore has taken back. */
   readonly undone: Set<number>;
   /** The state that each cell started from. */
@@ -54,8 +56,9 @@ export function reduceTimeline(timeline: Timeline, event: SessionEvent): Timelin
     case 'stop': {
       const next =
         event.why === 'reset' && now !== EMPTY ? changed(timeline, EMPTY, { kind: 'reset' }) : timeline;
-      const fatalLoads = timeline.fatalLoads + (loading && event.why === 'died' ? 1 : 0);
-      return { ...next, loading: undefined, fatalLoads, needsRestore: next.now !== EMPTY };
+      const stopped = { ...next, loading: undefined, needsRestore: next.now !== EMPTY };
+      if (!loading || event.why !== 'died') return stopped;
+      return { ...stopped, fatalLoads: timeline.fatalLoads + 1, loadWasKilled: event.killed };
     }
     case 'checkpoint': {
       const older = checkpoints.map((each) =>
@@ -72,6 +75,7 @@ export function reduceTimeline(timeline: Timeline, event: SessionEvent): Timelin
         ...(event.done && loading ? arrived(timeline, loading) : timeline),
         loading: undefined,
         fatalLoads: 0,
+        loadWasKilled: undefined,
       };
     default:
       return timeline;
