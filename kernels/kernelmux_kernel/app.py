@@ -17,6 +17,7 @@ from . import compat, instrument, packages
 from .kernel import Kernel
 from .loading import Loaded
 from .output.descriptors import Descriptors
+from .output.outbox import Message
 from .output.session import OrderedSession
 from .output.spool import Spool
 from .shutdown import shut_down
@@ -24,6 +25,7 @@ from .spec import Pipes, Spec, announce
 
 # The socket blocks at this many unread messages instead of dropping them, which slows the cell.
 IOPUB_BACKLOG = 16
+BYTES_A_PLACE = 1 << 20
 
 
 class App(compat.AppOverrides, IPKernelApp):
@@ -52,9 +54,17 @@ class App(compat.AppOverrides, IPKernelApp):
     def init_io(self) -> None:
         session: Any = self.session
         spool, descriptors = Spool(self.spec), Descriptors(self.spec, self.pipes)
-        instrument.route_output(session, compat.IOPub(self), spool, descriptors, session.send_now)
+        instrument.route_output(session, compat.IOPub(self), spool, descriptors, self._send_padded)
         self.outstream_class = None  # type: ignore[assignment]
         super().init_io()
+
+    def _send_padded(self, message: Message) -> None:
+        """ZeroMQ's backlog counts messages. Empty ones make a large one take a place a megabyte."""
+        session: Any = self.session
+        session.send_now(message)
+        content = message["content"]
+        for _ in range(len(content) // BYTES_A_PLACE if isinstance(content, bytes) else 0):
+            session.send_now(session.msg("kernelmux_padding", {}))
 
 
 def run(spec: Spec, pipes: Pipes | None, loaded: Loaded) -> None:

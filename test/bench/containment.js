@@ -29,7 +29,11 @@ const execute = (client, code, expected) =>
   client.call('execute', { session: 'heavy', code, wait_s: 110 }, expected);
 
 /** `prepare` is a cell that is run before the measuring begins. */
-const cell = (code, expected, prepare) => ({ prepare, work: (client) => execute(client, code, expected) });
+const cell = (code, expected = ENDED, prepare = undefined) => ({
+  prepare,
+  work: (client) => execute(client, code, expected),
+});
+const ENDED = /\[cell 2(, .+)?\]$/;
 const FILES = 'os.mkdir(folder)\nfor i in range(100_000): open(f"{folder}/{i}.txt", "w").close()';
 // The first heatmap and the first JSON are just within the kernel's bound on a display, and so cost the supervisor most.
 const INPUTS = {

@@ -46,6 +46,15 @@ describe('an instrumented kernel', () => {
     expect(reply.out).toMatch(/^small\n\[text\/html of 30 MB was too large to send/);
   });
 
+  it('keeps large and small messages in order, and loses none', async () => {
+    const reply = await fresh().run(
+      `for i in range(300): display({"text/plain": str(i), "x/y": "a" * (9_000_000 if i % 100 in (50, 51) else 1)}, raw=True)`,
+      { wait_s: 200 },
+    );
+    expect(reply.outputs.map(({ text }) => Number(text))).toEqual([...Array(300).keys()]);
+    expect(reply.warning).toBeUndefined();
+  });
+
   it('bounds a prompt', async () => {
     const s = fresh();
     expect((await s.run('len(input("?" * 30_000_000))')).status).toBe('input_required');

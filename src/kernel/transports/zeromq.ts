@@ -19,10 +19,10 @@ export interface Endpoint {
 }
 
 /**
- * An instrumented kernel waits when this many messages are unread. ZeroMQ counts no bytes, and each may have 16 MB.
+ * An instrumented kernel waits when this many messages are unread, and pads a large one so that it counts as several.
  * A plain kernel would drop them, so it has no limit.
  */
-const IOPUB_BACKLOG = 1;
+const IOPUB_BACKLOG = 16;
 /** After this many bytes, other sessions and calls get a turn. */
 const TURN_BYTES = 32_000;
 
