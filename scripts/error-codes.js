@@ -77,6 +77,14 @@ const ENTRIES = {
   },
   'Variables and checkpoints': {
     unknown_variable: ['`inspect` found no such variable.', '`inspect` with no name lists them.'],
+    side_effects: [
+      "A rerun, or a report's replay, would repeat cells that wrote a file, started a process, used a connection or have no record.",
+      'Read the cells that it lists. If they are safe to repeat, pass `allow_side_effects`.',
+    ],
+    cannot_rerun: [
+      'A cell needs a value that cannot be made again, such as a file that a later cell overwrote.',
+      'Compute what you need with `execute`.',
+    ],
     inspect_failed: ['The kernel did not answer `inspect`.', 'Try again when the running cell has ended.'],
     python_only: ['The feature needs a Python kernel.', 'Do the same in a cell, in that language.'],
     unsupported_kernel: [

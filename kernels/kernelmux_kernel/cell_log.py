@@ -42,6 +42,7 @@ class CellLog:
                 "value": clip(str(reply.get("evalue", "")), MAX_ERROR_CHARS),
                 "traceback": clip("\n".join(lines), MAX_ERROR_CHARS),
             }
+        cell["effects"] = reply["effects"]
         cell["ran_ms"] = reply["ran_ms"]
 
     def list_cells(self, params: ListCellsParams) -> LoggedCells:

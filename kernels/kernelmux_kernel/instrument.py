@@ -84,6 +84,15 @@ def _add_inspection(kernel: Kernel) -> None:
     kernel.methods.register(protocol.INSPECT, lambda params: inspect(namespace, params["name"]))
 
 
+def _add_lineage(kernel: Kernel) -> None:
+    from .lineage import Recorder
+
+    shell: Any = kernel.shell
+    shell.recorder = Recorder(kernel.namespace)
+    shell.events.register("post_execute", shell.recorder.on_cell_end)
+    kernel.methods.register(protocol.CHECK_FILES, shell.recorder.check_files)
+
+
 def _add_checkpoints(kernel: Kernel) -> None:
     from .checkpoint import Checkpoints
 
@@ -108,6 +117,7 @@ def _add_programs(kernel: Kernel) -> None:
 FEATURES: dict[protocol.Feature, Callable[[Kernel], None]] = {
     "displays": _add_displays,
     "inspection": _add_inspection,
+    "lineage": _add_lineage,
     "checkpoints": _add_checkpoints,
     "programs": _add_programs,
 }

@@ -19,6 +19,7 @@ from traitlets import Type
 from . import background, compat, protocol
 from .cell_log import CellLog
 from .dispatch import Dispatcher
+from .effects import Effects
 from .namespace import Namespace
 from .output.origin import Origin, outside_cells
 from .shell import ZMQInteractiveShell
@@ -39,6 +40,7 @@ class Kernel(compat.KernelOverrides, IPythonKernel):
     """How many characters a table may take."""
     _interrupted_early = False
     _began = 0.0
+    _effects: Effects | None = None
     _request: dict[str, Any]
 
     def set_parent(self, ident: Any, parent: Any, channel: str = "shell") -> None:
@@ -92,7 +94,7 @@ class Kernel(compat.KernelOverrides, IPythonKernel):
                 return {"status": "error", "repeated": True, **refusal}
             self.cell_log.begin(request["cell"], code, request.get("unsaved"))
         pid = os.getpid()
-        self._prepare(request)
+        self._prepare(request, code)
         self.mark_busy(True)
         try:
             try:
@@ -110,7 +112,7 @@ class Kernel(compat.KernelOverrides, IPythonKernel):
         finally:
             if os.getpid() != pid:  # A bare os.fork() reached the end of the cell.
                 os._exit(0)
-            self._finish()
+            self._finish(request)
             self.mark_busy(False)
 
     @property
@@ -153,13 +155,14 @@ class Kernel(compat.KernelOverrides, IPythonKernel):
     def finish_metadata(self, parent: Any, metadata: Any, reply_content: Any) -> Any:
         # A supervisor that adopts the kernel after the cell's end cannot time the cell itself.
         reply_content["ran_ms"] = round((time.time() - self._began) * 1000)
+        reply_content["effects"], self._effects = self._effects, None
         self.cell_log.end(reply_content)
         return super().finish_metadata(parent, metadata, reply_content)
 
-    def _prepare(self, request: dict[str, Any]) -> None:
+    def _prepare(self, request: dict[str, Any], code: str) -> None:
         shell: Any = self.shell
         compat.forget_traceback(shell)
-        shell.last_tree = None
+        shell.last_tree = shell.last_execution_result = None
         self.namespace.busy = True
         for prepare in self.before_cell:
             prepare()
@@ -172,10 +175,17 @@ class Kernel(compat.KernelOverrides, IPythonKernel):
             sys.argv[:] = request["argv"]
         if "inputs" in request:
             shell.user_ns["inputs"] = request["inputs"]
+        if shell.recorder and "watch" in request:
+            shell.recorder.begin(code, request["watch"])
 
-    def _finish(self) -> None:
+    def _finish(self, request: dict[str, Any]) -> None:
         shell: Any = self.shell
-        self.namespace.note_cell(shell.last_tree if shell.last_execution_succeeded else None)
+        rebound = self.namespace.note_cell(
+            shell.last_tree if shell.last_execution_succeeded else None
+        )
+        if shell.recorder:
+            given = {"inputs"} & request.keys()
+            self._effects = shell.recorder.end(rebound, given, shell.last_execution_result)
         self.namespace.busy = False
 
     @contextlib.contextmanager

@@ -20,7 +20,7 @@ LATE_IMPORTS = """
     IPython.extensions.storemagic IPython.core.payloadpage ipykernel.debugger ipykernel.comm
     ipykernel.eventloops ctypes pdb platform psutil kernelmux_kernel.tables
     kernelmux_kernel.tracebacks kernelmux_kernel.inspection kernelmux_kernel.checkpoint
-    kernelmux_kernel.program
+    kernelmux_kernel.program kernelmux_kernel.lineage
 """.split()  # noqa: SIM905
 
 

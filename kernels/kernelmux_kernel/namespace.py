@@ -11,6 +11,9 @@ from typing import Any
 IPYTHONS_OWN = re.compile(r"_{1,3}|_i{1,3}|_i?\d+|_[iod]h|__\w+__|_exit_code")
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
+address = object.__hash__
+"""As good as `id`, and it raises no audit event."""
+
 
 class Namespace:
     def __init__(self, shell: Any) -> None:
@@ -23,7 +26,7 @@ class Namespace:
         self.passwords: list[str] = []
         self._hidden = shell.user_ns_hidden
         self._origins: dict[str, tuple[int, int | None]] = {}
-        """Each name's object, by id so as not to keep it alive, and its cell."""
+        """Each name's object, by address so as not to keep it alive, and its cell."""
 
     def variables(self) -> dict[str, Any]:
         return {name: it for name, it in self.values.copy().items() if self._is_users(name, it)}
@@ -33,31 +36,38 @@ class Namespace:
             return False
         return not (name[:1] == "_" and IPYTHONS_OWN.fullmatch(name))
 
+    def is_variable(self, name: str) -> bool:
+        return name in self._origins
+
     def origin(self, name: str) -> int | None:
         identity, cell = self._origins.get(name, (0, None))
-        return cell if identity == id(self.values.get(name)) else self.cell or None
+        return cell if identity == address(self.values.get(name)) else self.cell or None
 
-    def note_cell(self, tree: ast.Module | None) -> None:
-        """Ids are reused, so what the code of a cell that succeeded assigns counts too."""
+    def note_cell(self, tree: ast.Module | None) -> set[str]:
+        """Returns the names that have gained, lost or changed their object.
+
+        Addresses are reused, so for its origin, what a cell that succeeded assigns counts too.
+        """
         self.context = contextvars.copy_context()
-        assigned = _assigned(tree) if tree else set()
         # IPython adds two names for every cell, so only the known and the new are looked at.
-        values, first_new = self.values, f"_i{self.cell}"
+        values, origins, first_new = self.values, self._origins, f"_i{self.cell}"
         try:
             new = list(itertools.takewhile(lambda name: name != first_new, reversed(values)))
         except RuntimeError:  # A thread added one meanwhile.
             new = list(values)
-        for name in {*self._origins, *new, *assigned, "inputs"}:
+        moved = {name for name, (it, _) in origins.items() if address(values.get(name, self)) != it}
+        fresh = {name for name in (*new, "inputs") if name not in origins}
+        for name in moved | fresh | (_assigned(tree) if tree else set()):
             value = values.get(name, self)
             if value is self or not self._is_users(name, value):
-                self._origins.pop(name, None)
+                origins.pop(name, None)
             else:
-                cell = self.cell if name in assigned else self.origin(name)
-                self._origins[name] = (id(value), cell)
+                origins[name] = (address(value), self.cell or None)
+        return moved | (fresh & origins.keys())
 
     def set_origins(self, cells: dict[str, int | None]) -> None:
         self._origins = {
-            name: (id(value), cells[name] if name in cells else self.origin(name))
+            name: (address(value), cells[name] if name in cells else self.origin(name))
             for name, value in self.variables().items()
         }
 

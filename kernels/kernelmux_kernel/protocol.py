@@ -6,6 +6,8 @@ src/kernel/protocol.ts declares and explains the same, and a test compares the t
 
 from typing import Any, Generic, Literal, Optional, TypedDict, TypeVar, Union
 
+from .effects import Effects, Settled, Stamps
+
 VERSION = 2
 
 P = TypeVar("P")
@@ -46,7 +48,7 @@ class RequestFailed(Exception):
         self.reply: FailureReply = {"failure": {"kind": kind, "detail": detail}, "cpu_s": cpu_s}
 
 
-Feature = Literal["checkpoints", "inspection", "displays", "programs"]
+Feature = Literal["checkpoints", "inspection", "displays", "programs", "lineage"]
 
 
 class Limitation(TypedDict):
@@ -129,6 +131,7 @@ class LoggedCell(_LoggedCell, total=False):
     unsaved: Optional[str]
     ran_ms: Optional[int]
     error: Optional[CellError]
+    effects: Optional[Effects]
 
 
 class LoggedCells(TypedDict):
@@ -167,7 +170,7 @@ class SaveParams(_SaveParams, total=False):
     to_hibernate: bool
 
 
-class SaveResult(TypedDict):
+class _SaveResult(TypedDict):
     variables: int
     unsaved: list[Missing]
     bytes: int
@@ -175,6 +178,10 @@ class SaveResult(TypedDict):
     restless: bool
     dropped: list[str]
     cpu_s: float
+
+
+class SaveResult(_SaveResult, total=False):
+    settled: Optional[list[Settled]]
 
 
 class _LoadParams(TypedDict):
@@ -221,6 +228,20 @@ SAVE = Method[SaveParams, SaveResult]("save")
 LOAD = Method[LoadParams, LoadResult]("load")
 FIRST_INTACT = Method[FirstIntactParams, FirstIntactResult]("first_intact")
 DISCARD = Method[DiscardParams, Done]("discard")
+
+
+# Lineage.
+
+
+class CheckFilesParams(TypedDict):
+    stamps: Stamps
+
+
+class CheckFilesResult(TypedDict):
+    changed: Stamps
+
+
+CHECK_FILES = Method[CheckFilesParams, CheckFilesResult]("check_files")
 
 
 # Inspection.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import sys
 import warnings
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ipykernel.zmqshell import ZMQInteractiveShell as StockShell
 from IPython.core.compilerop import CachingCompiler
@@ -13,15 +13,32 @@ from IPython.core.error import UsageError
 
 from . import compat
 
+if TYPE_CHECKING:
+    from .lineage import Recorder
+
 
 class ZMQInteractiveShell(compat.ShellOverrides, StockShell):
     """Keeps the stock class's name, by which libraries tell that they run in a kernel."""
 
     last_tree: ast.Module | None = None
+    recorder: Recorder | None = None
+    _transformed = ""
+
+    def transform_cell(self, raw_cell: str) -> str:
+        self._transformed = super().transform_cell(raw_cell)
+        return self._transformed
 
     def transform_ast(self, node: Any) -> Any:
         self.last_tree = self.last_tree or node  # The cell's own comes before any magic's.
-        return super().transform_ast(node)
+        tree = super().transform_ast(node)
+        if self.recorder:
+            self.recorder.on_tree(tree, self._transformed)
+        return tree
+
+    def run_code(self, code_obj: Any, *args: Any, **kwargs: Any) -> Any:
+        if self.recorder:
+            self.recorder.on_code(code_obj)
+        return super().run_code(code_obj, *args, **kwargs)
 
     def init_instance_attrs(self) -> None:
         super().init_instance_attrs()

@@ -53,6 +53,15 @@ export const warning = z
   .describe('News from the server, such as a replaced kernel or an unread cell.');
 export const hint = z.string().optional().describe('The next step, when there is one.');
 
+export const staleField = z.array(
+  z.object({
+    name: z.string().describe("The variable's name."),
+    cell: z.int().optional().describe('The cell of this session that computed it.'),
+    because: z.string().describe('What has changed since, and where.'),
+    used: z.boolean().optional().describe('True if this cell read it.'),
+  }),
+);
+
 export const cellFields = {
   session,
   env: z.string().describe("The session's env."),
@@ -78,6 +87,18 @@ export const cellFields = {
   error: failureFields.error,
   warning,
   hint,
+  stale: staleField
+    .optional()
+    .describe('Variables that this cell made stale, or was the first to use while stale.'),
+  more_stale: z.int().optional().describe('How many more there are; inspect marks them all.'),
+  changed: z
+    .array(z.string())
+    .optional()
+    .describe('For a cell that did not succeed: the variables that it had already changed.'),
+  maybe_changed: z
+    .array(z.string())
+    .optional()
+    .describe('Those that it could reach, and that could not be compared.'),
   prompt: z.string().optional().describe('What the cell asks, with input_required.'),
   secret: z.boolean().optional().describe('True when the prompt asks for a password.'),
   truncated: z
@@ -184,6 +205,7 @@ export const runFields = {
 
 export type CellResult = Fields<typeof cellFields>;
 export type CellStatus = CellResult['status'];
+export type StaleVariable = z.infer<typeof staleField>[number];
 export type Output = CellResult['outputs'][number];
 export type ControlResult = Fields<typeof controlFields>;
 export type CheckpointResult = Fields<typeof checkpointFields>;

@@ -18,6 +18,7 @@ import { deferred, within, type Deferred } from '../util/time.js';
 import { stringOf } from '../util/values.js';
 import { failureOf, identityOf, outputOf, payloadsOf, type Identity, type Message } from './messages.js';
 import { replyFromV1, requestToV1 } from './protocol-v1.js';
+import { EFFECTS } from './effects.js';
 import { failed, parseReply, PROTOCOL_VERSION } from './protocol.js';
 import type { Method, Params, RequestFailure, RequestOptions, Result } from './protocol.js';
 import type { ExecuteRequest, KernelListener } from './types.js';
@@ -272,6 +273,7 @@ export class KernelClient {
       request,
       failure: reply.status === 'ok' ? undefined : failureOf(reply),
       ranMs,
+      effects: EFFECTS.safeParse(reply.effects).data,
     });
   }
 }

@@ -6,6 +6,7 @@
  */
 import * as z from 'zod';
 import { plain } from '../outputs/screen.js';
+import { EFFECTS, SETTLED, STAMPS } from './effects.js';
 
 /** Kernels outlive upgrades, so a change to a method needs a new version, and an adapter for the last. */
 export const PROTOCOL_VERSION = 2;
@@ -45,6 +46,7 @@ export const METHODS = {
           /** Absent while it runs. */
           ran_ms: optional(z.int()),
           error: optional(z.object({ name: text, value: text, traceback: text })),
+          effects: optional(EFFECTS),
         }),
       ),
       forgotten: z.int(),
@@ -79,6 +81,7 @@ export const METHODS = {
         restless: z.boolean(),
         dropped: checkpointIds,
         cpu_s: z.number(),
+        settled: optional(SETTLED),
       })
       // A thread or task was at work, so the variables may change with no cell.
       .transform(({ restless, ...rest }) => ({ ...rest, mayBeDirty: restless })),
@@ -114,6 +117,9 @@ export const METHODS = {
 
   /** Deletes a session's checkpoints. */
   discard: { params: z.object({ folder: z.string() }), result: done },
+
+  /** Those of these files that now have another stamp. */
+  check_files: { params: z.object({ stamps: STAMPS }), result: z.object({ changed: STAMPS }) },
 
   list_variables: { params: noParams, result: z.object({ variables: z.array(variable), total: z.int() }) },
 
@@ -226,7 +232,12 @@ export const FAILURE_REPLY = z.object({
 export const GREETING = z.object({
   protocol: z.int(),
   limitations: z
-    .array(z.object({ feature: z.enum(['checkpoints', 'inspection', 'displays', 'programs']), detail: text }))
+    .array(
+      z.object({
+        feature: z.enum(['checkpoints', 'inspection', 'displays', 'programs', 'lineage']),
+        detail: text,
+      }),
+    )
     .transform((list) => (list.length > 0 ? list : undefined)),
 });
 export type Greeting = z.output<typeof GREETING>;

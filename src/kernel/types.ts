@@ -2,6 +2,7 @@ import type { Caller } from '../config/caller.js';
 import type { Problem } from '../replies/errors/index.js';
 import type { RawOutput } from '../outputs/types.js';
 import type { Header, KernelRecord, Limitation, Prompt, StopReason } from '../store/records.js';
+import type { Effects, Stamps } from './effects.js';
 import type { Method, Params, RequestFailure, RequestOptions, Result } from './protocol.js';
 
 export type { Limitation };
@@ -27,6 +28,8 @@ export interface ExecuteRequest {
   argv?: string[];
   /** What the journal could not take. The kernel keeps it, and gives it back in `list_cells`. */
   unsaved?: string;
+  /** The data files to look at before the cell. */
+  watch?: Stamps;
 }
 
 export interface Failure {
@@ -89,7 +92,7 @@ export type KernelEvent =
   | { type: 'busy'; request: string }
   | { type: 'output'; request: string; output: RawOutput }
   | { type: 'prompt'; request: string; prompt: Prompt }
-  | { type: 'done'; request: string; failure?: Failure; ranMs?: number }
+  | { type: 'done'; request: string; failure?: Failure; ranMs?: number; effects?: Effects }
   /** The kernel did not run it, because it has begun a cell of that number or a later one. */
   | { type: 'repeated'; request: string }
   /** The request could not be sent. */

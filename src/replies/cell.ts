@@ -13,6 +13,7 @@ import { some } from '../util/format.js';
 import { compose, roomForPictures, withinReply, withoutFinalError } from './body.js';
 import { hints, type Problem } from './errors/index.js';
 import { sentences } from './errors/phrases.js';
+import { changedFields, staleFields, staleHint } from './lineage.js';
 import { takesVariables, warningOf } from './notices.js';
 import { durationOf, errorFor, statusOf } from './outcomes.js';
 import { attachPictures, type Drawing, type Reply } from './pictures.js';
@@ -49,6 +50,9 @@ export async function cellReply(
   const unsaved = [...body.cut.keys()].map(({ output }) => output.syncTranscript()).find(Boolean);
   const [firstCut] = body.cut.has(own) ? [own] : body.cut.keys();
   const { prompt, spec } = cell;
+  const { file, index } = spec.batch ?? {};
+  const { made, used } = session.history.lineage.news([...delivery.before, cell].map(({ number }) => number));
+  const stale = staleFields(made, used);
   const result: CellResult = {
     session: header.name,
     env: header.env.name,
@@ -66,7 +70,9 @@ export async function cellReply(
           `The output of cells up to ${delivery.hiddenUpTo} is left out; read_history has it.`,
         unsaved && `The full output could not be saved (${unsaved}).`,
       ) || undefined,
-    hint: options.hint ?? hintFor(session, cell),
+    hint: options.hint ?? hintFor(session, cell) ?? (stale.stale && !error ? staleHint(caller) : undefined),
+    ...stale,
+    ...changedFields(cell),
     prompt: prompt && clip(plain(prompt.text), MAX_PROMPT_CHARS).text,
     truncated: firstCut && {
       omitted_chars: [...body.cut.values()].reduce((a, b) => a + b),
@@ -74,7 +80,7 @@ export async function cellReply(
     },
     secret: prompt?.password || undefined,
     ...filesOf([...delivery.before, cell]),
-    source: spec.batch && { path: spec.batch.file, code_cell: spec.batch.index },
+    source: file === undefined || index === undefined ? undefined : { path: file, code_cell: index },
   };
   if (caller.kind !== 'model' || body.wanted.length === 0) return { result, pictures: [] };
   const room = roomForPictures(caller.options, result);
@@ -123,7 +129,9 @@ function hintFor({ history, startProgress }: Session, cell: Cell): string | unde
     const { batch } = cell.spec;
     const later = batchEnd(cell) - cell.number;
     const wentOn = wentOnAfter(state, cell) || state.plans.some(({ first }) => first === batch?.first);
-    return batch && later > 0 && !wentOn ? hints.notebookStopped(later, batch.index) : undefined;
+    return batch?.index !== undefined && later > 0 && !wentOn
+      ? hints.notebookStopped(later, batch.index)
+      : undefined;
   }
   if (cell.prompt) return hints.prompt;
   if (cell.interruptIgnored) return hints.interruptIgnored;

@@ -3,20 +3,26 @@ import fs from 'node:fs';
 import type { HistoryPage, PastCell } from '../api/tools/read-history.js';
 import type { Limits } from '../config/settings.js';
 import { boundary, clip, endLine } from '../outputs/text.js';
+import { isFact, sideEffectsOf } from '../sessions/lineage/step.js';
 import type { Cell } from '../sessions/state.js';
 import type { History } from '../sessions/store.js';
 import { isFile } from '../util/files.js';
-import { quoted } from '../util/format.js';
+import { quoted, some } from '../util/format.js';
+import { fail, problems } from './errors/index.js';
+import { nameInWords, sentences, stepsInWords } from './errors/phrases.js';
+import { unrecordedInWords } from './lineage.js';
 import { markInWords } from './notices.js';
 import { errorOf, statusOf } from './outcomes.js';
 
 export const HISTORY = { cells: 20, lines: 200, rowChars: 1000 };
 const PREVIEW = { code: 400, output: 300 };
+const MAX_NAMES = 50;
 const SEARCH_MS = 20_000;
 
 interface HistoryRequest {
   cell?: number;
   search?: string;
+  variable?: string;
   offset?: number;
   limit?: number;
 }
@@ -51,7 +57,9 @@ class Pager {
     const { state } = this.history;
     const limit = this.request.limit ?? HISTORY.cells;
     // With nothing asked, the latest cells matter most, so they are taken from the end.
-    const latest = this.request.offset === undefined && this.needle === undefined;
+    const behind =
+      this.request.variable === undefined ? undefined : behindIn(this.history, this.request.variable);
+    const latest = this.request.offset === undefined && this.needle === undefined && !behind;
     const step = latest ? -1 : 1;
     const cells: PastCell[] = [];
     let [number, room] = [latest ? state.lastNumber : (this.request.offset ?? 0) + 1, this.budget];
@@ -60,7 +68,7 @@ class Pager {
       number >= 1 && number <= state.lastNumber && cells.length < limit && !this.late();
       number += step
     ) {
-      const cell = state.cells.get(number);
+      const cell = behind?.cells.has(number) === false ? undefined : state.cells.get(number);
       const past = cell && (await this.brief(cell));
       if (!past) continue;
       room -= JSON.stringify(past).length;
@@ -72,6 +80,7 @@ class Pager {
       cells,
       offset: this.request.offset ?? 0,
       next_offset: number <= state.lastNumber ? number - 1 : undefined,
+      warning: behind?.warning,
     };
   }
 
@@ -115,6 +124,7 @@ class Pager {
       at: new Date(cell.sentAt).toISOString().replace(/\.\d+/, ''),
       duration_ms: cell.outcome?.durationMs,
       code: clip(cell.spec.code, Math.max(codeChars, 100)).text,
+      ...effectFields(this.history, cell),
       then: cell.marks.length > 0 ? cell.marks.map(markInWords) : undefined,
     };
   }
@@ -181,18 +191,64 @@ class Pager {
   }
 }
 
-function cellText({ cell, status, at, code, output, then = [], checkpoint, labels = [] }: PastCell): string {
+function behindIn({ lineage }: History, variable: string): { cells: Set<number>; warning?: string } {
+  const steps = lineage.behind(variable.trim());
+  if (!steps)
+    fail(
+      problems.unknownVariable(variable, 'no cell behind the present variables set it', lineage.variables),
+    );
+  const inherited = steps.filter(({ from }) => from);
+  const warning = sentences(
+    unrecordedInWords(steps.filter(({ effects }) => !effects)),
+    inherited.length > 0 && `It also comes from ${stepsInWords(inherited)}.`,
+  );
+  return { cells: new Set(steps.map(({ cell }) => cell)), warning: warning || undefined };
+}
+
+function effectFields({ lineage }: History, { number, effects, spec }: Cell): Partial<PastCell> {
+  const step = lineage.step(number);
+  if (!effects || !step) return { rerun_of: spec.rerunOf };
+  const inWords = (names: string[]): string[] => names.slice(0, MAX_NAMES).map(nameInWords);
+  const { reads = [], writes = [] } = effects;
+  const assumed = writes.filter(({ how }) => how === 'assumed');
+  const sideEffects = sideEffectsOf(step).filter((each) => each !== 'unknown');
+  return {
+    reads: inWords(reads),
+    writes: inWords(
+      writes
+        .filter(isFact)
+        .map(({ name }) => name)
+        .sort(),
+    ),
+    maybe_writes: assumed.length > 0 ? inWords(assumed.map(({ name }) => name).sort()) : undefined,
+    side_effects: sideEffects.length > 0 ? sideEffects : undefined,
+    rerun_of: (spec.rerunOf ?? 0) > 0 ? spec.rerunOf : undefined,
+  };
+}
+
+function cellText(past: PastCell): string {
+  const { cell, status, at, code, output, then = [], checkpoint, labels = [], rerun_of: original } = past;
   const saved = checkpoint ? [', checkpoint', ...labels.map(quoted)].join(' ') : '';
+  const lists = {
+    reads: past.reads,
+    writes: past.writes,
+    'may write': past.maybe_writes,
+    'acts on': past.side_effects,
+  };
+  const effects = Object.entries(lists).flatMap(([verb, names]) =>
+    names?.length ? `${verb} ${some(names)}` : [],
+  );
   return [
-    `[cell ${cell}: ${status}, ${at}${saved}]`,
+    `[cell ${cell}: ${status}, ${at}${original ? `, rerun of ${original}` : ''}${saved}]`,
     code,
+    ...(effects.length > 0 ? [`[${effects.join('; ')}]`] : []),
     ...(output ? ['[output]', output] : []),
     ...then.map((mark) => `[${mark}]`),
   ].join('\n');
 }
 
 export function historyText(
-  { cells, text, offset, next_offset: next, total_cells: total }: HistoryPage,
+  { cells, text, offset, next_offset: next, total_cells: total, warning }: HistoryPage,
   searched: boolean,
 ): string {
   const more = next === undefined ? '' : `; more at offset ${next}`;
@@ -200,5 +256,5 @@ export function historyText(
   if (text !== undefined)
     return `${shown}\n[${searched ? 'matching lines, after their offsets' : `output from offset ${offset}`}]\n${endLine(text)}[end${more}]`;
   const earlier = offset > 0 ? '; offset 0 starts at the first' : '';
-  return `${endLine(shown)}[${cells.length} of ${total} cells${searched ? ' match' : earlier}${more}]`;
+  return `${endLine(shown)}[${cells.length} of ${total} cells${searched ? ' match' : earlier}${more}]${warning ? `\n[warning: ${warning}]` : ''}`;
 }

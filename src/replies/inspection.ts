@@ -6,8 +6,13 @@ import { kindInWords } from './errors/phrases.js';
 const NOTABLE_BYTES = 10_000;
 
 function line(variable: Variable): string {
-  const { name, size_bytes: bytes = 0, cell, preview } = variable;
-  const facts = [kindInWords(variable), bytes >= NOTABLE_BYTES && size(bytes), cell && `cell ${cell}`];
+  const { name, size_bytes: bytes = 0, cell, preview, because } = variable;
+  const facts = [
+    kindInWords(variable),
+    bytes >= NOTABLE_BYTES && size(bytes),
+    cell && `cell ${cell}`,
+    because && `stale: ${because}`,
+  ];
   return `${name} (${facts.filter(Boolean).join(', ')})${preview ? `: ${preview}` : ''}`;
 }
 
@@ -19,6 +24,7 @@ function detailLines(detail: Detail): (string | undefined)[] {
   return [
     line((columns ?? signature) ? { ...detail, preview: signature } : detail),
     range.filter(Boolean).join(', '),
+    detail.depends_on && `computed from ${detail.depends_on.join(', ')}`,
     ...(columns?.map(
       (column) =>
         `  ${/^$|^\s|\s$/.test(column.name) ? JSON.stringify(column.name) : column.name}: ${column.type}, ${count(column.nulls, 'null')}`,

@@ -9,6 +9,7 @@ import { size } from '../util/format.js';
 import { hints, problems, type Problem } from './errors/index.js';
 import { describeExit } from './errors/kernels.js';
 import { cellsInWords, lossInWords, sentences } from './errors/phrases.js';
+import { halfDoneHint } from './lineage.js';
 
 const ENDINGS = {
   error: 'failed',
@@ -62,18 +63,31 @@ export function errorOf({ header, state }: History, cell: Cell): Problem | undef
 /** What helps with a missing module depends on the env, and on the tools that this caller has. */
 export function errorFor(caller: Caller, history: History, cell: Cell): Problem | undefined {
   const error = errorOf(history, cell);
-  if (error?.name === undefined) return error;
-  const { forkOf, run } = history.header;
-  if (error.name === 'NameError' && cell.number === 1 && !forkOf && !run)
-    return { ...error, hint: hints.newSession };
+  if (!error) return undefined;
+  const kind = cell.outcome?.cause?.kind;
+  const halfDone = kind === 'stopped' ? undefined : halfDoneHint(caller, history, cell);
+  const particular = particularHint(caller, history, cell, error);
+  // The usual hints say to execute it again.
+  const general =
+    halfDone && kind === 'timeout' ? hints.moreTime : (!halfDone || kind === 'memoryLimit') && error.hint;
+  return { ...error, hint: sentences(particular ?? general, halfDone) };
+}
+
+function particularHint(
+  caller: Caller,
+  { header }: History,
+  cell: Cell,
+  { name, message }: Problem,
+): string | undefined {
+  if (name === undefined) return undefined;
+  if (name === 'NameError' && cell.number === 1 && !header.forkOf && !header.run) return hints.newSession;
   const { toolsets, allowEnvChanges } = caller.options;
-  const hint = missingModuleHint(
-    { name: error.name, value: error.message },
-    history.header.env,
+  return missingModuleHint(
+    { name, value: message },
+    header.env,
     toolsets.includes('envs'),
     isRestricted(caller) && !allowEnvChanges,
   );
-  return { ...error, hint: hint ?? error.hint };
 }
 
 function cellProblem(cause: Cause, { spec }: Cell, state: SessionState): Problem {

@@ -5,6 +5,7 @@ import type { Options } from '../config/settings.js';
 import { endLine } from '../outputs/text.js';
 import type { Picture } from '../render/images.js';
 import { duration, size } from '../util/format.js';
+import { changedLine, staleLine } from './lineage.js';
 import { isFailure } from './outcomes.js';
 import type { Reply } from './pictures.js';
 
@@ -42,6 +43,7 @@ function endingText(result: SnippetResult & Partial<CellResult>, noun = 'cell'):
     ...(more ? [`and ${more} more`] : []),
   ];
   if (written.length > 0) lines.push(`[files changed: ${written.join(', ')}]`);
+  lines.push(...[changedLine(result), staleLine(result)].filter((line) => line !== undefined));
   if (warning) lines.push(`[warning: ${warning}]`);
   const tag = [
     `${noun} ${cell}${status === 'ok' ? '' : `: ${status}`}`,

@@ -4,6 +4,7 @@
  * `by` is the connection behind an event, or `PERSON`. It is absent where nobody asked for it.
  */
 import type { Caller } from '../config/caller.js';
+import type { Effects, Settled } from '../kernel/effects.js';
 import type { RequestFailure } from '../kernel/protocol.js';
 import type { Exit, LeftRunning } from '../kernel/types.js';
 import type { Problem } from '../replies/errors/index.js';
@@ -18,6 +19,7 @@ import type {
   Prompt,
   StopReason,
 } from '../store/records.js';
+import type { Step } from './lineage/step.js';
 
 /** The command line and the page count as one caller. */
 export const PERSON = 'person';
@@ -102,10 +104,10 @@ export interface Outcome {
 }
 
 /** An outcome whose duration is left to whoever records it. */
-export type Ending = Omit<Outcome, 'durationMs'> & { durationMs?: number };
+export type Ending = Omit<Outcome, 'durationMs'> & { durationMs?: number; effects?: Effects };
 
-/** A step that a bare `restore` can undo. */
-export type Change = { kind: 'cell'; cell: number } | { kind: 'reset' | 'restore' };
+/** A step that a bare `restore` can undo. With `first`, it is a rerun's cells from that one on. */
+export type Change = { kind: 'cell'; cell: number; first?: number } | { kind: 'reset' | 'restore' };
 
 /** The largest variables, and how many there are in all. */
 export interface VariableSummary {
@@ -202,11 +204,12 @@ export type CellEvent =
   | ({ t: 'cell'; cell: number; at: number; by?: string } & CellSpec)
   /** It is first in the queue, and waits for a kernel. */
   | { t: 'prepare'; cell: number }
-  | { t: 'start'; cell: number; at: number }
+  /** `rerun` is the first cell of the rerun that it is part of. */
+  | { t: 'start'; cell: number; at: number; rerun?: number }
   /** With no `prompt`, the last one was answered. */
   | { t: 'prompt'; cell: number; prompt?: Prompt; tape?: number }
   | { t: 'interrupt'; cell: number; ignored?: true }
-  | ({ t: 'end'; cell: number; at: number; tape?: number } & Outcome);
+  | ({ t: 'end'; cell: number; at: number; tape?: number; effects?: Effects } & Outcome);
 
 export type SessionEvent =
   | Header
@@ -219,8 +222,11 @@ export type SessionEvent =
   | ({ t: 'checkpoint' } & Checkpoint)
   | { t: 'dropped'; ids: string[] }
   | ({ t: 'loading' } & Loading)
-  /** `stale` names the cells whose changes a recovery lost. */
-  | { t: 'loaded'; at: number; done: boolean; stale?: number[] }
+  /** `stale` names the cells whose changes a recovery lost, and `lost` the variables that did not come back. */
+  | { t: 'loaded'; at: number; done: boolean; stale?: number[]; lost?: string[] }
+  /** A fork's copy of the next cell behind the variables that it began with. */
+  | { t: 'inherit'; step: Step }
+  | { t: 'settle'; settled: Settled }
   /** A cell was skipped to tell its caller of lost changes. */
   | { t: 'warned'; by?: string }
   /** A connection's first use of the session. One that made it needs no introduction. */

@@ -1,5 +1,6 @@
 /** One cell's time in a kernel, for sessions and runs alike: its output, time-out and interrupts, and how it ended. */
 import { INTERRUPT_GRACE_S } from '../config/settings.js';
+import type { Effects } from '../kernel/effects.js';
 import type { ExecuteRequest, ExitCause, Failure, Kernel, KernelEvent } from '../kernel/types.js';
 import { plain } from '../outputs/screen.js';
 import { clip } from '../outputs/text.js';
@@ -46,7 +47,7 @@ export class Execution {
   /** Some kernels send a traceback only as output. */
   private lastError: Failure | undefined;
   /** What the kernel said when it was through with the cell. */
-  private reply: { failure?: Failure; ranMs?: number } | undefined;
+  private reply: { failure?: Failure; ranMs?: number; effects?: Effects } | undefined;
   private readonly replied = deferred<true>();
   private ended = false;
   private readonly timers: NodeJS.Timeout[] = [];
@@ -67,11 +68,11 @@ export class Execution {
     return Math.min(this.options.timeoutS ?? Infinity, this.options.cap?.seconds ?? Infinity);
   }
 
-  send({ room, argv }: Pick<ExecuteRequest, 'room' | 'argv'>): void {
+  send(options: Pick<ExecuteRequest, 'room' | 'argv' | 'watch'>): void {
     const { store, cell } = this;
     const { code, inputs } = store.cell(cell).spec;
     const unsaved = store.journal.writeError === undefined ? undefined : unsavedPartOf(store.cell(cell));
-    this.kernel.execute({ id: requestIdOf(store, cell), cell, code, inputs, argv, room, unsaved });
+    this.kernel.execute({ id: requestIdOf(store, cell), cell, code, inputs, unsaved, ...options });
   }
 
   /** Follows a cell that the kernel was running when its supervisor ended. */
@@ -183,7 +184,7 @@ export class Execution {
     if (this.ended) return;
     if (entry?.ran_ms !== undefined) {
       this.inherited = true;
-      this.reply = { failure: entry.error, ranMs: entry.ran_ms };
+      this.reply = { failure: entry.error, ranMs: entry.ran_ms, effects: entry.effects };
       this.replied.resolve(true);
       store.notify({ kind: 'outputMissed', perhaps: true });
       return void this.conclude();
@@ -200,7 +201,8 @@ export class Execution {
   private end(ending: Ending): void {
     if (this.ended) return;
     this.dispose();
-    this.options.onEnd({ ...ending, durationMs: this.inherited ? this.reply?.ranMs : undefined });
+    const { ranMs, effects } = this.reply ?? {};
+    this.options.onEnd({ ...ending, effects, durationMs: this.inherited ? ranMs : undefined });
   }
 
   private ending(): Ending {

@@ -44,7 +44,7 @@ export function recordMissedCells(store: SessionStore, { last, log }: BegunCells
     if (phase !== 'running' && !neverBegun) store.record({ t: 'start', cell, at });
     if (cell === last) break;
     const ending = neverBegun ? NEVER_BEGUN : endingOf(entry);
-    store.record({ t: 'end', cell, at, ...ending, durationMs: entry?.ran_ms ?? 0 });
+    store.record({ t: 'end', cell, at, ...ending, effects: entry?.effects, durationMs: entry?.ran_ms ?? 0 });
   }
   if (cells.length > 0) store.notify({ kind: 'historyRebuilt', cells, codeLost });
 }

@@ -4,6 +4,7 @@
  * fields pass unchanged.
  */
 import * as z from 'zod';
+import { EFFECTS, SETTLED } from '../kernel/effects.js';
 import { FORKED } from '../store/records.js';
 import type { Action, Cause, Notice, SessionEvent } from './events.js';
 import { nextNumber, type SessionState } from './state.js';
@@ -94,6 +95,8 @@ function eventShapes(): Shapes<SessionEvent['t']> {
     others: z.record(text, unread).optional(),
     blobs: object({}),
   });
+  const status = z.enum(['ok', 'error', 'timeout', 'interrupted', 'skipped', 'died']);
+  const effects = EFFECTS.optional().catch(undefined);
   const batch = object({ first: cell, size: z.int() }).optional();
   const spec = { code: text, inputs: object({}).optional(), batch, replyChars: number, diskBytes: number };
 
@@ -108,7 +111,8 @@ function eventShapes(): Shapes<SessionEvent['t']> {
       cell,
       at,
       tape,
-      status: z.enum(['ok', 'error', 'timeout', 'interrupted', 'skipped', 'died']),
+      status,
+      effects,
       // Without its end, a cell that was skipped would run. So a damaged cause costs only itself.
       cause: cause.optional().catch(undefined),
       traceback: text.optional().catch(undefined),
@@ -134,7 +138,9 @@ function eventShapes(): Shapes<SessionEvent['t']> {
     checkpoint: { id: text, after, at, unsaved: missing },
     dropped: { ids: z.array(text) },
     loading: { after, by },
-    loaded: { stale: cells.optional() },
+    loaded: { stale: cells.optional(), lost: z.array(text).optional() },
+    inherit: { step: object({ cell: z.int().max(FORKED), code: text, status, effects }) },
+    settle: { settled: SETTLED },
     warned: { by },
     probe: {},
     join: { by: text },

@@ -6,11 +6,12 @@ import PQueue from 'p-queue';
 import type { Caller } from '../config/caller.js';
 import type { Exit, Kernel, KernelEvent } from '../kernel/types.js';
 import { fail, problems } from '../replies/errors/index.js';
-import type { CellSpec, StopReason } from '../store/records.js';
+import type { CellSpec, NotebookPlace, StopReason } from '../store/records.js';
 import { log } from '../util/log.js';
 import { idOf, type Death, type Ending, type SkipReason, type StopAction } from './events.js';
 import { cellOfRequest, Execution, requestIdOf, stoppedCause } from './execution.js';
 import type { KernelManager, KernelUpdate } from './kernel-manager.js';
+import { withWrittenFiles } from './lineage/step.js';
 import { lossOf, stackOf } from './loss.js';
 import { recordMissedCells } from './missed-cells.js';
 import type { CellWrites } from './monitors/files.js';
@@ -71,12 +72,12 @@ export class Scheduler {
     return cell;
   }
 
-  /** Queues the first of a notebook's cells, and returns its number. The others hold the numbers after it. */
-  submitNotebook(file: string, cells: { index: number; spec: CellSpec }[], caller: Caller): number {
+  /** Queues the first cell of a notebook or a rerun, and returns its number. The others hold the numbers after it. */
+  submitBatch(cells: { spec: CellSpec; place?: NotebookPlace }[], caller: Caller): number {
     const first = nextNumber(this.store.state);
-    const specs = cells.map(({ index, spec }) => ({
+    const specs = cells.map(({ spec, place }) => ({
       ...spec,
-      batch: { file, index, first, size: cells.length },
+      batch: { ...place, first, size: cells.length },
     }));
     this.store.record({ t: 'plan', first, specs, by: idOf(caller) });
     feedPlan(this.store, first);
@@ -217,8 +218,10 @@ export class Scheduler {
       return void this.end(number, { status: 'error', cause: { kind: 'error', problem } });
     }
     const execution = this.activate(number, kernel);
-    store.record({ t: 'start', cell: number, at: Date.now() });
+    const rerun = spec.rerunOf === undefined ? undefined : spec.batch?.first;
+    store.record({ t: 'start', cell: number, at: Date.now(), rerun });
     execution.send({
+      watch: kernel.instrumented ? store.lineage.watched : undefined,
       room: Math.floor(spec.replyChars * TABLE_SHARE),
       argv: language === 'python' ? spec.argv : undefined,
     });
@@ -289,7 +292,9 @@ export class Scheduler {
     }
     const at = Date.now();
     const durationMs = ending.durationMs ?? at - (startedAt ?? at);
-    store.record({ t: 'end', cell: number, at, ...writes?.finish(), ...ending, durationMs });
+    const written = writes?.finish();
+    const effects = ending.effects && withWrittenFiles(ending.effects, written?.files ?? []);
+    store.record({ t: 'end', cell: number, at, ...written, ...ending, effects, durationMs });
 
     const { status } = ending;
     if (status === 'ok') return void (spec.batch && feedPlan(store, spec.batch.first));

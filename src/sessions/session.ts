@@ -2,9 +2,10 @@
 import fs from 'node:fs';
 import type { Caller } from '../config/caller.js';
 import { INTERRUPT_GRACE_S } from '../config/settings.js';
+import type { Stamps } from '../kernel/effects.js';
 import type { Kernel, Outage } from '../kernel/types.js';
 import { messageOf, type Problem } from '../replies/errors/index.js';
-import type { CellSpec, Header, StopReason } from '../store/records.js';
+import type { CellSpec, Header, NotebookPlace, StopReason } from '../store/records.js';
 import type { WorkerPool } from '../render/pool.js';
 import { log } from '../util/log.js';
 import { within } from '../util/time.js';
@@ -21,12 +22,14 @@ import type { FolderWatchers } from './monitors/files.js';
 import { Monitors } from './monitors/index.js';
 import type { MemoryUse } from './monitors/memory.js';
 import { dropPlanned } from './notebook-queue.js';
+import { Reruns } from './reruns.js';
 import { Rescue } from './rescue.js';
 import { actionOf, Scheduler, type Interrupted } from './scheduler.js';
 import type { Cell } from './state.js';
 import type { History, SessionStore } from './store.js';
 
 const DISCARD_MS = 2000;
+const CHECK_FILES_MS = 3000;
 
 /** The `.ipynb` that is kept current from a session's store. */
 export interface SessionNotebook {
@@ -57,6 +60,7 @@ export interface Faults {
 export class Session {
   readonly notebook: SessionNotebook;
   readonly checkpoints: Checkpoints;
+  readonly reruns: Reruns;
   private readonly kernels: KernelManager;
   private readonly monitors: Monitors;
   private readonly scheduler: Scheduler;
@@ -94,7 +98,9 @@ export class Session {
         services.capacity.recheck(); // It may now hibernate, for one that waits.
       },
     });
-    this.checkpoints = new Checkpoints({ store, kernels, scheduler: this.scheduler, saver, loader });
+    const parts = { store, kernels, scheduler: this.scheduler, saver, loader };
+    this.checkpoints = new Checkpoints(parts);
+    this.reruns = new Reruns({ ...parts, checkFiles: () => this.checkFiles() });
     kernels.subscribe((update) => {
       if (update.type === 'phase' && update.phase.name === 'stopped' && update.phase.failure)
         onStartFailed(update.phase.failure);
@@ -172,8 +178,16 @@ export class Session {
   }
 
   /** Returns the first cell's number. */
-  submitNotebook(file: string, cells: { index: number; spec: CellSpec }[], caller: Caller): number {
-    return this.scheduler.submitNotebook(file, cells, caller);
+  submitBatch(cells: { spec: CellSpec; place?: NotebookPlace }[], caller: Caller): number {
+    return this.scheduler.submitBatch(cells, caller);
+  }
+
+  /** The data files that have changed since a cell last looked. It starts no kernel, and knows of none without one. */
+  async checkFiles(): Promise<Stamps> {
+    const stamps = this.store.lineage.files;
+    const kernel = Object.keys(stamps).length > 0 ? this.kernels.live : undefined;
+    const answer = kernel && (await within(CHECK_FILES_MS, kernel.request('check_files', { stamps })));
+    return answer && 'changed' in answer ? answer.changed : {};
   }
 
   /** Answers the running cell's prompt, and returns its number. */

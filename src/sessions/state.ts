@@ -1,6 +1,7 @@
 /** All that a session's journal says, as a pure reducer over its events. Replaying them gives the same state. */
-import { Map } from 'immutable';
+import { List, Map } from 'immutable';
 import type { KernelPolicy } from '../config/settings.js';
+import type { Effects } from '../kernel/effects.js';
 import {
   ANY_MODEL,
   type CellSpec,
@@ -10,6 +11,8 @@ import {
 } from '../store/records.js';
 import { initialTimeline, reduceTimeline, type Timeline } from './checkpoints/timeline.js';
 import { PERSON, type CellEvent, type Notice, type Outcome, type Plan, type SessionEvent } from './events.js';
+import { reduceLineage } from './lineage/reducer.js';
+import type { Step } from './lineage/step.js';
 import { initialReaders, reduceReaders, withActivity, type Readers } from './readers.js';
 
 /** What happened to the kernel after a cell. */
@@ -32,6 +35,8 @@ export interface Cell {
   readonly interruptIgnored?: true;
   readonly hasOutput?: true;
   readonly outcome?: Outcome;
+  /** What it read and changed. */
+  readonly effects?: Effects;
   readonly marks: readonly Mark[];
 }
 
@@ -60,6 +65,12 @@ export interface SessionState {
   /** A death is told by the cell that died, and to every caller once there is a next cell or a new kernel. */
   readonly forNextCell?: Notice;
   readonly timeline: Timeline;
+  /** A fork's copies of the cells before it. */
+  readonly inherited: List<Step>;
+  /** The variables that the last load could not give back, until a cell binds them. */
+  readonly lost: readonly string[];
+  /** Counts the times that the effects of past cells were amended. */
+  readonly lineageRevision: number;
   readonly readers: Readers;
   /** By caller: the cells whose changes a recovery lost, until one of its cells has been stopped to say so. */
   readonly lostChanges: Map<string, readonly number[]>;
@@ -81,6 +92,9 @@ export function initialState(createdAt: number): SessionState {
     plans: [],
     lastActive: createdAt,
     timeline: initialTimeline(),
+    inherited: List(),
+    lost: [],
+    lineageRevision: 0,
     readers: initialReaders(),
     lostChanges: Map(),
     notebookBehind: false,
@@ -94,6 +108,7 @@ export function reduce(before: SessionState, event: SessionEvent): SessionState 
   const known = !('cell' in event) || event.t === 'cell' || before.cells.has(event.cell);
   const state = {
     ...before,
+    ...reduceLineage(before, event),
     timeline: reduceTimeline(before.timeline, event),
     readers: known ? reduceReaders(before.readers, event) : before.readers,
   };
@@ -156,7 +171,7 @@ function reduceCell(before: SessionState, event: CellEvent): SessionState {
       const { status, durationMs, cause, traceback, files, moreFiles, process, program } = event;
       const outcome = { status, durationMs, cause, traceback, files, moreFiles, process, program };
       return {
-        ...withCell(state, number, { ...NOT_WAITING, phase: 'ended', outcome }),
+        ...withCell(state, number, { ...NOT_WAITING, phase: 'ended', outcome, effects: event.effects }),
         unfinished: state.unfinished.filter((each) => each !== number),
       };
     }
@@ -184,8 +199,21 @@ function withMark(state: SessionState, number: number | undefined, mark: Mark): 
 }
 
 function added(state: SessionState, event: Extract<CellEvent, { t: 'cell' }>): SessionState {
-  const { cell: number, at, by, code, inputs, key, timeoutS, argv, batch, replyChars, diskBytes } = event;
-  const spec = { code, inputs, key, timeoutS, argv, batch, replyChars, diskBytes };
+  const {
+    cell: number,
+    at,
+    by,
+    code,
+    inputs,
+    key,
+    timeoutS,
+    argv,
+    batch,
+    rerunOf,
+    replyChars,
+    diskBytes,
+  } = event;
+  const spec = { code, inputs, key, timeoutS, argv, batch, rerunOf, replyChars, diskBytes };
   return {
     ...announced(state),
     cells: state.cells.set(number, { number, spec, by, sentAt: at, phase: 'queued', marks: [] }),
@@ -320,7 +348,7 @@ export function wentOnAfter(state: SessionState, cell: Cell): boolean {
 export function changedCells(before: SessionState, after: SessionState, event: SessionEvent): number[] {
   if (event.t === 'read' || event.t === 'unread' || event.t === 'follow') return [];
   if ('cell' in event) return [event.cell];
-  if (before.cells === after.cells) return [];
+  if (before.cells === after.cells || event.t === 'settle') return [];
   const [was, is] = [before.timeline.undone, after.timeline.undone];
   const marked = event.t === 'stop' ? after.lastNumber : (after.lastRun ?? []);
   return [marked, [...was.subtract(is), ...is.subtract(was)]].flat();

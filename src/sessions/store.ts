@@ -8,6 +8,7 @@ import { runPaths, sessionPaths, type SessionPaths } from '../store/layout.js';
 import type { Header, OutputRecord } from '../store/records.js';
 import { deferred, within } from '../util/time.js';
 import type { Notice, SessionEvent } from './events.js';
+import { Lineage } from './lineage/index.js';
 import { PreviewQueue } from './previews.js';
 import { changedCells, initialState, planOf, reduce, type Cell, type SessionState } from './state.js';
 
@@ -28,6 +29,7 @@ export type History = Pick<
   | 'header'
   | 'paths'
   | 'state'
+  | 'lineage'
   | 'language'
   | 'cell'
   | 'outputOf'
@@ -42,6 +44,7 @@ export class SessionStore {
   readonly paths: SessionPaths;
   readonly journal: Journal;
   readonly previews: PreviewQueue;
+  readonly lineage = new Lineage(this);
   private current: SessionState;
   private touchedAt = 0;
   private changes = 0;

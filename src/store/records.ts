@@ -59,7 +59,7 @@ export interface RemoteHandle {
 /** Something that a kernel lacks, because kernelmux's code could not be loaded into it. */
 export interface Limitation {
   /** Without `instrumentation` it is a plain Jupyter kernel, and has none of the others. */
-  feature: 'instrumentation' | 'checkpoints' | 'inspection' | 'displays' | 'programs';
+  feature: 'instrumentation' | 'checkpoints' | 'inspection' | 'displays' | 'programs' | 'lineage';
   /** What the failed probe or import said. */
   detail: string;
 }
@@ -109,14 +109,21 @@ export interface Header {
   run?: RunRecord;
 }
 
+export interface NotebookPlace {
+  file: string;
+  index: number;
+}
+
 export interface CellSpec {
   code: string;
   inputs?: Record<string, unknown>;
   key?: string;
   timeoutS?: number;
   argv?: string[];
-  /** For a cell of a notebook that is being run: its place there, and the cells sent with it. */
-  batch?: { file: string; index: number; first: number; size: number };
+  /** For a cell of a notebook or a rerun: the cells sent with it, and its place in the notebook. */
+  batch?: { first: number; size: number } & Partial<NotebookPlace>;
+  /** The cell that it repeats, in a rerun. */
+  rerunOf?: number;
   /** The sender's limits on reply text and on disk, which size what is kept. */
   replyChars: number;
   diskBytes: number;

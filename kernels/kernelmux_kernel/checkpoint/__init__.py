@@ -11,7 +11,8 @@ import threading
 from typing import Any
 
 from .. import protocol
-from ..background import Activity
+from ..background import Abandoned, Activity
+from ..effects import Settled
 from ..namespace import Namespace
 from ..protocol import RequestFailed, SaveParams
 from . import workers
@@ -48,6 +49,7 @@ class Checkpoints:
         self._unforkable: Marks = {}
         self._never_fork = False
         self._trial: Load | None = None
+        self._to_settle: dict[str, Any] = {}
         self._exact: str | None = None
         """The checkpoint that the variables are known to equal."""
         self._displaced: dict[str, object] = {}
@@ -85,6 +87,7 @@ class Checkpoints:
             "restless": outcome["may_be_dirty"],
             "dropped": outcome["dropped"],
             "cpu_s": cpu_s,
+            "settled": self._settle(outcome),
         }
 
     def load(self, request: protocol.LoadParams) -> protocol.LoadResult:
@@ -121,6 +124,9 @@ class Checkpoints:
         # Another session's cell numbers mean nothing here.
         origins = {} if "source" in request else manifest["origins"]
         namespace.set_origins({name: origins.get(name) for name in [*restored, *returning]})
+        if recorder := self._shell.recorder:
+            values = namespace.values
+            recorder.on_load(name for name, it in before.items() if values.get(name, self) is it)
         held = set(map(_environment_name, self._environment.changed()))
         for name in missing.keys() & namespace.values.keys():
             if namespace.origin(name) == origins.get(name):
@@ -173,6 +179,8 @@ class Checkpoints:
     def _start(self, request: SaveParams, parked: bool) -> Worker:
         # Once a fork has them, the kernel keeps no variable alive that a cell deletes.
         work = functools.partial(self._write, self._snapshot(), request)
+        recorder = self._shell.recorder
+        self._to_settle = recorder.variables.to_settle() if recorder else {}
         # A library's fork handlers can wait forever on a thread that is inside it.
         safe = parked and not self._activity.threads() and not self._still(self._unforkable)
         if sys.platform == "linux" and request.get("fork") and safe and not self._never_fork:
@@ -231,6 +239,7 @@ class Checkpoints:
         pinned = [request["id"], *request["labelled"], *request["pinned"]]
         dropped = save.store.tidy(pinned, request["others"], save.cap)
         return {
+            "digests": self._digests(snapshot, unsaved, tick),
             "variables": sum(len(entry["names"]) for entry in manifest["variables"]),
             "unsaved": unsaved,
             "origins": {name: snapshot.origins.get(name) for name in unsaved},
@@ -238,6 +247,30 @@ class Checkpoints:
             "written": save.store.written,
             "dropped": dropped,
         }
+
+    def _digests(self, snapshot: Snapshot, unsaved: dict[str, str], tick: Tick) -> dict[str, str]:
+        """Of the variables that were too large to compare when cells reached them."""
+        names = self._to_settle.keys() & snapshot.variables.keys() - unsaved.keys()
+        if not names:
+            return {}
+        values = {name: snapshot.variables[name] for name in names}
+        # The checkpoint is whole, and stands even if a cell cuts this short.
+        with contextlib.suppress(Abandoned):
+            digests: dict[str, str] = self._shell.recorder.variables.read_whole(
+                values, lambda: tick("")
+            )
+            return digests
+        return {}
+
+    def _settle(self, outcome: Outcome) -> list[Settled]:
+        """A cell that is running may be changing them."""
+        with self._between_cells:
+            if not outcome["digests"] or self._namespace.busy:
+                return []
+            settled: list[Settled] = self._shell.recorder.variables.settle(
+                self._to_settle, outcome["digests"]
+            )
+            return settled
 
     def _present(self, store: Store, name: str | None) -> Manifest | None:
         with contextlib.suppress(Damaged):

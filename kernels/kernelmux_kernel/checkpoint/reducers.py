@@ -159,7 +159,7 @@ def modules_own(variables: dict[str, Any]) -> dict[int, Call]:
     """After `from config import SETTINGS`, the session and the user's module share one object."""
     found: dict[int, Call] = {}
     for home, module in list(sys.modules.items()):
-        if type(module) is not types.ModuleType or not _is_the_users(module):
+        if type(module) is not types.ModuleType or not is_the_users(module):
             continue
         for name in variables.keys() & vars(module).keys():
             value = variables[name]
@@ -172,7 +172,7 @@ def modules_own(variables: dict[str, Any]) -> dict[int, Call]:
     return found
 
 
-def _is_the_users(module: types.ModuleType) -> bool:
+def is_the_users(module: types.ModuleType) -> bool:
     file = str(vars(module).get("__file__") or STANDARD_LIBRARY)
     return "-packages" not in file and not file.startswith(STANDARD_LIBRARY)
 

@@ -8,6 +8,7 @@ import { streamProgress } from '../../replies/progress.js';
 import { runReply } from '../../replies/run.js';
 import { warnings as words } from '../../replies/warnings.js';
 import type { Run } from '../../runs/run.js';
+import type { CellEntries } from '../../sessions/inbox.js';
 import type { Session } from '../../sessions/session.js';
 import { cellsBetween, nextInBatch, wentOnAfter, type Cell } from '../../sessions/state.js';
 import type { History } from '../../sessions/store.js';
@@ -24,6 +25,8 @@ export interface Following {
   whole: boolean;
   warnings?: Warning[];
   hint?: string;
+  /** The cells whose output the reply leaves out. */
+  isQuiet?: (cell: Cell) => boolean;
 }
 
 /**
@@ -70,7 +73,10 @@ export async function followCells(
     after: numbers.filter((each) => each > cell),
     maxEarlier: Math.ceil(caller.options.maxOutputChars / CHARS_PER_EARLIER_CELL),
   });
-  const reply = await cellReply(session, delivery, caller, { whole, warnings, hint, drawing });
+  const heard = (each: CellEntries): CellEntries =>
+    each.cell.number >= first && following.isQuiet?.(each.cell) ? { ...each, entries: [] } : each;
+  const shown = { ...delivery, own: heard(delivery.own), others: delivery.others.map(heard) };
+  const reply = await cellReply(session, shown, caller, { whole, warnings, hint, drawing });
   if (signal.aborted) delivery.takeBack();
   return reply;
 }

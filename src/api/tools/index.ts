@@ -13,6 +13,7 @@ import listFiles from './list-files.js';
 import listPrograms from './list-programs.js';
 import listSessions from './list-sessions.js';
 import readHistory from './read-history.js';
+import rerun from './rerun.js';
 import reset from './reset.js';
 import restore from './restore.js';
 import runIsolated from './run-isolated.js';
@@ -36,6 +37,7 @@ const DECLARED = [
   readHistory,
   checkpoint,
   restore,
+  rerun,
   saveNotebook,
   runNotebook,
   listEnvs,

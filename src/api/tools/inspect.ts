@@ -4,7 +4,9 @@ import type { RequestFailure, Result } from '../../kernel/protocol.js';
 import { clip } from '../../outputs/text.js';
 import { fail, problems } from '../../replies/errors/index.js';
 import { describeFailure } from '../../replies/errors/kernels.js';
+import { sentences } from '../../replies/errors/phrases.js';
 import { inspectionText } from '../../replies/inspection.js';
+import { lineageFields, unknownStalenessInWords } from '../../replies/lineage.js';
 import { warningOf } from '../../replies/notices.js';
 import { within } from '../../util/time.js';
 import type { Call } from '../call.js';
@@ -24,6 +26,11 @@ const brief = z.object({
   preview: z.string().optional().describe('The start of its value.'),
   cell: z.int().optional().describe('The cell that last set it.'),
 });
+const variable = brief.extend({
+  stale: z.boolean().optional().describe('True if it was computed from something that has changed since.'),
+  because: z.string().optional().describe('What has changed, and where.'),
+  depends_on: z.array(z.string()).optional().describe('The variables and files that it was computed from.'),
+});
 const column = z.object({
   name: z.string().describe("The column's name."),
   type: z.string().describe('Its type.'),
@@ -32,9 +39,9 @@ const column = z.object({
 
 const output = {
   session: cellFields.session,
-  variables: z.array(brief).optional().describe('With no name: data first, and the latest of it.'),
+  variables: z.array(variable).optional().describe('With no name: data first, and the latest of it.'),
   total: z.int().optional().describe('How many there are, which may be more than fit.'),
-  variable: brief
+  variable: variable
     .extend({
       columns: z.array(column).optional().describe("A frame's first columns."),
       head: z.string().optional().describe("A frame's first rows."),
@@ -57,7 +64,7 @@ export default defineTool({
   toolset: 'notebook',
   title: 'Look at variables',
   description: ({ maxOutputChars }) =>
-    `Shows a Python session's variables without adding a cell, also while one runs. With no name: each one's type, shape, size, preview and the cell that last set it. With a name: a frame's columns, nulls and first rows, an array's range, a function's signature and doc, or an object's members. It calls no function and consumes no iterator; use execute to compute something. It takes a few seconds and ${maxOutputChars} characters at most.`,
+    `Shows a Python session's variables without adding a cell, also while one runs. With no name: each one's type, shape, size, preview, the cell that last set it and whether it is stale. With a name: a frame's columns, nulls and first rows, an array's range, a function's signature and doc, or an object's members. It calls no function and consumes no iterator; use execute to compute something. It takes a few seconds and ${maxOutputChars} characters at most.`,
   annotations: { readOnlyHint: true, destructiveHint: false, idempotentHint: true, openWorldHint: false },
   input: {
     session: sessionParameter,
@@ -77,7 +84,7 @@ export default defineTool({
 });
 
 export type Inspection = Fields<typeof output>;
-export type Variable = z.infer<typeof brief>;
+export type Variable = z.infer<typeof variable>;
 export type Detail = NonNullable<Inspection['variable']>;
 
 async function inspect(call: Call, given: string, name: string | undefined): Promise<Inspection> {
@@ -91,23 +98,40 @@ async function inspect(call: Call, given: string, name: string | undefined): Pro
     (await within(ANSWER_MS, request, signal)) ??
     fail(problems.notInspected("native code holds Python's lock"));
   const room = Math.min(caller.options.maxOutputChars, caller.options.maxReplyBytes / 16);
+  const stale = session.history.lineage.stale(await session.checkFiles());
+  const lineageOf = lineageFields(session.history, stale);
   const found =
     name === undefined
-      ? listing(await answered(kernel.request('list_variables', {})), room)
-      : { variable: detail(name, await answered(kernel.request('inspect', { name })), room) };
+      ? listing(await answered(kernel.request('list_variables', {})), lineageOf, room)
+      : {
+          variable: {
+            ...detail(name, await answered(kernel.request('inspect', { name })), room),
+            ...lineageOf(name),
+          },
+        };
+  const unrecorded = name === undefined ? session.history.lineage.unrecorded : [];
   return {
     session: session.header.name,
     ...found,
-    warning: warningOf(session, session.inbox(caller).takeNews()),
+    warning:
+      sentences(warningOf(session, session.inbox(caller).takeNews()), unknownStalenessInWords(unrecorded)) ||
+      undefined,
   };
 }
 
 function listing(
   answer: Result<'list_variables'> | RequestFailure,
+  lineageOf: (name: string) => Partial<Variable>,
   room: number,
 ): Pick<Inspection, 'variables' | 'total'> {
   if ('failure' in answer) fail(problems.notInspected(describeFailure(answer.failure)));
-  return { variables: fitting(answer.variables, room), total: answer.total };
+  return {
+    variables: fitting(
+      answer.variables.map((each) => ({ ...each, ...lineageOf(each.name) })),
+      room,
+    ),
+    total: answer.total,
+  };
 }
 
 function detail(name: string, answer: Result<'inspect'> | RequestFailure, room: number): Detail {

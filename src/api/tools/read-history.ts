@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { HISTORY, historyPage, historyText } from '../../replies/history.js';
 import { historyNamed } from '../common/lookup.js';
-import { cellFields, sessionOrRunParameter } from '../schemas.js';
+import { cellFields, sessionOrRunParameter, warning } from '../schemas.js';
 import { defineTool, type Fields } from '../tool.js';
 
 const output = {
@@ -19,6 +19,17 @@ const output = {
           .string()
           .optional()
           .describe('A preview of its output, or the first matching line after its offset.'),
+        reads: z
+          .array(z.string())
+          .optional()
+          .describe('The variables, files and random state that it read; absent if there is no record.'),
+        writes: z.array(z.string()).optional().describe('What it bound, changed or deleted.'),
+        maybe_writes: z.array(z.string()).optional().describe('What it could reach, and was not compared.'),
+        side_effects: z
+          .array(z.enum(['file', 'process', 'connection']))
+          .optional()
+          .describe('Whether it wrote a file, started a process or used a connection.'),
+        rerun_of: z.int().optional().describe('The cell that it repeats.'),
         checkpoint: z.boolean().optional().describe('True if restore can go back to just after it.'),
         labels: z.array(z.string()).optional().describe('The labels of its checkpoints.'),
         then: z
@@ -35,6 +46,7 @@ const output = {
   path: z.string().optional().describe('With cell: the file that holds a long output.'),
   offset: z.int().describe('Where this page starts.'),
   next_offset: z.int().optional().describe('Where the next page starts; absent at the end.'),
+  warning,
 };
 
 export default defineTool({
@@ -42,7 +54,7 @@ export default defineTool({
   toolset: 'notebook',
   title: 'Read past cells',
   description: ({ maxOutputChars }) =>
-    `Shows what a session has run, without running or changing anything. With no cell: cells' code with a short preview of their output, the latest by default. With cell: its code and full output in pages, including what a reply left out. search finds text in either. Use it to pick up earlier work; for a cell that is still running, use wait. A page holds ${maxOutputChars} characters.`,
+    `Shows what a session has run, without running or changing anything. With no cell: cells' code, what they read and changed, and a preview of their output, the latest by default. With cell: its code and full output in pages, including what a reply left out. search finds text in either. Use it to pick up earlier work; for a cell that is still running, use wait. A page holds ${maxOutputChars} characters.`,
   annotations: { readOnlyHint: true, destructiveHint: false, idempotentHint: true, openWorldHint: false },
   input: {
     session: sessionOrRunParameter,
@@ -54,6 +66,7 @@ export default defineTool({
       .describe(
         'Plain text to find, ignoring case, e.g. "warning". Keeps matching cells, or with cell matching lines.',
       ),
+    variable: z.string().max(1000).optional().describe('Keeps the cells behind this variable.'),
     offset: z
       .int()
       .min(0)
@@ -77,7 +90,7 @@ export default defineTool({
       call.caller.options,
       call.signal,
     );
-    return { text: historyText(data, request.search !== undefined), data };
+    return { text: historyText(data, (request.search ?? request.variable) !== undefined), data };
   },
 });
 

@@ -16,6 +16,7 @@ import { sessionKey } from '../common/arrivals.js';
 import { followCells } from '../common/follow.js';
 import { rootFor } from '../common/path-root.js';
 import { Patience } from '../common/patience.js';
+import { selection } from '../common/selection.js';
 import { sessionName } from '../common/validation.js';
 import { cellFields, newSessionParameter, waitParameter, type CellResult } from '../schemas.js';
 import { defineTool, type Fields } from '../tool.js';
@@ -89,10 +90,12 @@ function submit(
   const named =
     request.cells === undefined
       ? undefined
-      : selection(request.cells, all.length).flatMap((index) => all[index - 1] ?? []);
+      : selection(request.cells, all.length, `This notebook has ${count(all.length, 'code cell')}.`).flatMap(
+          (index) => all[index - 1] ?? [],
+        );
   const chosen = (named ?? all.filter(({ skip }) => !skip)).filter(({ code }) => code.trim() !== '');
   const specs = chosen.map(({ code, index }) => ({
-    index,
+    place: { file, index },
     spec: specOf(caller, { code }, ours ?? 'python'),
   }));
   if (specs.length === 0) fail(problems.badNotebook(file, 'it has no code to run'));
@@ -105,7 +108,7 @@ function submit(
   if (!env.remote && cwd !== realPath(path.dirname(file))) warnings.push(words.notebookElsewhere(cwd));
   const tagged = named ? 0 : all.filter(({ skip }) => skip).length;
   if (tagged > 0) warnings.push(words.taggedCells(tagged));
-  const first = session.submitNotebook(file, specs, caller);
+  const first = session.submitBatch(specs, caller);
   interruptOnCancel(call, () => session.interrupt(caller, ({ spec }) => spec.batch?.first === first));
   return followCells(call, session, {
     first,
@@ -114,26 +117,4 @@ function submit(
     whole: true,
     warnings,
   });
-}
-
-/** Numbers from 1, in the order given. */
-function selection(text: string, total: number): number[] {
-  const refuse = (fault: string): never =>
-    fail(
-      problems.badArgument(
-        'cells',
-        fault,
-        `numbers and ranges such as "1-3,7,9-". This notebook has ${count(total, 'code cell')}.`,
-      ),
-    );
-  return text
-    .replace(/^\s*\[|\]\s*$/g, '')
-    .split(',')
-    .flatMap((part) => {
-      const [, first, dash, last] =
-        /^\s*(\d+)\s*(?:(-)\s*(\d*)\s*)?$/.exec(part) ?? refuse('is not a list of numbers and ranges');
-      const [from, to] = [Number(first), dash ? Number(last || total) : Number(first)];
-      if (from < 1 || to > total || from > to) refuse(`has ${part.trim()}, which is out of range`);
-      return Array.from({ length: to - from + 1 }, (_, step) => from + step);
-    });
 }

@@ -79,6 +79,7 @@ export const cells = {
 /** The next step for a cell that has not ended. */
 export const hints = {
   running: 'It goes on. Call wait for more output, or interrupt to stop it.',
+  moreTime: 'It needs a larger timeout_s, or smaller steps.',
   starting: (step: string) => `The cell starts when its kernel is ready (${step}). Call wait.`,
   interruptIgnored: `It has ignored an interrupt for ${INTERRUPT_GRACE_S} s. Call reset to end it, which loses the changes since the last checkpoint, or wait.`,
   queued: (ahead: number, before: number, prompting: boolean) =>

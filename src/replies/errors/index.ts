@@ -2,6 +2,7 @@
 import { cells } from './cells.js';
 import { envs } from './envs.js';
 import { http } from './http.js';
+import { lineage } from './lineage.js';
 import type { Problem } from './problem.js';
 import { runs } from './runs.js';
 import { server } from './server.js';
@@ -11,7 +12,16 @@ import { variables } from './variables.js';
 export { hints } from './cells.js';
 export type { Problem };
 
-export const problems = { ...server, ...sessions, ...variables, ...runs, ...envs, ...cells, ...http };
+export const problems = {
+  ...server,
+  ...sessions,
+  ...variables,
+  ...lineage,
+  ...runs,
+  ...envs,
+  ...cells,
+  ...http,
+};
 
 export class KernelmuxError extends Error {
   constructor(readonly problem: Problem) {

@@ -1,5 +1,6 @@
 /** Cells, states and variables, as errors and replies speak of them. */
 import type { Change, Loss, VariableSummary } from '../../sessions/events.js';
+import type { CellName } from '../../sessions/lineage/step.js';
 import { EMPTY, FORKED, type Checkpoint, type Missing } from '../../store/records.js';
 import { count, quoted, some } from '../../util/format.js';
 
@@ -17,7 +18,10 @@ export function stateInWords(state: number): string {
 }
 
 export function changeInWords(change: Change): string {
-  if (change.kind === 'cell') return `cell ${change.cell}`;
+  if (change.kind === 'cell')
+    return change.first === undefined
+      ? `cell ${change.cell}`
+      : `the rerun (cells ${change.first}-${change.cell})`;
   return change.kind === 'reset' ? 'the reset' : 'the last restore';
 }
 
@@ -31,6 +35,29 @@ export function cellsInWords(cells: readonly number[]): string {
   }
   const parts = runs.map(([first, last]) => (first === last ? String(first) : `${first}-${last}`));
   return `cell${cells.length === 1 ? '' : 's'} ${some(parts, 50)}`;
+}
+
+export function cellInWords({ cell, from }: CellName): string {
+  return from ? `cell ${from.cell} of ${quoted(from.session)}` : `cell ${cell}`;
+}
+
+/** Some may be the cells of a session that this one was forked from. */
+export function stepsInWords(steps: readonly CellName[]): string {
+  const sessions = [...new Set(steps.map(({ from }) => from?.session))];
+  const parts = sessions.map((session) => {
+    const cells = steps
+      .filter(({ from }) => from?.session === session)
+      .map(({ cell, from }) => from?.cell ?? cell);
+    return cellsInWords(cells) + (session === undefined ? '' : ` of ${quoted(session)}`);
+  });
+  return parts.join(' and ');
+}
+
+/** A variable, or the file, random state or settings that a name of kernel/effects.ts stands for. */
+export function nameInWords(name: string): string {
+  const [, kind, rest = ''] = /^(file|random|settings):(.*)$/s.exec(name) ?? [];
+  if (kind === 'file') return rest;
+  return kind ? `${rest}'s ${kind === 'random' ? 'random state' : kind}` : name;
 }
 
 /** The call that goes back to a checkpoint. */

@@ -8,6 +8,7 @@ import { within } from '../../util/time.js';
 import { idOf, type Loading, type Restored, type Saved } from '../events.js';
 import type { Inbox } from '../inbox.js';
 import type { KernelManager } from '../kernel-manager.js';
+import { inheritanceOf } from '../lineage/inheritance.js';
 import type { Scheduler } from '../scheduler.js';
 import type { History, SessionStore } from '../store.js';
 import type { Turn } from '../turn.js';
@@ -115,6 +116,8 @@ export class Checkpoints {
   fork(caller: Caller, source: History, target: Target): Turn<Restored> {
     const { store, scheduler, kernels } = this.parts;
     const { checkpoint } = target;
+    for (const step of checkpoint ? inheritanceOf(source, target.state) : [])
+      store.record({ t: 'inherit', step });
     const work = async (): Promise<Restored> => {
       const after = checkpoint ? FORKED : EMPTY;
       const loading = { id: checkpoint?.id, after, source: checkpoint && checkpointFolder(source) };

@@ -54,7 +54,8 @@ export class Loader {
         : await kernel.request('load', request, { inTurn: true });
     if ('restored' in loaded) await announce?.(loaded);
     if (this.kernels.live !== kernel) return undefined;
-    store.record({ t: 'loaded', at: Date.now(), done: 'restored' in loaded, stale });
+    const lost = 'lost' in loaded && loaded.lost.length > 0 ? loaded.lost.map(({ name }) => name) : undefined;
+    store.record({ t: 'loaded', at: Date.now(), done: 'restored' in loaded, stale, lost });
     if ('damaged' in loaded && id !== undefined) store.record({ t: 'dropped', ids: [id] });
     return loaded;
   }

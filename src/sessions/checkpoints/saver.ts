@@ -149,10 +149,11 @@ export class Saver {
       });
       this.budget.charge(store.header.id, answer.cpu_s ?? 0);
       if ('failure' in answer) return answer;
-      const { variables, bytes, unsaved, written, dropped, mayBeDirty } = answer;
+      const { variables, bytes, unsaved, written, dropped, mayBeDirty, settled } = answer;
       const facts = { after, label, variables, bytes, unsaved };
       store.record({ t: 'checkpoint', id, at: Date.now(), ...facts, restless: mayBeDirty || undefined });
       if (dropped.length > 0) store.record({ t: 'dropped', ids: dropped });
+      if (settled?.length) store.record({ t: 'settle', settled });
       const labelMoved = label !== undefined && checkpoints.some((each) => each.label === label);
       return { ...facts, written, labelMoved };
     };

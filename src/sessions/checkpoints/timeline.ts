@@ -46,7 +46,7 @@ export function reduceTimeline(timeline: Timeline, event: SessionEvent): Timelin
   switch (event.t) {
     case 'start':
       return {
-        ...changed(timeline, event.cell, { kind: 'cell', cell: event.cell }),
+        ...started(timeline, event.cell, event.rerun),
         bases: timeline.bases.set(event.cell, timeline.needsRestore ? EMPTY : now),
       };
     case 'end':
@@ -80,6 +80,13 @@ export function reduceTimeline(timeline: Timeline, event: SessionEvent): Timelin
     default:
       return timeline;
   }
+}
+
+/** The cells of a rerun are undone together. */
+function started(timeline: Timeline, cell: number, first: number | undefined): Timeline {
+  const next = changed(timeline, cell, { kind: 'cell', cell });
+  const to = first === undefined || first === cell ? undefined : timeline.bases.get(first);
+  return to === undefined ? next : { ...next, undo: { to, change: { kind: 'cell', cell, first } } };
 }
 
 function changed(timeline: Timeline, state: number, change: Change): Timeline {

@@ -1,0 +1,58 @@
+"""What a cell read and changed, as it is reported. src/kernel/effects.ts explains the same."""
+
+from typing import Literal, TypedDict
+
+FILE = "file:"
+RANDOM = "random:"
+SETTINGS = "settings:"
+
+How = Literal["bound", "deleted", "changed", "possible", "assumed"]
+Stamps = dict[str, str]
+
+
+class Span(TypedDict):
+    start: int
+    end: int
+
+
+class _Write(TypedDict):
+    name: str
+    how: How
+
+
+class Write(_Write, total=False):
+    sources: list[str]
+    uses: list[str]
+    digest: str
+    kind: str
+    same: bool
+    conditional: bool
+    shares: list[str]
+    statement: Span
+    literal: bool
+
+
+class _Stopped(TypedDict):
+    partial: bool
+
+
+class Stopped(_Stopped, total=False):
+    statement: Span
+
+
+class Effects(TypedDict, total=False):
+    reads: list[str]
+    writes: list[Write]
+    everything: bool
+    packages: list[str]
+    found: Stamps
+    process: bool
+    connection: bool
+    result: bool
+    stopped: Stopped
+
+
+class Settled(TypedDict):
+    name: str
+    cells: list[int]
+    changed: bool

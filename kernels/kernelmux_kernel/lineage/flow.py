@@ -1,0 +1,128 @@
+"""Follows values through one cell's statements: what it read, and what each write came from."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+
+from .fingerprint import Fingerprint
+from .syntax import Body, Statement, names_in_text
+
+OWN = "="
+"""Marks a source that the cell defined itself."""
+
+
+class Reach:
+    """The names that each statement can read, through the functions that it can call too."""
+
+    def __init__(self, statements: list[Statement], known: Mapping[str, Fingerprint]) -> None:
+        self.statements = statements
+        self.names: list[dict[str, None]] = []
+        self.bodies: list[Body] = []
+        self._known = known
+        self._defined: dict[str, Body] = {}
+        for statement in statements:
+            self._add(statement)
+        self.stores = [
+            statement.stores | (body.stores if statement.has_call else set())
+            for statement, body in zip(statements, self.bodies)
+        ]
+        self.all_names = {name: None for names in self.names for name in names}
+        self.all_stores = {name for names in self.stores for name in names}
+        self.has_call = any(statement.has_call for statement in statements)
+
+    def calls_mutator(self, index: int) -> bool:
+        return self.statements[index].has_call and self.bodies[index].mutates
+
+    def _add(self, statement: Statement) -> None:
+        names, body = dict(statement.loads), Body()
+        pending = list(names)
+        texts = set(statement.texts) if statement.has_call else set()
+        while pending or texts:
+            found = [each for text in texts for each in names_in_text(text)]
+            texts = set()
+            if pending:
+                more = self._body_of(pending.pop())
+                found += sorted(more.loads)
+                texts = more.texts - body.texts if statement.has_call else set()
+                body.include(more)
+            pending += [name for name in found if name not in names]
+            names.update(dict.fromkeys(found))
+        self.names.append(names)
+        self.bodies.append(body)
+        for name in statement.stores:
+            made = Body()
+            made.include(statement.deferred)
+            made.include(body)
+            made.texts = made.texts | set(statement.texts) if not statement.has_call else set()
+            if name not in statement.binds:
+                made.include(self._body_of(name))
+            self._defined[name] = made
+
+    def _body_of(self, name: str) -> Body:
+        found = self._known.get(name)
+        return self._defined.get(name) or (found.body if found else Body())
+
+
+class Flow:
+    """It is run after the cell, when it is known what changed."""
+
+    def __init__(self, reach: Reach, existed: Callable[[str], bool], rebound: set[str]) -> None:
+        self.reach = reach
+        self.reads: dict[str, None] = {}
+        self.sources: dict[str, set[str]] = {}
+        self.mutated: set[str] = set()
+        """The names whose objects the code can change."""
+        self.definitions: dict[str, int] = {}
+        """The names that one statement defines, with its index."""
+        self._existed = existed
+        self._rebound = rebound
+
+    def run(self, changed: set[str], outside: Mapping[int, set[str]], given: set[str]) -> None:
+        """`outside` has the files and random states that each statement read. `given` are bound."""
+        bound, sources = set(given), self.sources
+        stores = self.reach.stores
+        last_store = {name: index for index, names in enumerate(stores) for name in names}
+        self._find_definitions(stores)
+        for index, statement in enumerate(self.reach.statements):
+            names = self.reach.names[index]
+            inputs = set(outside.get(index, ()))
+            for name in names:
+                # A loop or a branch has bound it, since nothing later can have.
+                is_own = name in self._rebound and last_store.get(name, index) < index
+                if name not in bound and not is_own and self._existed(name):
+                    self.reads[name] = None
+                    inputs.add(name)
+                inputs |= sources.get(name, set())
+                if self.definitions.get(name, index) < index:
+                    inputs.add(OWN + name)
+            self.reads.update(dict.fromkeys(filter(self._existed, statement.deletes - bound)))
+            for name in self._touched(index, changed):
+                sources[name] = sources.get(name, set()) | inputs
+            for name in stores[index]:
+                sources[name] = inputs | (
+                    set() if name in statement.binds else sources.get(name, set())
+                )
+            bound |= statement.binds
+
+    def share(self, fingerprints: Mapping[str, Fingerprint]) -> None:
+        """What was put into an object is in every variable that holds it."""
+        for name in self.mutated & fingerprints.keys():
+            for other, found in fingerprints.items():
+                if other in self.sources and found.shares_with(fingerprints[name].parts):
+                    self.sources[other] = self.sources[other] | self.sources.get(name, set())
+
+    def _find_definitions(self, stores: list[set[str]]) -> None:
+        seen: set[str] = set()
+        for index, statement in enumerate(self.reach.statements):
+            if statement.defines and statement.defines not in seen:
+                self.definitions[statement.defines] = index
+            for name in (stores[index] & seen) | statement.mutates:
+                self.definitions.pop(name, None)
+            seen |= stores[index] | statement.loads.keys()
+
+    def _touched(self, index: int, changed: set[str]) -> Iterable[str]:
+        statement, names = self.reach.statements[index], self.reach.names[index]
+        mutated = statement.mutates | (names.keys() if self.reach.calls_mutator(index) else set())
+        self.mutated |= mutated
+        called = {each[0] for each in statement.calls if len(each) > 1} & self._rebound
+        return (mutated | called | (changed & names.keys())) - statement.imports.keys()

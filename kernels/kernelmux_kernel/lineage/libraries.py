@@ -1,0 +1,188 @@
+"""The state of libraries' objects whose attributes would mislead, or are out of sight."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .fingerprint import Walk
+
+QUICK_COLUMNS = 60
+POLARS_SLICE_BYTES = 2 << 20
+POLARS_BYTE_S = 2e-9
+
+
+def _owner(array: Any) -> object:
+    """The object that a view's memory belongs to."""
+    while getattr(array, "base", None) is not None and hasattr(array, "__array_interface__"):
+        array = array.base
+    return array
+
+
+def _array(walk: Walk, array: Any) -> object:
+    numpy = sys.modules["numpy"]
+    walk.found.parts.add(id(_owner(array)))
+    if isinstance(array, numpy.memmap) and array.filename:  # It may be far larger than memory.
+        walk.found.open_files.add(os.path.abspath(array.filename))
+        if array.mode != "r":
+            walk.hide(array)
+        return (array.shape, array.offset, str(array.filename))
+    own = {name: it for name, it in getattr(array, "__dict__", {}).items() if name != "_fill_value"}
+    return (_values(walk, numpy.ndarray.view(array, numpy.ndarray)), own)
+
+
+def _values(walk: Walk, array: Any) -> object:
+    dtype = array.dtype
+    return (str(dtype) if dtype.names else dtype.str, array.shape, walk.add_array(array))
+
+
+def _column(walk: Walk, column: Any, is_index: bool = False) -> object:
+    """Of pandas. From version 3, frames that share memory copy it before they write."""
+    numpy, pandas = sys.modules["numpy"], sys.modules["pandas"]
+    if type(column) is numpy.ndarray:
+        if not is_index:
+            sign = -1 if int(pandas.__version__.partition(".")[0]) >= 3 else 1
+            walk.found.parts.add(sign * id(_owner(column)))
+        return _values(walk, column)
+    if hasattr(column, "_pa_array"):
+        return (column.dtype.name, _arrow(walk, column._pa_array))
+    if hasattr(column, "_ndarray"):
+        parts = [column._ndarray]
+    else:  # The values and the mask of a nullable column.
+        parts = [
+            it
+            for it in vars(column).values()
+            if type(it) is numpy.ndarray and hasattr(column, "_mask")
+        ]
+    if not parts:
+        return column
+    kind = column.dtype
+    labels = (kind.categories, kind.ordered) if kind.name == "category" else None
+    return (str(kind), labels, [_column(walk, each, is_index) for each in parts])
+
+
+def _index(walk: Walk, index: Any) -> object:
+    pandas = sys.modules["pandas"]
+    if isinstance(index, pandas.RangeIndex):
+        return (index.name, index.start, index.stop, index.step)
+    if isinstance(index, pandas.MultiIndex):
+        codes = [_values(walk, each) for each in index.codes]
+        return (list(index.names), [_index(walk, level) for level in index.levels], codes)
+    return (index.name, _column(walk, index._values, True))
+
+
+def _frame(walk: Walk, frame: Any) -> object:
+    """By column, since pandas joins and splits its blocks when it likes."""
+    rows, width = frame.shape
+    step = width // QUICK_COLUMNS + 1 if walk.is_quick else 1
+    if step > 1:
+        walk.skip(width * (2e-5 + rows * 6e-9))
+        walk.has_all_parts = False
+    axes = (_index(walk, frame.columns), _index(walk, frame.index))
+    columns = []
+    for place in range(width - 1, -1, -step):
+        walk.check_time()
+        columns.append(_column(walk, frame._mgr.iget_values(place)))
+    return (axes, columns, frame.attrs or None)
+
+
+def _series(walk: Walk, series: Any) -> object:
+    index = _index(walk, series.index)
+    return (series.name, index, _column(walk, series._values), series.attrs or None)
+
+
+def _arrow(walk: Walk, data: Any) -> object:
+    chunks = getattr(data, "chunks", None) or ([] if hasattr(data, "chunks") else [data])
+    if walk.is_quick and len(chunks) > 2:
+        walk.skip(len(data) * 1e-8)
+        chunks = [chunks[0], chunks[-1]]
+    for chunk in chunks:
+        for buffer in chunk.buffers():
+            if buffer is not None:
+                walk.add_bytes(buffer)
+    return (str(data.type), len(data), [(chunk.offset, len(chunk)) for chunk in chunks])
+
+
+def _polars(walk: Walk, frame: Any) -> object:
+    if hasattr(frame, "to_frame"):
+        frame = frame.to_frame()
+    size, height = int(frame.estimated_size()), frame.height
+    if not walk.has_room(size):
+        walk.skip(size * POLARS_BYTE_S)
+        parts = [frame.head(8), frame.tail(8)]
+    else:
+        rows = max(height * POLARS_SLICE_BYTES // max(size, 1), 1)
+        parts = [frame.slice(start, rows) for start in range(0, height, rows)]
+    for part in parts:
+        walk.check_time()
+        walk.add_number(part.with_row_index("row index").hash_rows().bitwise_xor() or 0)
+    return (height, repr(frame.schema))
+
+
+def _immutable(walk: Walk, _: object) -> object:
+    """It cannot change, and is too costly to compare."""
+    walk.found.is_comparable = False
+    return None
+
+
+def _tensor(walk: Walk, tensor: Any) -> object:
+    walk.found.parts.add(tensor.untyped_storage().data_ptr())
+    grad = tensor.grad if tensor.is_leaf else None
+    if tensor.device.type != "cpu" or "bfloat" in str(tensor.dtype):
+        walk.hide(tensor)
+        return (tensor._version, grad)
+    return (_values(walk, tensor.detach().numpy()), tensor.requires_grad, grad)
+
+
+def _artist(walk: Walk, artist: Any) -> object:
+    """Drawing changes much of it. Whatever belongs to one figure is taken to change together."""
+    walk.hide(artist)
+    figure = getattr(artist, "figure", None)
+    walk.found.parts.add(id(getattr(figure, "figure", figure) or artist))
+    walk.found.packages.add("matplotlib")
+    return None
+
+
+def _sqlite(walk: Walk, connection: Any) -> object:
+    walk.found.is_comparable = False
+    run = sys.modules["sqlite3"].Connection.execute
+    try:
+        files = [file for _, _, file in run(connection, "PRAGMA database_list") if file]
+    except sys.modules["sqlite3"].ProgrammingError:  # It is closed, or is another thread's.
+        walk.hide(connection)
+        return None
+    walk.found.open_files.update(files)
+    # A file may be locked, and has a stamp of its own.
+    schema = None if files else run(connection, "PRAGMA schema_version").fetchone()[0]
+    return (connection.total_changes, schema)
+
+
+def _cursor(walk: Walk, cursor: Any) -> object:
+    walk.hide(cursor)
+    return cursor.connection
+
+
+BY_NAME: dict[str, Callable[[Walk, Any], object]] = {
+    "numpy.ndarray": _array,
+    "numpy.dtype": lambda _, dtype: str(dtype),
+    "pandas.DataFrame": _frame,
+    "pandas.Series": _series,
+    "pandas.Index": _index,
+    "pandas.BaseGroupBy": lambda _, groups: (groups.obj, groups.keys, groups._selection),
+    "pyarrow.Array": _arrow,
+    "pyarrow.ChunkedArray": _arrow,
+    **dict.fromkeys(("pyarrow.Table", "pyarrow.RecordBatch", "polars.LazyFrame"), _immutable),
+    **dict.fromkeys(("jax.Array", "jaxlib.ArrayImpl"), _immutable),
+    "polars.DataFrame": _polars,
+    "polars.Series": _polars,
+    "torch.Tensor": _tensor,
+    "matplotlib.Artist": _artist,
+    "sqlite3.Connection": _sqlite,
+    "sqlite3.Cursor": _cursor,
+    "scipy._spbase": lambda _, matrix: {
+        name: each for name, each in vars(matrix).items() if not name.startswith("_has_")
+    },
+}

@@ -1,0 +1,232 @@
+"""Follows one cell as it runs, and puts together what it read and changed."""
+
+from __future__ import annotations
+
+import ast
+import collections
+import re
+import sys
+import time
+from collections.abc import Iterable
+
+from ..effects import FILE, RANDOM, SETTINGS, Effects, How, Stamps, Stopped, Write
+from ..namespace import Namespace
+from .audit import Activity, Use
+from .files import Stamper, formatted_texts, paths_in, status_of
+from .flow import Flow, Reach
+from .settings import INTERPRETER, Settings, configured_by, seeded_by
+from .spans import span_of
+from .states import is_library, package_of
+from .syntax import Statement, analyse, analyse_nested
+from .variables import Variables
+from .writes import VariableWrites
+
+# What comparing large values may add to a cell: a fixed time, and a share of the cell's own.
+BUDGET_S = 0.008
+BUDGET_SHARE = 0.05
+# A cell that fails is rare, and its caller must know what it changed.
+FAILED_BUDGET_S = 0.5
+RESULT = re.compile(r"_\d*")
+SIMPLE = (ast.Assign, ast.AugAssign, ast.AnnAssign, ast.Expr)
+
+
+class Record:
+    def __init__(
+        self,
+        code: str,
+        watched: Iterable[str],
+        namespace: Namespace,
+        variables: Variables,
+        settings: Settings,
+        stamper: Stamper,
+    ) -> None:
+        self.activity = Activity()
+        self.begun = 0
+        """How many of its top-level statements have begun."""
+        self.has_drawn = False
+        self._code = self._transformed = code
+        self._namespace = namespace
+        self._variables = variables
+        self._settings = settings
+        self._stamper = stamper
+        self._watched = watched
+        self._nodes: list[ast.stmt] | None = None
+        self._statements: list[Statement] = []
+        self._fresh_seeds: set[str] = set()
+        self._result_parts: set[int] = set()
+        self._began = time.perf_counter()
+        self._writes: dict[str, Write] = {}
+        self._outside: dict[int, set[str]] = collections.defaultdict(set)
+        """The files and random states that each statement read."""
+
+    def on_tree(self, tree: ast.Module, source: str) -> None:
+        """The cell's own comes first, and then those of its magics, each before it runs."""
+        if self._nodes is None:
+            self._nodes, self._transformed = list(tree.body), source
+            self._statements = [analyse(node) for node in self._nodes]
+        elif self._statements:
+            analyse_nested(tree, self._statements[self.activity.statement])
+        statements, values = self._statements, self._namespace.values
+        loads = [name for statement in statements for name in statement.loads]
+        if loads:
+            self._variables.prepare(loads)
+        for name in filter(RESULT.fullmatch, loads):
+            self._result_parts |= self._variables.parts_of(values.get(name))
+        if not any(statement.has_call for statement in statements):
+            return
+        reach = Reach(statements, self._variables.known)
+        imported = self._packages(())
+        for index, statement in enumerate(statements):
+            # Plain Python opens no file that the audit hook does not see.
+            if statement.has_call and (imported or self._packages(reach.names[index])):
+                texts = [*statement.texts, *formatted_texts(statement.formats, values)]
+                self.activity.name(paths_in([*texts, *reach.bodies[index].texts]), index)
+            for name in reach.names[index].keys() & self._variables.known.keys():
+                self.activity.name(self._variables.known[name].open_files, index)
+        self._began = time.perf_counter()
+
+    def on_statement(self) -> None:
+        self.activity.statement = min(self.begun, len(self._statements) - 1)
+        self.begun += 1
+        seeded = seeded_by(self._statements[self.activity.statement], self._namespace.values)
+        self._fresh_seeds.update(filter(self._settings.is_unchanged, seeded))
+
+    def finish(self, moved: set[str], given: set[str], stopped_at: int | None) -> Effects:
+        """`moved` have other objects now, and `given` were set with the request."""
+        variables, statements = self._variables, self._statements[: self.begun]
+        for index, names in self.activity.evaluated_names():
+            statements[index].loads.update(dict.fromkeys(sorted(names - statements[index].stores)))
+        reach = Reach(statements, variables.known)
+        complete = statements[:stopped_at]
+        reached = [name for name in reach.all_names if variables.exists(name)]
+        existed = {*reached, *filter(variables.exists, reach.all_stores | moved)}
+        rebound = {
+            name
+            for name in (*moved, *given, *(name for each in complete for name in each.binds))
+            if name in existed or self._namespace.is_variable(name)
+        }
+        everything = any(each.lists_variables for each in statements)
+        is_connected = any(
+            variables.known[it].is_connection for it in reached if it in variables.known
+        )
+        packages = self._packages(reached)
+
+        ran_s = time.perf_counter() - self._began
+        budget_s = (BUDGET_S if stopped_at is None else FAILED_BUDGET_S) + ran_s * BUDGET_SHARE
+        watched = [*reached, *sorted(existed - rebound), *(variables.known if everything else ())]
+        seen = variables.observe(watched, rebound, self._result_parts, budget_s)
+        packages |= self._packages(rebound) | ({"matplotlib"} if self.has_drawn else set())
+        found = self._note_files()
+        self._note_settings(statements, reach, packages)
+
+        changed = {
+            name for name, it in seen.items() if name not in rebound and it.outcome != "same"
+        }
+        flow = Flow(reach, lambda name: name in existed or bool(RESULT.fullmatch(name)), rebound)
+        flow.run(changed, self._outside, given)
+        flow.share({name: it.after for name, it in seen.items() if it.after})
+        reads = [*flow.reads, *sorted({name for each in self._outside.values() for name in each})]
+        kinds = self.activity.kinds
+        writes = VariableWrites(self._namespace, variables, flow, complete, seen, self._writes)
+        writes.add_changes(rebound)
+        writes.add_sharing()
+        # Values can pass through a file or a process unseen.
+        writes.add_sources(set(reads), is_traced=not kinds.keys() & {"file", "process"})
+        writes.add_definitions(
+            lambda index: span_of(self._node(index), self._code, self._transformed)
+        )
+
+        effects: Effects = {
+            "reads": reads,
+            "writes": list(self._writes.values()),
+            "everything": everything,
+            "packages": sorted(packages & sys.modules.keys()),
+            "found": found,
+            "process": "process" in kinds,
+            "connection": "connection" in kinds or (is_connected and reach.has_call),
+        }
+        if stopped_at is not None:
+            effects["stopped"] = self._stopped(stopped_at, reach)
+        return {key: value for key, value in effects.items() if value}  # type: ignore[return-value]
+
+    def _node(self, index: int) -> ast.stmt:
+        return (self._nodes or [])[index]
+
+    def _packages(self, names: Iterable[str]) -> set[str]:
+        """Those of these variables, and those that the cell imports."""
+        known = self._variables.known
+        packages = {package for name in names if name in known for package in known[name].packages}
+        packages.update(package_of(it) for each in self._statements for it in each.imports.values())
+        return set(filter(is_library, packages))
+
+    def _note_files(self) -> Stamps:
+        activity, found = self.activity, {}
+        uses = {**activity.named, **activity.opened}
+        if "process" in activity.kinds:
+            for path in self._watched:
+                uses.setdefault(
+                    path, Use(activity.kinds["process"], self._stamper.status(path), False)
+                )
+        earlier = {path: self._stamper.earlier(path, use.before) for path, use in uses.items()}
+        for path, stamp in self._stamper.stamps(uses).items():
+            use, name = uses[path], FILE + path
+            is_written = status_of(path) != use.before or (use.is_replaced and bool(stamp))
+            # One that was only named, and has changed, was most likely not read.
+            if use.is_read and use.before and (path in activity.opened or not is_written):
+                found[path] = earlier[path] if is_written else stamp
+                self._outside[use.statement].add(name)
+            if is_written:
+                how: How = "bound" if use.is_replaced or not use.before or not stamp else "changed"
+                self._writes[name] = {"name": name, "how": how, "digest": stamp}
+                activity.kinds["file"] = max(use.statement, activity.kinds.get("file", 0))
+        return found
+
+    def _note_settings(self, statements: list[Statement], reach: Reach, packages: set[str]) -> None:
+        if not any(each.has_call or each.mutates or each.imports for each in statements):
+            return
+        for name in self._fresh_seeds:
+            self._writes[name] = {"name": name, "how": "bound"}
+        may_seed = any(it.seeds for it in (*reach.bodies, *(each.deferred for each in statements)))
+        for name, state in self._settings.changes().items():
+            self._writes[name] = {"name": name, "how": "changed"}
+            if not name.startswith(RANDOM):
+                continue
+            self._writes[name]["digest"] = str(state)
+            if may_seed or name in self._fresh_seeds:
+                self._writes[name]["how"] = "bound"
+            for index, statement in enumerate(statements):
+                if statement.has_call and name not in self._fresh_seeds:
+                    self._outside[index].add(name)
+        values = self._namespace.values
+        for owner in {
+            name for each in statements for name in configured_by(each, values, packages)
+        }:
+            name = SETTINGS + owner if owner in sys.modules and is_library(owner) else INTERPRETER
+            self._writes.setdefault(name, {"name": name, "how": "assumed"})
+        if self.activity.has_changed_environment():
+            self._writes[INTERPRETER] = {"name": INTERPRETER, "how": "changed"}
+
+    def _stopped(self, index: int, reach: Reach) -> Stopped:
+        if index >= len(self._statements):
+            return {"partial": bool(self._writes)}
+        stopped: Stopped = {"partial": index < self.begun and self._did_part(index, reach)}
+        if span := span_of(self._node(index), self._code, self._transformed):
+            stopped["statement"] = span
+        return stopped
+
+    def _did_part(self, index: int, reach: Reach) -> bool:
+        """Whether the statement that was stopped can have made any of the cell's changes."""
+        statement, names = self._statements[index], reach.names[index].keys()
+        written = {name for name, write in self._writes.items() if write["how"] != "possible"}
+        facts = {name for name in written if self._writes[name]["how"] != "assumed"}
+        is_simple = isinstance(self._node(index), SIMPLE) and not statement.magics
+        stores = reach.bodies[index].stores | (set() if is_simple else statement.stores)
+        mutates = names if reach.calls_mutator(index) else statement.mutates
+        earlier = {name for each in reach.names[:index] for name in each}
+        earlier |= {name for each in self._statements[:index] for name in each.stores}
+        return (
+            bool(written & (stores | mutates) or (facts & names) - earlier)
+            or index in self.activity.kinds.values()
+            or (not is_simple and any(name.startswith(RANDOM) for name in written))
+            or (index == 0 and bool(facts))
+        )
