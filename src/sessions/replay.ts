@@ -76,7 +76,11 @@ export class Replay {
   private step(): void {
     this.onRecord?.(this.place);
     const next = this.records.next();
-    if (next.done) return void (this.isDone = true);
+    // A trial reads the journal of a session that is being served.
+    if (next.done || !this.store.journal.has(next.value[1])) {
+      this.records.return(undefined);
+      return void (this.isDone = true);
+    }
     const [record, span] = next.value;
     const event = record && checked(eventOf(record), this.store.state);
     let isWhole = event !== undefined;

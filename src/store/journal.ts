@@ -70,21 +70,28 @@ export class Journal {
   private timer: NodeJS.Timeout | undefined;
   private written: number;
   private size: number;
+  private isTorn: boolean;
   private readonly waiting: Buffer[] = [];
 
   constructor(private readonly file: string) {
     makePrivateFolder(path.dirname(file));
     this.size = this.written = fs.fstatSync(this.open()).size;
-    // A torn last line stays as it is, and the next record starts on a line of its own.
-    if (this.size > 0 && this.bytesAt({ offset: this.size - 1, length: 1 })[0] !== NEWLINE)
-      this.add(Buffer.from('\n'));
+    this.isTorn = this.size > 0 && this.bytesAt({ offset: this.size - 1, length: 1 })[0] !== NEWLINE;
   }
 
   get unwrittenBytes(): number {
     return this.size - this.written;
   }
 
+  /** False for a record that another process has written since this was opened. */
+  has({ offset, length }: Span): boolean {
+    return offset + length <= this.size;
+  }
+
   append(record: JournalRecord): Span {
+    // A torn last line stays as it is. It is ended only now, since a mere reader may have found it half written.
+    if (this.isTorn) this.add(Buffer.from('\n'));
+    this.isTorn = false;
     const line = Buffer.from(`${JSON.stringify(record)}\n`);
     const span = { offset: this.size, length: line.length - 1 };
     this.add(line);
