@@ -3,7 +3,8 @@ import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { discard, writeAt } from '../util/files.js';
+import { discard, namesIn, writeAt } from '../util/files.js';
+import { isAlive } from '../util/process.js';
 
 const TURN_MS = 2;
 
@@ -42,6 +43,14 @@ export async function writeWhole(
     await rename(draft, target());
   } finally {
     discard(draft);
+  }
+}
+
+/** Deletes the drafts of processes that were killed while they wrote. */
+export function discardOrphanDrafts(folder: string): void {
+  for (const name of namesIn(folder)) {
+    const pid = /^\.kernelmux-(\d+)-[\da-f]{8}\.tmp$/.exec(name)?.[1];
+    if (pid && !isAlive(Number(pid))) discard(path.join(folder, name));
   }
 }
 

@@ -12,7 +12,7 @@ import type { SessionStore } from '../sessions/store.js';
 import { notebookFile } from '../store/layout.js';
 import { bytesOf, makePrivateFolder } from '../util/files.js';
 import { closingOf, notebookParts, OPENING, partsOf } from './cells.js';
-import { replaceEnd, stampOf, writeWhole } from './file.js';
+import { discardOrphanDrafts, replaceEnd, stampOf, writeWhole } from './file.js';
 
 const DELAY_MS = { cell: 250, output: 3000, retry: 5000 };
 /** A change further back than this many cells has the whole file written again. */
@@ -42,7 +42,9 @@ export class LiveNotebook implements SessionNotebook {
       this.schedule(update.event.t === 'out' || update.event.t === 'view' ? DELAY_MS.output : DELAY_MS.cell);
     });
     this.behindFrom = store.state.notebookBehind ? 1 : Infinity;
-    if (store.state.notebookBehind) this.schedule(DELAY_MS.cell);
+    if (!store.state.notebookBehind) return;
+    discardOrphanDrafts(path.dirname(notebookFile(home, store.header, 1)));
+    this.schedule(DELAY_MS.cell);
   }
 
   get file(): string {

@@ -91,6 +91,25 @@ describe('the live notebook', () => {
     );
   });
 
+  it('deletes the draft that a killed supervisor left, and no other', async () => {
+    const world = newWorld();
+    const s = (await world.connect()).session();
+    await s.run('1');
+    const [{ stdout: deadPid }, folder] = [
+      await world.run('sh', ['-c', 'printf $$']),
+      `${world.home}/notebooks`,
+    ];
+    const [orphan, inUse] = [deadPid, process.pid].map((pid) =>
+      world.write(`${folder}/.kernelmux-${pid}-0123abcd.tmp`, '{'),
+    );
+    // Its prints keep the notebook behind.
+    await s.start(`import time\nwhile True: print(1, flush=True); time.sleep(0.001)`);
+    await world.killSupervisor();
+    await world.connect();
+    await world.until(() => !fs.existsSync(orphan));
+    expect(fs.existsSync(inUse)).toBe(true);
+  });
+
   it('holds large displays unchanged', async () => {
     const s = fresh();
     await s.run(String.raw`import base64
