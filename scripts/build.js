@@ -77,10 +77,26 @@ const ui = await build({
   loader: { '.html': 'copy', '.woff2': 'file', '.woff': 'empty', '.ttf': 'empty' },
   logLevel: 'warning',
 });
+// What a report carries inside it, so fonts are data.
+const report = await build({
+  absWorkingDir: root,
+  metafile: true,
+  entryPoints: {
+    script: 'src/ui/report.ts',
+    style: 'src/ui/report.css',
+    formulas: 'katex/dist/katex.min.css',
+  },
+  outdir: path.join(dist, 'report'),
+  bundle: true,
+  minify: true,
+  target: 'es2022',
+  loader: { '.woff2': 'dataurl', '.woff': 'empty', '.ttf': 'empty' },
+  logLevel: 'warning',
+});
 const plotly = 'node_modules/plotly.js-dist-min/plotly.min.js';
 fs.copyFileSync(path.join(root, plotly), path.join(page, 'plotly.js'));
 
-const used = [...[program, library, ui].flatMap(({ metafile }) => filesUsed(metafile)), plotly];
+const used = [...[program, library, ui, report].flatMap(({ metafile }) => filesUsed(metafile)), plotly];
 fs.writeFileSync(path.join(dist, 'THIRD_PARTY_NOTICES'), thirdPartyNotices(root, used));
 
 // V8 compiles a function when it first runs, so the bytecode is taken after a client's opening.

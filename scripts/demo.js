@@ -26,6 +26,7 @@ async function call(name, args, expected) {
   });
   for (const block of reply.content) console.log(block.text ?? `(an image block, ${block.mimeType})`);
   assert.equal(reply.structuredContent.status ?? reply.structuredContent.ok, expected);
+  return reply.structuredContent;
 }
 
 try {
@@ -64,6 +65,17 @@ try {
   await call('restore', {}, 'ok');
   await call('execute', { code: 'import ctypes\nctypes.string_at(0)' }, 'died');
   await call('execute', { code: 'assert len(sales) == 36\nlen(sales)' }, 'ok');
+
+  console.log('\nAn assumption changes, what it made stale is run again, and the result goes into a report.');
+  await call('execute', { code: 'PRICE = 4.0' }, 'ok');
+  await call('execute', { code: 'revenue = totals * PRICE\nrevenue' }, 'ok');
+  await call('execute', { code: 'PRICE = 4.5' }, 'ok');
+  await call('rerun', {}, 'ok');
+  const { cell } = await call('execute', { code: 'revenue.to_frame("revenue")' }, 'ok');
+  const outline = ['# Sales by region', 'Revenue at 4.50 a unit.', String(cell), '## Units by month', '3'];
+  fs.rmSync(path.join(workspace, 'sales.html'), { force: true }); // An earlier demo's session wrote it.
+  const report = await call('save_report', { path: 'sales.html', outline, verify: true }, 'ok');
+  assert.equal(report.verified, true);
   await call('shutdown', {}, true);
 } finally {
   await client.close();

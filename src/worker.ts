@@ -1,8 +1,10 @@
 /** A worker process, with the jobs that it can do. */
 import { plain } from './outputs/screen.js';
+import { compareOutputs } from './render/compare.js';
 import { htmlToText } from './render/html.js';
 import { fitImage } from './render/images.js';
 import { parseNotebook } from './render/notebook.js';
+import { split } from './render/pieces.js';
 import { plotlySummary } from './render/plotly.js';
 import { serveJobs } from './render/serve-jobs.js';
 
@@ -14,5 +16,8 @@ serveJobs({
   },
   plotly: (input) => ({ text: plain(plotlySummary(JSON.parse(input.toString()))) }),
   notebook: (input, { name }) => parseNotebook(input, name),
+  markup: async (input, { pieces, language }) =>
+    (await import('./render/report-markup.js')).markUp(split(input, pieces), language),
+  compare: compareOutputs,
   image: (input, { maxPx, maxBytes }) => fitImage(input, maxPx, maxBytes),
 });

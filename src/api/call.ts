@@ -14,6 +14,7 @@ import type { SessionManager } from '../sessions/manager.js';
 import type { AuditLog } from '../store/audit.js';
 import type { Header } from '../store/records.js';
 import type { Arrivals } from './common/arrivals.js';
+import type { ReportJobs } from './common/report-jobs.js';
 
 /** `stale` are the sessions that had loaded a package that changed. */
 export type EnvChange = Change & { stale?: Header[] };
@@ -25,6 +26,7 @@ export interface Services {
   kernels: KernelFactory;
   envs: Envs;
   envJobs: Jobs<EnvChange>;
+  reportJobs: ReportJobs;
   fileIds: FileIds;
   pictures: Pictures;
   workers: WorkerPool;

@@ -268,6 +268,8 @@ export const JOB_LIMITS = {
   html: PREVIEW_LIMITS,
   plotly: PREVIEW_LIMITS,
   image: PREVIEW_LIMITS,
+  markup: PREVIEW_LIMITS,
+  compare: { seconds: 20, bytes: 2_500_000_000 },
   notebook: { seconds: 15, bytes: 2_500_000_000 },
 };
 /** A reply whose `wait_s` is used up still gives its previews this long. */

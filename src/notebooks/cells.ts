@@ -7,9 +7,11 @@ import { formAsJson } from '../store/blobs.js';
 import type { CellOutput } from '../store/cell-output.js';
 import type { CellSpec, Header, KernelRecord } from '../store/records.js';
 import type { Problem } from '../replies/errors/index.js';
-import { markInWords } from '../replies/notices.js';
+import { FORK_MARK, markInWords } from '../replies/notices.js';
 import { errorOf } from '../replies/outcomes.js';
 import type { Outcome } from '../sessions/events.js';
+import { codeThatRan } from '../sessions/lineage/code.js';
+import type { Step } from '../sessions/lineage/step.js';
 import { cellsBetween, type Cell } from '../sessions/state.js';
 import type { History } from '../sessions/store.js';
 
@@ -47,9 +49,11 @@ export function* notebookParts(
   history: History,
   onCell?: (cell: number, end: number) => void,
 ): Generator<string> {
-  const opening = `${OPENING}${titleOf(history.header)}\n`;
-  let offset = Buffer.byteLength(opening);
-  yield opening;
+  let offset = 0;
+  for (const part of headParts(history)) {
+    offset += Buffer.byteLength(part);
+    yield part;
+  }
   for (const { number } of cellsBetween(history.state, 1)) {
     for (const part of partsOf(history, history.cell(number))) {
       offset += Buffer.byteLength(part);
@@ -60,8 +64,15 @@ export function* notebookParts(
   yield closingOf(history.header, history.state.kernel);
 }
 
+/** A fork begins with the cells that made its variables. */
+function* headParts({ header, lineage: { inherited } }: History): Generator<string> {
+  yield `${OPENING}${titleOf(header)}\n`;
+  for (const [index, step] of inherited.entries()) yield* stepParts(`inherited-${index + 1}`, step);
+  if (inherited.length > 0) yield markdownCell('forked', `---\n\n**${FORK_MARK}**`);
+}
+
 /** Whether running it again unattended would hang, kill the kernel, or do what was never done or was undone. */
-export function isUnsafeToRerun({ outcome, prompted, ran, undone }: CellRecord): boolean {
+function isUnsafeToRerun({ outcome, prompted, ran, undone }: CellRecord): boolean {
   return prompted || undone || !ran || (outcome?.status !== 'ok' && outcome?.status !== 'error');
 }
 
@@ -70,40 +81,69 @@ export function inputsCode(inputs: object): string {
   return `inputs = __import__("json").loads(${JSON.stringify(JSON.stringify(inputs))})`;
 }
 
-function markdown(id: string, source: string): object {
-  return { cell_type: 'markdown', id, metadata: {}, source };
+function markdown(id: string, source: string): string {
+  return JSON.stringify({ cell_type: 'markdown', id, metadata: {}, source });
+}
+
+export function markdownCell(id: string, source: string): string {
+  return `,${markdown(id, source)}\n`;
+}
+
+/** Markdown that shows these words as they are. */
+export function markdownText(words: string): string {
+  return words.replace(/[\\`*_[\]<>&$~|#]/g, '\\$&').replace(/\s/g, ' ');
 }
 
 function titleOf({ name, env, cwd, at, forkOf }: Header): string {
-  const text = (words: string): string => words.replace(/[!-/:-@[-`{-~]/g, '\\$&').replace(/\s/g, ' ');
+  const text = markdownText;
   const started = new Date(at).toISOString().slice(0, 16).replace('T', ' ');
-  return JSON.stringify(
-    markdown(
-      'title',
-      `# ${text(name)}\n\nA kernelmux session in env ${text(env.name)}, started ${started} UTC in ${text(cwd)}${forkOf === undefined ? '' : `, with the variables of session ${text(forkOf.name)}`}`,
-    ),
+  return markdown(
+    'title',
+    `# ${text(name)}\n\nA kernelmux session in env ${text(env.name)}, started ${started} UTC in ${text(cwd)}${forkOf === undefined ? '' : `, as a fork of session ${text(forkOf.name)}`}`,
   );
 }
 
-export function closingOf({ id, name, env }: Header, kernel: KernelRecord | undefined): string {
+export function closingOf(
+  { id, name, env }: Header,
+  kernel: KernelRecord | undefined,
+  more: object = {},
+): string {
   const language = kernel?.language ?? env.language ?? 'python';
   const spec =
     kernel?.remote?.kernelspec ?? (env.kernelspec === undefined ? 'python3' : path.basename(env.kernelspec));
   const metadata = {
     kernelspec: { name: spec, display_name: spec === 'python3' ? 'Python 3' : spec, language },
     language_info: { name: language, version: kernel?.version },
-    kernelmux: { format: 1, id, name },
+    kernelmux: { format: 1, id, name, ...more },
   };
   return `],"metadata":${JSON.stringify(metadata)}}\n`;
+}
+
+function opening(id: string, source: string, metadata: object, count: number | null): string {
+  return `,${JSON.stringify({ cell_type: 'code', id, metadata, execution_count: count, source }).slice(0, -1)},"outputs":[`;
+}
+
+/** A cell that is there only to be run again, with what did run of it and no output. */
+export function* stepParts(id: string, step: Step, metadata: object = {}): Generator<string> {
+  const { cell, from, inputs, prompted } = step;
+  const code = codeThatRan(step);
+  if (!code) return;
+  if (inputs) yield `${opening(`${id}-inputs`, inputsCode(inputs), metadata, null)}]}\n`;
+  const tags = prompted && ['skip-execution'];
+  yield `${opening(id, code, { ...metadata, tags, kernelmux: from ?? { cell } }, null)}]}\n`;
 }
 
 /** The notebook cells for one of the session's, each on a line that starts with its comma. No part is large. */
 export function* partsOf(history: History, given: Cell): Generator<string> {
   const cell = recordOfCell(history, given);
+  yield* codeParts(history, cell);
+  for (const [index, mark] of cell.marks.entries())
+    yield markdownCell(`mark-${cell.number}-${index}`, `---\n\n**${mark}**`);
+}
+
+export function* codeParts(history: History, cell: CellRecord): Generator<string> {
   const { number, spec, outcome, error } = cell;
   const output = history.outputOf(number);
-  const opening = (id: string, source: string, metadata: object, count: number | null): string =>
-    `,${JSON.stringify({ cell_type: 'code', id, metadata, execution_count: count, source }).slice(0, -1)},"outputs":[`;
   if (spec.inputs && cell.ran) {
     const tags = cell.undone ? ['skip-execution'] : undefined;
     yield `${opening(`inputs-${number}`, inputsCode(spec.inputs), { tags }, null)}]}\n`;
@@ -137,8 +177,6 @@ export function* partsOf(history: History, given: Cell): Generator<string> {
     else yield JSON.stringify(outputOf(entry, output));
   }
   yield ']}\n';
-  for (const [index, mark] of cell.marks.entries())
-    yield `,${JSON.stringify(markdown(`mark-${number}-${index}`, `---\n\n**${mark}**`))}\n`;
 }
 
 function outputOf(entry: Exclude<Entry, { kind: 'display' }>, output: CellOutput): object {

@@ -37,8 +37,11 @@ export class LiveNotebook implements SessionNotebook {
     private readonly store: SessionStore,
   ) {
     store.subscribe((update) => {
-      if (update.type !== 'event' || update.changed.length === 0) return;
-      this.behindFrom = update.changed.reduce((a, b) => Math.min(a, b), this.behindFrom);
+      if (update.type !== 'event') return;
+      // A fork's inherited cells stand before its first.
+      const changed = update.event.t === 'inherit' ? [1] : update.changed;
+      if (changed.length === 0) return;
+      this.behindFrom = changed.reduce((a, b) => Math.min(a, b), this.behindFrom);
       this.schedule(update.event.t === 'out' || update.event.t === 'view' ? DELAY_MS.output : DELAY_MS.cell);
     });
     this.behindFrom = store.state.notebookBehind ? 1 : Infinity;

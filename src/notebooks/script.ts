@@ -1,6 +1,12 @@
 /** Writes Python scripts whose cells are marked with `# %%`. */
 import { MARK, scan } from '../render/script.js';
-import { inputsCode, isUnsafeToRerun, type CellRecord } from './cells.js';
+import { cellInWords } from '../replies/errors/phrases.js';
+import { FORK_MARK, markInWords } from '../replies/notices.js';
+import { codeThatRan } from '../sessions/lineage/code.js';
+import type { Step } from '../sessions/lineage/step.js';
+import { cellsBetween } from '../sessions/state.js';
+import type { History } from '../sessions/store.js';
+import { inputsCode } from './cells.js';
 
 export function usesMagics(code: string): boolean {
   return [...scan(code)].some(
@@ -8,16 +14,60 @@ export function usesMagics(code: string): boolean {
   );
 }
 
-/** A cell that did not succeed, or was undone, is kept as a comment, so that the script runs to its end. */
-export function scriptOf(cell: CellRecord): string {
-  const { number, spec, outcome, marks } = cell;
-  const works = outcome?.status === 'ok' && !isUnsafeToRerun(cell);
-  const why = cell.undone ? 'undone' : cell.prompted ? 'asks for input' : (outcome?.status ?? 'unfinished');
-  // A mark in the cell's own comments must not split it.
-  const own = [...scan(spec.code)].map(([line, inString]) =>
-    !works || (!inString && MARK.test(line)) ? `## ${line}` : line,
-  );
-  const inputs = works && spec.inputs ? `# %% Inputs of cell ${number}\n${inputsCode(spec.inputs)}\n\n` : '';
-  const after = marks.map((mark) => `# %% [markdown]\n# ${mark}\n\n`).join('');
-  return `${inputs}# %% Cell ${number}${works ? '' : ` (${why})`}\n${own.join('\n').trimEnd()}\n\n${after}`;
+/** Python ends a line at a carriage return too, and refuses a null byte. */
+function linesOf(text: string): string[] {
+  return text
+    .replaceAll('\0', '')
+    .trimEnd()
+    .split(/\r\n?|\n/);
+}
+
+export function commented(text: string): string {
+  return linesOf(text)
+    .map((line) => `## ${line}`)
+    .join('\n');
+}
+
+/** A mark in a cell's own comments must not split it, nor may a script's header stand twice. */
+export function withoutMarks(code: string): string {
+  return [...scan(code)]
+    .map(([line, inString]) => (!inString && isMark(line) ? `## ${line}` : line))
+    .join('\n')
+    .trimEnd();
+}
+
+function isMark(line: string): boolean {
+  return MARK.test(line) || line.startsWith('# ///');
+}
+
+export function markdownBlock(text: string): string {
+  const lines = linesOf(text).map((line) => (isMark(`# ${line}`) ? `## ${line}` : `# ${line}`.trimEnd()));
+  return `# %% [markdown]\n${lines.join('\n')}\n\n`;
+}
+
+export function inputsCell(step: Step): string {
+  return step.inputs ? `# %% Inputs of ${cellInWords(step)}\n${inputsCode(step.inputs)}\n\n` : '';
+}
+
+/** What did not run of a cell, or was undone, is kept as a comment, so that the script runs to its end. */
+export function* sessionScript({ lineage, state }: History): Generator<string> {
+  const { inherited } = lineage;
+  for (const step of inherited) yield scriptOf(step, false);
+  if (inherited.length > 0) yield markdownBlock(FORK_MARK);
+  for (const { number, spec, marks } of cellsBetween(state, 1)) {
+    const step = lineage.step(number);
+    yield step
+      ? scriptOf(step, state.timeline.undone.has(number))
+      : `# %% Cell ${number} (unfinished)\n${commented(spec.code)}\n\n`;
+    yield* marks.map((mark) => markdownBlock(markInWords(mark)));
+  }
+}
+
+function scriptOf(step: Step, isUndone: boolean): string {
+  const { code, status, prompted } = step;
+  const why = isUndone ? 'undone' : prompted ? 'asks for input' : status === 'ok' ? undefined : status;
+  const ran = isUndone || prompted ? undefined : codeThatRan(step);
+  const body = [why && commented(code), why && ran && '# What did run of it:', ran && withoutMarks(ran)];
+  const title = `C${cellInWords(step).slice(1)}${why ? ` (${why})` : ''}`;
+  return `${ran ? inputsCell(step) : ''}# %% ${title}\n${body.filter(Boolean).join('\n')}\n\n`;
 }

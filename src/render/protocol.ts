@@ -1,7 +1,10 @@
 /** What passes between the pool and a worker process. */
+import type { Comparison, Mismatch } from './compare.js';
 import type { JobOutcome } from './failure.js';
 import type { Picture, Room } from './images.js';
 import type { Source } from './notebook.js';
+import type { Sized } from './pieces.js';
+import type { Markup, MarkupKind } from './report-markup.js';
 
 /** A display as text. */
 export interface Preview {
@@ -16,6 +19,8 @@ export interface Jobs {
   html(input: Buffer): Preview;
   plotly(input: Buffer): Preview;
   notebook(input: Buffer, options: { name: string }): Source;
+  markup(input: Buffer, options: { pieces: Sized<MarkupKind>[]; language: string }): Promise<Markup[]>;
+  compare(input: Buffer, options: Comparison): Promise<Mismatch | undefined>;
   image(input: Buffer, room: Room): Promise<Picture | undefined>;
 }
 

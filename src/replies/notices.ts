@@ -22,6 +22,7 @@ import {
   stateInWords,
   summaryInWords,
 } from './errors/phrases.js';
+import { reportInWords } from './report.js';
 
 /** More cells in a row than this are given by number, without their code. */
 const MAX_QUOTED_CELLS = 3;
@@ -35,6 +36,8 @@ const STOP_MARKS = {
   stopped: 'kernelmux was stopped here.',
   shutdown: 'The session was shut down.',
 };
+
+export const FORK_MARK = 'The session was forked here. The cells above ran in the session that it came from.';
 
 export function markInWords(mark: Mark): string {
   if (mark.kind === 'stop') return STOP_MARKS[mark.why];
@@ -181,6 +184,8 @@ function noticeInWords({ header }: History, notice: Notice): string {
       return `The checkpoint has ended. ${savedInWords(notice.saved)}`;
     case 'restoredLate':
       return `The restore has ended. ${restoredInWords(notice.restored)}`;
+    case 'reportLate':
+      return `The report has ended. ${sentences(reportInWords(notice.saved), notice.warning)}`;
     case 'failedLate':
       return `The ${notice.operation} has ended. ${notice.problem.message}`;
     case 'text':

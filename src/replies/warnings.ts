@@ -38,11 +38,11 @@ export const warnings = {
   notebookElsewhere: (cwd: string): string =>
     `The session started in ${cwd}, so the notebook's relative paths may not hold.`,
   taggedCells: (cells: number): string => `Left out ${count(cells, 'cell')} tagged skip-execution.`,
-  exported: (header: Header, undone: number[], needsIPython: boolean): string =>
+  exported: (undone: number[], needsIPython: boolean, missingParent?: string): string =>
     sentences(
       undone.length > 0 && `A rerun leaves out ${cellsInWords(undone)}, which a restore undid.`,
-      header.forkOf &&
-        `The cells of session ${quoted(header.forkOf.name)}, which this one was forked from, are not in it.`,
+      missingParent !== undefined &&
+        `The cells of session ${quoted(missingParent)}, which this one was forked from, are not in it.`,
       needsIPython &&
         'Some cells use IPython syntax, so plain python cannot run the script; run_notebook and editors with cells can.',
     ),

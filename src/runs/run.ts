@@ -43,6 +43,8 @@ export class Run implements Holder {
   /** Resolves when its last process has ended. */
   done: Promise<unknown> = Promise.resolve();
   private readonly stops = new Map<number, AbortController>();
+  /** Its cells' one kernel is not gone yet. */
+  private isShared = false;
 
   constructor(
     private readonly store: SessionStore,
@@ -64,7 +66,7 @@ export class Run implements Holder {
   }
 
   get isOver(): boolean {
-    return this.store.state.unfinished.length === 0;
+    return this.store.state.unfinished.length === 0 && !this.isShared;
   }
 
   hibernate(): Promise<void> {
@@ -84,6 +86,34 @@ export class Run implements Holder {
       files?.close();
       store.close();
     });
+  }
+
+  /** For cells that share a kernel, and so one place under the limit. Those that `work` leaves are skipped. */
+  together<T>(caller: Caller, work: (store: SessionStore, signal: AbortSignal) => Promise<T>): Promise<T> {
+    const { store } = this;
+    const stop = new AbortController();
+    for (const cell of store.state.unfinished) this.stops.set(cell, stop);
+    const all = async (): Promise<T> => {
+      let lease: Lease | undefined;
+      try {
+        lease = await this.services.capacity.acquire(this, caller.options.maxKernels, stop.signal);
+        return await work(store, stop.signal);
+      } finally {
+        lease?.release();
+        this.isShared = false;
+        this.abandon();
+      }
+    };
+    this.isShared = true;
+    const result = all();
+    this.done = Promise.allSettled([result]);
+    return result;
+  }
+
+  /** Nothing more is journaled. */
+  close(): void {
+    this.store.previews.stop();
+    this.store.close();
   }
 
   /** Ends one snippet, or all. Returns those that had not ended. */

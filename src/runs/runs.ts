@@ -30,6 +30,7 @@ const SWEEP_MS = 600_000;
 const EXPIRY_FILE = 'expiry';
 
 export class Runs {
+  isStopping = false;
   private readonly home: string;
   private readonly known = new Map<string, Run>();
 
@@ -91,7 +92,18 @@ export class Runs {
       : undefined;
   }
 
+  /** Deletes one that has ended, and that nobody was told of. */
+  async discard(run: Run): Promise<void> {
+    const { id } = run.header;
+    run.close();
+    this.known.delete(id);
+    await fs.promises
+      .rm(runPaths(this.home, id).folder, { recursive: true, force: true })
+      .catch(() => undefined);
+  }
+
   async stopAll(): Promise<void> {
+    this.isStopping = true;
     await Promise.all(
       this.active.map((run) => (run.interrupt(undefined, { kind: 'stopped', action: 'stop' }), run.done)),
     );

@@ -135,6 +135,14 @@ export interface Restored {
   fork?: { name: string; from: string };
 }
 
+export interface ReportSaved {
+  file: string;
+  cells: number[];
+  widened: boolean;
+  /** Absent if it was not replayed. */
+  differences?: { cell: number; session?: string; kind: string; cause: string; was?: string; now?: string }[];
+}
+
 export type RequestFault = RequestFailure['failure'];
 
 export interface Recovered {
@@ -173,10 +181,11 @@ export type Notice =
   | { kind: 'journalDamaged'; records: number; fatal?: number; header?: true }
   /** The journal was behind the kernel, and these cells were filled in from what the kernel knew. */
   | { kind: 'historyRebuilt'; cells: number[]; codeLost: number[] }
-  /** These three end work that outlasted its call. */
+  /** These four end work that outlasted its call. */
   | { kind: 'savedLate'; saved: Saved }
   | { kind: 'restoredLate'; restored: Restored }
-  | { kind: 'failedLate'; operation: 'checkpoint' | 'restore'; problem: Problem }
+  | { kind: 'reportLate'; saved: ReportSaved; warning?: string }
+  | { kind: 'failedLate'; operation: 'checkpoint' | 'restore' | 'report'; problem: Problem }
   /** Journals of format 1 kept their notices as words. */
   | { kind: 'text'; text: string };
 

@@ -64,6 +64,12 @@ function eventShapes(): Shapes<SessionEvent['t']> {
     historyRebuilt: { cells, codeLost: cells },
     savedLate: { saved: object({ unsaved: missing }) },
     restoredLate: { restored: object({ removed: z.array(text), kept: missing, lost: missing }) },
+    reportLate: {
+      saved: object({
+        cells,
+        differences: z.array(object({ was: text.optional(), now: text.optional() })).optional(),
+      }),
+    },
     failedLate: { problem },
     text: { text },
   } satisfies Shapes<Notice['kind']>);

@@ -2,6 +2,7 @@
 import { Api } from '../api/api.js';
 import type { EnvChange } from '../api/call.js';
 import { Arrivals } from '../api/common/arrivals.js';
+import { ReportJobs } from '../api/common/report-jobs.js';
 import type { Caller } from '../config/caller.js';
 import { Envs } from '../envs/index.js';
 import { Jobs } from '../envs/jobs.js';
@@ -25,6 +26,7 @@ export class Core {
   private readonly kernels = new KernelFactory(this.envs);
   readonly installation = new InstallationWatch(this.kernels);
   private readonly envJobs = new Jobs<EnvChange>();
+  private readonly reportJobs = new ReportJobs();
   private readonly capacity = new Capacity();
   private readonly sessions: SessionManager;
   private readonly runs: Runs;
@@ -48,6 +50,7 @@ export class Core {
       kernels,
       envs,
       envJobs: this.envJobs,
+      reportJobs: this.reportJobs,
       installation: this.installation,
       fileIds: new FileIds(),
       workers,
@@ -72,6 +75,7 @@ export class Core {
     return (
       !this.api.hasCalls &&
       !this.envJobs.isAtWork &&
+      !this.reportJobs.isAtWork &&
       this.runs.active.length === 0 &&
       this.sessions.opened().every(isSteady)
     );

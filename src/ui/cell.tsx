@@ -2,11 +2,11 @@ import type { JSX, TargetedSubmitEvent } from 'preact';
 import { useMemo } from 'preact/hooks';
 import { duration } from '../util/format.js';
 import type { Entry } from '../outputs/types.js';
+import { highlighted } from '../render/markdown.js';
 import type { Prompt } from '../store/records.js';
 import type { CellView } from '../api/operations/view-cells.js';
 import type { Actions } from './actions.js';
 import { Shown } from './display.js';
-import { highlighted } from './markup.js';
 import { Status } from './sessions.js';
 
 interface Props {

@@ -6,17 +6,12 @@ import { PLOTLY } from '../render/plotly.js';
 import type { Display, Form } from '../outputs/types.js';
 import { Modal } from './actions.js';
 import { request } from './api.js';
-import { fromHtml, fromLatex, fromMarkdown } from './markup.js';
+import { fromLatex, fromMarkdown } from './markup.js';
+import { hasScripts, showHtml } from './sanitise.js';
 
 const IMAGES = ['image/svg+xml', 'image/png', 'image/jpeg', 'image/gif', 'image/webp'];
 const BEST_FIRST = [PLOTLY, 'text/html', 'text/markdown', 'text/latex', ...IMAGES];
 const PLOT_PX = 450;
-const HTML_STYLE = `:host { display: block; font-size: 13px }
-table { border-collapse: collapse; border: 0; font-variant-numeric: tabular-nums }
-th, td { border: 0; border-bottom: 1px solid var(--line); padding: 4px 12px; text-align: right }
-thead th { border-bottom-color: var(--faint) }
-tbody tr:hover { background: var(--raised) }
-a { color: var(--accent) } img { max-width: 100% }`;
 
 /** An image is a `data:` URL, so even an SVG that is opened by itself has no origin. */
 async function contentOf(mime: string, form: Form, folder: string): Promise<unknown> {
@@ -52,14 +47,13 @@ function Markup({ mime, text }: { mime: string; text: string }): JSX.Element {
   useLayoutEffect(() => {
     const { current } = host;
     if (mime !== 'text/html')
-      return current?.replaceChildren((mime === 'text/latex' ? fromLatex : fromMarkdown)(text));
-    const style = Object.assign(document.createElement('style'), { textContent: HTML_STYLE });
-    (current?.shadowRoot ?? current?.attachShadow({ mode: 'open' }))?.replaceChildren(style, fromHtml(text));
+      current?.replaceChildren((mime === 'text/latex' ? fromLatex : fromMarkdown)(text));
+    else if (current) showHtml(current, text);
   }, [mime, text]);
   return (
     <div class="markup">
       <div key={mime} ref={host} />
-      {/<(script|iframe)\b/i.test(text) && <small>Scripts and frames in this output are left out.</small>}
+      {hasScripts(text) && <small>Scripts and frames in this output are left out.</small>}
     </div>
   );
 }

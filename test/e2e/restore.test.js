@@ -369,9 +369,6 @@ it('tells a newcomer what a fork, a run and a padded column lack', async () => {
   expect((await s.call('inspect', { name: 'df' })).text).toContain('"a ": int64');
   await s.run('df');
   expect((await s.call('restore', { into: 'twin' })).message).toContain('from before cell 2');
-  await server.session('twin').run('df');
-  const saved = await server.session('twin').call('save_notebook', { path: 'twin.py' });
-  expect(saved.warning).toContain('session "first"');
   expect((await server.call('run_isolated', { codes: ['df'] })).text).toContain(
     "none of a session's variables",
   );

@@ -21,6 +21,7 @@ import runNotebook from './run-notebook.js';
 import runProgram from './run-program.js';
 import runSavedProgram from './run-saved-program.js';
 import saveNotebook from './save-notebook.js';
+import saveReport from './save-report.js';
 import searchFunctions from './search-functions.js';
 import shutdown from './shutdown.js';
 import uploadFiles from './upload-files.js';
@@ -39,6 +40,7 @@ const DECLARED = [
   restore,
   rerun,
   saveNotebook,
+  saveReport,
   runNotebook,
   listEnvs,
   createEnv,

@@ -1,21 +1,17 @@
-import fs from 'node:fs';
-import path from 'node:path';
 import * as z from 'zod';
-import { resolvePath } from '../../config/platform.js';
-import { notebookParts, recordOfCell } from '../../notebooks/cells.js';
-import { stampOf, writeWhole } from '../../notebooks/file.js';
-import { scriptOf, usesMagics } from '../../notebooks/script.js';
-import { fail, problems } from '../../replies/errors/index.js';
+import { notebookParts } from '../../notebooks/cells.js';
+import { sessionScript, usesMagics } from '../../notebooks/script.js';
 import { sentences } from '../../replies/errors/phrases.js';
 import { warningOf } from '../../replies/notices.js';
 import { controlAnswer } from '../../replies/text.js';
 import { warnings } from '../../replies/warnings.js';
-import { holdFolder } from '../../sandbox/paths.js';
+import { codeThatRan } from '../../sessions/lineage/code.js';
 import { cellsBetween } from '../../sessions/state.js';
+import { FORKED } from '../../store/records.js';
 import { count } from '../../util/format.js';
 import type { Call } from '../call.js';
+import { Destination } from '../common/destination.js';
 import { sessionNamed } from '../common/lookup.js';
-import { rootFor } from '../common/path-root.js';
 import { controlFields, sessionParameter, warning } from '../schemas.js';
 import { defineTool, type Fields } from '../tool.js';
 
@@ -32,7 +28,7 @@ export default defineTool({
   toolset: 'notebook',
   title: 'Save a session as a notebook',
   description: () =>
-    'Writes the session\'s cells to a file for the user: a Jupyter notebook with outputs and plots, or a "# %%" script with failed and undone cells commented out. It replaces only a file that this session saved and nobody has edited since. Variables are not saved. To run such a file, use run_notebook.',
+    'Writes the session\'s cells to a file for the user: a Jupyter notebook with outputs and plots, or a "# %%" script with what failed or was undone commented out. It replaces only its own unedited file. Variables are not saved. To run the file, use run_notebook; for chosen cells, save_report.',
   annotations: { readOnlyHint: false, destructiveHint: false, idempotentHint: true, openWorldHint: false },
   input: {
     session: sessionParameter,
@@ -57,40 +53,25 @@ async function save(call: Call, name: string, given: string): Promise<Fields<typ
   const { caller } = call;
   const session = sessionNamed(call, name);
   const { history, header } = session;
-  const { language = 'python' } = history;
-  const file = resolvePath(caller.machine, header.cwd, given);
-  const kind = path.extname(file).toLowerCase();
-  if (kind !== '.ipynb' && kind !== '.py')
-    fail(problems.badArgument('path', 'must end in .ipynb or .py', 'such as "analysis.ipynb".'));
-  if (kind === '.py' && language !== 'python')
-    fail(problems.pythonOnly('A .py file', language, 'Save it as .ipynb.'));
-  const root = rootFor(caller, header, file);
-  if (root === undefined) fs.mkdirSync(path.dirname(file), { recursive: true });
-  const folder = root === undefined ? undefined : holdFolder(root, path.dirname(file), true);
-  const place = path.join(folder?.path ?? path.dirname(file), path.basename(file));
-  const target = (): string => {
-    const [stamp, ours] = [stampOf(place), history.state.savedFiles.get(file)];
-    return stamp === undefined || stamp === ours ? place : fail(problems.notOurs(file, ours !== undefined));
-  };
-  const cells = cellsBetween(history.state, 1).map((cell) => recordOfCell(history, cell));
-  try {
-    await writeWhole(
-      path.dirname(target()),
-      kind === '.py' ? cells.map(scriptOf) : notebookParts(history),
-      target,
-    );
-    session.noteSaved(file, stampOf(place) ?? '');
-  } finally {
-    folder?.close();
-  }
+  const { state, lineage } = history;
+  const destination = new Destination(caller, session, given, ['.ipynb', '.py']);
+  const isScript = destination.kind === '.py';
+  await destination.write(isScript ? sessionScript(history) : notebookParts(history));
 
-  const needsIPython =
-    kind === '.py' && cells.some(({ outcome, spec }) => outcome?.status === 'ok' && usesMagics(spec.code));
-  const undone = cells.filter((cell) => cell.undone).map((cell) => cell.number);
+  const cells = cellsBetween(state, 1).map(({ number }) => number);
+  const undone = cells.filter((cell) => state.timeline.undone.has(cell));
+  const steps = [...lineage.inherited, ...cells.flatMap((cell) => lineage.step(cell) ?? [])];
+  const needsIPython = isScript && steps.some((step) => usesMagics(codeThatRan(step) ?? ''));
+  // An earlier release kept no copy of them.
+  const lacksParent =
+    [...state.timeline.bases.values()].includes(FORKED) && lineage.inherited.length === 0
+      ? header.forkOf
+      : undefined;
   const warning =
     sentences(
-      warnings.exported(header, undone, needsIPython),
+      warnings.exported(undone, needsIPython, lacksParent?.name),
       warningOf(session, session.inbox(caller).takeNews()),
     ) || undefined;
-  return { ok: true, session: header.name, path: file, cells: cells.length, warning };
+  const total = lineage.inherited.length + cells.length;
+  return { ok: true, session: header.name, path: destination.file, cells: total, warning };
 }

@@ -123,6 +123,12 @@ export const sessions = {
       `${file} is in ${quoted(its)}, and the session runs ${ours}. Nothing ran.`,
       'Use a session whose env has that language.',
     ),
+  replayStopped: () =>
+    problem(
+      'interrupted',
+      'The report was not written, because its session or kernelmux was stopped meanwhile.',
+      'Call save_report again if it is still wanted.',
+    ),
   notOurs: (file: string, edited: boolean) =>
     problem(
       'file_exists',
