@@ -6,7 +6,9 @@ import * as z from 'zod';
 import { NUMBERS } from '../config/settings.js';
 import type { Result } from '../kernel/protocol.js';
 import type { BegunCells } from '../kernel/types.js';
+import { EMPTY } from '../store/records.js';
 import { parseJson } from '../util/values.js';
+import { checkpointsLeadingTo, finishedSince } from './checkpoints/timeline.js';
 import type { Ending } from './events.js';
 import { feedPlan } from './notebook-queue.js';
 import { nextNumber, type Cell } from './state.js';
@@ -32,6 +34,7 @@ export function unsavedPartOf({ by, spec: { key, inputs } }: Cell): string {
 export function recordMissedCells(store: SessionStore, { last, log }: BegunCells): void {
   const { unfinished, lastNumber, kernel } = store.state;
   if (last <= (kernel?.cells?.[1] ?? 0) || last > nextNumber(store.state) + MAX_MISSED) return;
+  recordMissedLoad(store);
   const logged = new Map(log?.cells.map((entry) => [entry.cell, entry]));
   const [cells, codeLost]: [number[], number[]] = [[], []];
   for (let cell = Math.min(lastNumber + 1, ...unfinished); cell <= last; cell += 1) {
@@ -47,6 +50,21 @@ export function recordMissedCells(store: SessionStore, { last, log }: BegunCells
     store.record({ t: 'end', cell, at, ...ending, effects: entry?.effects, durationMs: entry?.ran_ms ?? 0 });
   }
   if (cells.length > 0) store.notify({ kind: 'historyRebuilt', cells, codeLost });
+}
+
+/** A cell runs only once the variables are in place. To load them again would undo the cells since. */
+function recordMissedLoad(store: SessionStore): void {
+  const { timeline } = store.state;
+  if (!timeline.loading && !timeline.needsRestore) return;
+  const [latest] = checkpointsLeadingTo(timeline, timeline.now);
+  const { id, after, recovery } = timeline.loading ?? {
+    id: latest?.id,
+    after: latest?.after ?? EMPTY,
+    recovery: true,
+  };
+  if (!timeline.loading) store.record({ t: 'loading', id, after, recovery });
+  const stale = recovery && id !== undefined ? finishedSince(timeline, after) : undefined;
+  store.record({ t: 'loaded', at: Date.now(), done: true, stale });
 }
 
 const NEVER_BEGUN: Ending = { status: 'skipped', cause: { kind: 'skipped', reason: { kind: 'unrecorded' } } };

@@ -62,6 +62,32 @@ describe.each([
   });
 });
 
+it.each([
+  ['a recovery', async (s) => (await s.run('import os; os._exit(1)'), s.run('pass', { wait_s: 0 }))],
+  ['a restore', async (s) => (await s.run('x = slow = None'), s.call('restore', { wait_s: 0 }))],
+])(
+  'does not repeat %s whose end the journal never got, and so keeps what later cells did',
+  async (_, load) => {
+    const { world, s, gate, fillDisk, killSupervisor } = await start();
+    const [second, flag] = [world.gate(), path.join(world.root, 'loading')];
+    gate.open();
+    await s.run(`class Slow:
+    def __reduce__(self): return exec, ('''import os
+if os.path.exists("armed"): open("${flag}", "w").close(); ${second.code}''', {})
+x, slow = [1], Slow()`);
+    await s.call('checkpoint');
+    world.write('armed', '');
+    const loading = load(s);
+    await world.until(() => fs.existsSync(flag));
+    fillDisk();
+    second.open();
+    await loading;
+    expect((await s.run('x.append(2); x')).out).toBe('[1, 2]');
+    await killSupervisor();
+    expect(await s.run('x')).toMatchObject({ status: 'ok', out: '[1, 2]' });
+  },
+);
+
 it('goes on with a notebook from the cell that is running', async () => {
   const { world, s, gate, marked, ran, statuses, fillDisk, killSupervisor } = await start();
   const second = world.gate();
