@@ -7,7 +7,9 @@ can show a change but not the lack of one. A full walk reads everything, unless 
 from __future__ import annotations
 
 import contextlib
+import gc
 import hashlib
+import itertools
 import marshal
 import operator
 import os
@@ -22,6 +24,7 @@ from .states import ATOMS, Reader, StateReaders
 from .syntax import MAX_TEXT_CHARS, Body
 
 QUICK_OBJECTS = 400
+QUICK_ITEMS = 2000
 QUICK_BUFFER_BYTES = 256 << 10
 SAMPLES = 512
 SLICE_BYTES = 1 << 20
@@ -32,6 +35,9 @@ BYTE_S = 0.7e-9
 ITEM_S = 60e-9
 # Digests are journaled, and must not help to guess a secret.
 SALT = os.urandom(16)
+
+# Budgets are of processor time, so that a busy machine sees as much. Windows counts that too coarsely.
+clock = time.perf_counter if sys.platform == "win32" else time.thread_time
 
 
 class Fingerprint:
@@ -84,18 +90,25 @@ class Fingerprinter:
                 found.body.texts.add(value)
             return found
         walk = Walk(self._readers, self._fixed(), found, None)
+        if type(value) in (list, tuple, dict, set) and len(value) > QUICK_ITEMS:
+            began = clock()
+            found.sample = walk.run((len(value), _some_items(value)))
+            found.cost_s = (clock() - began) * len(value) / SAMPLES / 2
+            found.parts.add(id(value))
+            found.has_all_parts = False
+            return found
         found.sample = walk.run(value)
         found.digest = found.sample if walk.is_whole else None
         return found
 
     def complete(self, found: Fingerprint, value: object, deadline: float) -> None:
         """Gives it a digest if that can be done in time."""
-        if found.digest is None and time.perf_counter() + found.cost_s < deadline:
-            began = time.perf_counter()
-            walk = Walk(self._readers, self._fixed(), found, lambda: time.perf_counter() > deadline)
+        if found.digest is None and clock() + found.cost_s < deadline:
+            began = clock()
+            walk = Walk(self._readers, self._fixed(), found, lambda: clock() > deadline)
             digest = walk.run(value)
             found.digest = digest if walk.is_whole else None
-            found.cost_s = (time.perf_counter() - began) * (1 if walk.is_whole else 2)
+            found.cost_s = (clock() - began) * (1 if walk.is_whole else 2)
 
     def digest_of(self, value: object, is_late: Callable[[], bool]) -> str | None:
         walk = Walk(self._readers, self._fixed(), Fingerprint(value), is_late, keeps_parts=False)
@@ -107,6 +120,13 @@ class Fingerprinter:
         if self._shared[0] != len(sys.modules):
             self._shared = (len(sys.modules), set(shared_objects()))
         return self._shared[1]
+
+
+def _some_items(items: Any) -> list[object]:
+    if type(items) in (list, tuple):
+        return list(items[:: -(len(items) // SAMPLES)])
+    ends = (items.items(), reversed(items.items())) if type(items) is dict else (items,)
+    return [each for end in ends for each in itertools.islice(end, SAMPLES // len(ends))]
 
 
 def _digest(data: bytes) -> str:
@@ -138,12 +158,12 @@ class Walk(pickle.Pickler):
         super().__init__(_Sink(self._write), 5, buffer_callback=self._take_buffer)
 
     def run(self, value: Any) -> str:
-        if type(value) in (list, dict, set, tuple):
-            self._hash.update(b"%d" % len(value))
-            self.found.cost_s = max(self.found.cost_s, len(value) * ITEM_S)
+        with _undisturbed():
+            return self._run(value)
+
+    def _run(self, value: Any) -> str:
         try:
-            with _bounded_recursion():
-                self.dump(value)
+            self.dump(value)
         except _Enough:
             self.is_whole = self.has_all_parts = False
         except Exception:
@@ -279,9 +299,10 @@ class _Sink:
 
 
 @contextlib.contextmanager
-def _bounded_recursion() -> Iterator[None]:
-    """A cell may have raised the limit past what the stack can take."""
-    limit = sys.getrecursionlimit()
+def _undisturbed() -> Iterator[None]:
+    """The collector would walk the user's whole heap. A cell may allow more depth than the stack."""
+    limit, is_collecting = sys.getrecursionlimit(), gc.isenabled()
+    gc.disable()
     if limit > MAX_RECURSION:
         sys.setrecursionlimit(MAX_RECURSION)
     try:
@@ -289,3 +310,5 @@ def _bounded_recursion() -> Iterator[None]:
     finally:
         if limit > MAX_RECURSION:
             sys.setrecursionlimit(limit)
+        if is_collecting:
+            gc.enable()

@@ -22,11 +22,12 @@ from .variables import Variables
 from .writes import VariableWrites
 
 # What comparing large values may add to a cell: a fixed time, and a share of the cell's own.
-BUDGET_S = 0.008
+BUDGET_S = 0.015
 BUDGET_SHARE = 0.05
 # A cell that fails is rare, and its caller must know what it changed.
 FAILED_BUDGET_S = 0.5
 RESULT = re.compile(r"_\d*")
+INDIRECT = frozenset(("__import__", "eval", "exec", "get_ipython", "globals"))
 SIMPLE = (ast.Assign, ast.AugAssign, ast.AnnAssign, ast.Expr)
 
 
@@ -110,6 +111,9 @@ class Record:
             variables.known[it].is_connection for it in reached if it in variables.known
         )
         packages = self._packages(reached)
+        uses_modules = not INDIRECT.isdisjoint(reach.all_names) or any(
+            name not in variables.known or variables.known[name].packages for name in reached
+        )
 
         ran_s = time.perf_counter() - self._began
         budget_s = (BUDGET_S if stopped_at is None else FAILED_BUDGET_S) + ran_s * BUDGET_SHARE
@@ -117,7 +121,8 @@ class Record:
         seen = variables.observe(watched, rebound, self._result_parts, budget_s)
         packages |= self._packages(rebound) | ({"matplotlib"} if self.has_drawn else set())
         found = self._note_files()
-        self._note_settings(statements, reach, packages)
+        if uses_modules or any(each.imports for each in statements):
+            self._note_settings(statements, reach, packages)
 
         changed = {
             name for name, it in seen.items() if name not in rebound and it.outcome != "same"

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable, Iterable
 from typing import Literal, NamedTuple
 
 from ..effects import Settled
 from ..namespace import Namespace
-from .fingerprint import Fingerprint, Fingerprinter
+from .fingerprint import Fingerprint, Fingerprinter, clock
 
 # Past this, a cell's remaining variables get no fingerprint until a later cell can reach them.
 QUICK_S = 0.15
@@ -67,13 +66,13 @@ class Variables:
         """Before a cell that reads these. Any other variable may be another name for one."""
         if not self._unknown:
             return
-        deadline = time.perf_counter() + QUICK_S
+        deadline = clock() + QUICK_S
         first = self._unknown.intersection(wanted)
         for name in [*first, *(self._unknown - first)]:
-            if time.perf_counter() > deadline:
+            if clock() > deadline:
                 break
             self._keep(name, self._take(name))
-        deadline = time.perf_counter() + QUICK_S / 10
+        deadline = clock() + QUICK_S / 10
         for name in first & self.known.keys():
             self._fingerprinter.complete(self.known[name], self._namespace.values[name], deadline)
 
@@ -87,7 +86,7 @@ class Variables:
 
         `parts` are objects that it reached by no variable's name.
         """
-        began = time.perf_counter()
+        began = clock()
         seen = self._compare(dict.fromkeys([*reached, *rebound]), rebound, began, budget_s)
         borrowed = set()
         for name in reached:
@@ -131,11 +130,11 @@ class Variables:
 
     def read_whole(self, values: dict[str, object], tick: Callable[[], None]) -> dict[str, str]:
         """Off a cell's path, as in a checkpoint's fork. An empty digest took too long."""
-        deadline = time.perf_counter() + SETTLE_S
+        deadline = clock() + SETTLE_S
 
         def is_late() -> bool:
             tick()
-            return time.perf_counter() > deadline
+            return clock() > deadline
 
         return {
             name: self._fingerprinter.digest_of(it, is_late) or "" for name, it in values.items()
@@ -162,7 +161,7 @@ class Variables:
     ) -> dict[str, Observed]:
         seen = {}
         for name in names:
-            is_late = time.perf_counter() > began + QUICK_S + budget_s
+            is_late = clock() > began + QUICK_S + budget_s
             before, after = self.known.get(name), None if is_late else self._take(name)
             if before and after and before.sample == after.sample:
                 after.cost_s = max(after.cost_s, before.cost_s)
