@@ -51,6 +51,13 @@ def execute(code):
     return {"ms": run(kernels[0][1], code)}
 
 
+def printed(code):
+    """For code that prints its own time."""
+    texts = []
+    kernels[0][1].execute_interactive(code, output_hook=lambda it: texts.append(it["content"].get("text", "")))
+    return {"ms": float("".join(texts))}
+
+
 def end(started):
     for manager, client in started:
         client.stop_channels()
@@ -60,7 +67,7 @@ def end(started):
 try:
     for line in sys.stdin:
         request = json.loads(line)
-        method = {"start": start, "batch": batch, "execute": execute}[request["method"]]
+        method = {"start": start, "batch": batch, "execute": execute, "printed": printed}[request["method"]]
         result = method(**request["params"])
         print(json.dumps({"id": request["id"], "result": result}), flush=True)
 finally:

@@ -23,6 +23,7 @@ import { besideHeavyInputs } from './containment.js';
 import { withOldSessions } from './home.js';
 import { overHttp } from './http.js';
 import { openPeers } from './peers.js';
+import { costOfRecording } from './recording.js';
 
 const root = path.join(cache, 'bench-run');
 const [home, cwd] = ['home', 'work'].map((name) => path.join(root, name));
@@ -346,6 +347,8 @@ const parts = {
   http: () => overHttp({ env, cwd }, supervisorPid, cleanups),
 
   home: () => withOldSessions({ env, cwd }, root),
+
+  recording: () => costOfRecording({ run, stock, end }),
 
   containment: besideHeavyInputs,
 

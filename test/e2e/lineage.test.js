@@ -1,5 +1,6 @@
 // What cells read and change: the record, stale variables, and cells that stop half way.
 import fs from 'node:fs';
+import path from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { newWorld, NO_AUTOMATIC, sharedServer } from '../support/world.js';
 
@@ -179,6 +180,39 @@ describe('a stale variable', () => {
     ]);
     expect((await fork.call('rerun')).text).toContain('Ran cells 3-4 of "main" again, as cells 2-3');
     expect((await fork.run('total')).out).toBe('100');
+  });
+});
+
+describe('a stored session', () => {
+  async function opened(name) {
+    const world = newWorld();
+    const file = path.join(import.meta.dirname, '../fixtures', name);
+    const journal = fs.readFileSync(file, 'utf8').replaceAll('/WORLD', world.root);
+    const header = JSON.parse(journal.split('\n')[0]);
+    world.write(path.join(world.home, 'sessions', header.id, 'journal.jsonl'), journal);
+    return (await world.connect()).session(header.name);
+  }
+
+  it('keeps its records, what checkpoints settled, and what it inherited as a fork', async () => {
+    const history = await (await opened('journal-2-lineage.jsonl')).call('read_history', { variable: 'total' });
+    expect(history.cells).toMatchObject([
+      { cell: 1, reads: [], writes: ['LIMIT'] },
+      { cell: 2, reads: ['big', 'LIMIT'], writes: ['total'] },
+    ]);
+    expect(history.text).not.toContain('may write');
+    expect(history.warning).toBe('It also comes from cell 1 of "source".');
+  });
+
+  it('with no records counts every earlier cell as a dependency, and says so', async () => {
+    const s = shared.fresh();
+    await runAll(s, 'kept = get_ipython().recorder; get_ipython().recorder = None', 'a = [1]', 'b = 2');
+    await runAll(s, 'get_ipython().recorder = kept; kept.on_load([])', 'K = 1', 'a.append(K)', 'other = 3', 'K = 2');
+    const history = await s.call('read_history', { variable: 'a' });
+    expect(history.cells.map(({ cell }) => cell)).toEqual([1, 2, 3, 4, 5, 6]);
+    expect(history.warning).toMatch(/no record of what cells 1-4 read or changed, so every earlier cell counts/);
+    expect((await s.call('rerun')).error.code).toBe('side_effects');
+    expect((await s.call('rerun', { allow_side_effects: true })).status).toBe('ok');
+    expect((await s.run('a, K')).out).toBe('([1, 2], 2)');
   });
 });
 

@@ -59,6 +59,17 @@ describe.each([
     expect(JSON.parse(fs.readFileSync(notebook)).metadata.kernelspec).toMatchObject({ name: env, language });
   });
 
+  it('counts every earlier cell as a dependency, and says so', async () => {
+    const s = shared.fresh({ env });
+    for (const code of [set, use]) await s.run(code);
+    const behind = await s.call('read_history', { variable: 'x' });
+    expect(behind.cells.map(({ cell, reads }) => [cell, reads])).toEqual([[1, undefined], [2, undefined]]);
+    expect(behind.warning).toContain('every earlier cell counts as a dependency');
+    expect((await s.call('rerun', { cells: '2' })).error.code).toBe('side_effects');
+    const planned = await s.call('rerun', { cells: '2', dry_run: true });
+    expect(planned).toMatchObject({ cells: [1, 2], warning: behind.warning });
+  });
+
   it('reports a death, resets, and says what only Python can do', async () => {
     const s = shared.fresh({ env });
     expect(await s.run(die)).toMatchObject({

@@ -39,6 +39,16 @@ describe('a confined session', () => {
   });
   const { fresh } = shared;
 
+  it('knows what its cells read, and reruns them', async () => {
+    const s = fresh();
+    const file = shared.world.write('rate.txt', '2');
+    for (const code of ['rate = int(open("rate.txt").read())', 'price = [100]', 'price[0] *= rate']) await s.run(code);
+    fs.writeFileSync(file, '30');
+    expect((await s.run('pass')).stale.map(({ name }) => name)).toEqual(['rate', 'price']);
+    await s.call('rerun');
+    expect((await s.run('price')).out).toBe('[3000]');
+  });
+
   it('writes only its workspace, and reads only that, its env and the system', async () => {
     const { world } = shared;
     const secret = world.write(path.join(world.user, 'secret.txt'), 'secret');

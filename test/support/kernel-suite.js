@@ -48,6 +48,26 @@ export function kernelSuite(env, versions, startRemote) {
     expect((await s.run('f()')).out).toBe('[1]');
   });
 
+  it('records what cells read and change, in files too, and reruns them', async () => {
+    const s = fresh();
+    const file = shared.world.write('rate.txt', '2');
+    const cells = [
+      `rate = int(open(${JSON.stringify(file)}).read())`,
+      'import dataclasses\n@dataclasses.dataclass\nclass Box:\n  items: list\n  def grow(self): self.items.append(rate)',
+      'box = Box([1]); items = box.items',
+      'box.grow()',
+      '%time total = sum(each for each in items)',
+      'len(items), box',
+    ];
+    for (const code of cells) await s.run(code);
+    const history = (await s.call('read_history')).cells;
+    expect(history.slice(3).map(({ writes }) => writes)).toEqual([['box', 'items'], ['total'], []]);
+    fs.writeFileSync(file, '30');
+    expect((await s.run('total')).text).toContain('[stale: this used total (');
+    expect((await s.call('rerun')).cells).toEqual([1, 3, 4, 5]);
+    expect((await s.run('total, box')).out).toBe('(31, Box(items=[1, 30]))');
+  });
+
   it('runs snippets in fresh processes', async () => {
     const codes = ['import sys; x = 1; sys.argv[1]', 'x', 'while True: pass'];
     const { results } = await shared.server.call('run_isolated', {

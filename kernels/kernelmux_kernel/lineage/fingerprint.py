@@ -11,6 +11,7 @@ import gc
 import hashlib
 import itertools
 import marshal
+import math
 import operator
 import os
 import pickle
@@ -33,6 +34,8 @@ MAX_RECURSION = 3000
 # Rough costs, by which a full walk that cannot end in time is not begun.
 BYTE_S = 0.7e-9
 ITEM_S = 60e-9
+# Listing the parts of a value can take this many times its walk.
+PARTS_COST = 4
 # Digests are journaled, and must not help to guess a secret.
 SALT = os.urandom(16)
 
@@ -105,13 +108,13 @@ class Fingerprinter:
         """Gives it a digest if that can be done in time."""
         if found.digest is None and clock() + found.cost_s < deadline:
             began = clock()
-            walk = Walk(self._readers, self._fixed(), found, lambda: clock() > deadline)
+            walk = Walk(self._readers, self._fixed(), found, deadline)
             digest = walk.run(value)
             found.digest = digest if walk.is_whole else None
             found.cost_s = (clock() - began) * (1 if walk.is_whole else 2)
 
-    def digest_of(self, value: object, is_late: Callable[[], bool]) -> str | None:
-        walk = Walk(self._readers, self._fixed(), Fingerprint(value), is_late, keeps_parts=False)
+    def digest_of(self, value: object, deadline: float, tick: Callable[[], None]) -> str | None:
+        walk = Walk(self._readers, self._fixed(), Fingerprint(value), deadline, tick)
         digest = walk.run(value)
         return digest if walk.is_whole else None
 
@@ -134,24 +137,24 @@ def _digest(data: bytes) -> str:
 
 
 class Walk(pickle.Pickler):
-    """It is quick if it has no `is_late`."""
+    """It is quick if it has no deadline. One with a `tick` is only for its digest."""
 
     def __init__(
         self,
         readers: StateReaders,
         fixed: set[int],
         found: Fingerprint,
-        is_late: Callable[[], bool] | None,
-        keeps_parts: bool = True,
+        deadline: float | None,
+        tick: Callable[[], None] | None = None,
     ) -> None:
         self.found = found
         self.is_whole = True
         self.has_all_parts = True
-        self.is_quick = is_late is None
+        self.is_quick = deadline is None
         self._readers = readers
         self._fixed = fixed
-        self._is_late = is_late
-        self._keeps_parts = keeps_parts
+        self._deadline = deadline or math.inf
+        self._tick = tick
         self._hash = hashlib.sha1(SALT, usedforsecurity=False)
         self._objects = 0
         self._buffer_bytes = 0
@@ -162,6 +165,7 @@ class Walk(pickle.Pickler):
             return self._run(value)
 
     def _run(self, value: Any) -> str:
+        began = clock()
         try:
             self.dump(value)
         except _Enough:
@@ -171,9 +175,9 @@ class Walk(pickle.Pickler):
             self.has_all_parts = False
         finally:
             # The memo must not keep the user's objects alive.
-            seen = (
-                self.memo.copy() if self._keeps_parts and (self.is_quick or self.is_whole) else None
-            )
+            has_time = self.is_quick or clock() + (clock() - began) * PARTS_COST < self._deadline
+            is_wanted = not self._tick and (self.is_quick or self.is_whole)
+            seen = self.memo.copy() if is_wanted and has_time else None
             self.clear_memo()
         if seen is not None:
             self._note_parts(seen)
@@ -186,7 +190,9 @@ class Walk(pickle.Pickler):
         self.found.cost_s += cost_s if self.is_quick else 0
 
     def check_time(self) -> None:
-        if self._is_late and self._is_late():
+        if self._tick:
+            self._tick()
+        if not self.is_quick and clock() > self._deadline:
             raise _Enough
 
     def has_room(self, size: int) -> bool:

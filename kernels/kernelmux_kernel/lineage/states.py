@@ -35,7 +35,7 @@ Reader = Callable[["Walk", Any], State]
 
 ATOMS = frozenset((type(None), bool, int, float, complex, str, bytes))
 # Their state is bookkeeping, which no result depends on.
-CONSTANT_PACKAGES = ("logging", "threading", "_thread", "IPython", "ipykernel", "kernelmux_kernel")
+CONSTANT_PACKAGES = ("logging", "threading", "_thread", "ipykernel", "kernelmux_kernel")
 CONSTANT_TYPES = (
     weakref.ref,
     weakref.WeakSet,

@@ -131,14 +131,8 @@ class Variables:
     def read_whole(self, values: dict[str, object], tick: Callable[[], None]) -> dict[str, str]:
         """Off a cell's path, as in a checkpoint's fork. An empty digest took too long."""
         deadline = clock() + SETTLE_S
-
-        def is_late() -> bool:
-            tick()
-            return clock() > deadline
-
-        return {
-            name: self._fingerprinter.digest_of(it, is_late) or "" for name, it in values.items()
-        }
+        digest_of = self._fingerprinter.digest_of
+        return {name: digest_of(value, deadline, tick) or "" for name, value in values.items()}
 
     def settle(self, asked: dict[str, Fingerprint], digests: dict[str, str]) -> list[Settled]:
         """Takes in what `read_whole` found, for the variables that no cell has reached since."""

@@ -1,0 +1,40 @@
+// What recording adds to a cell: two sessions take turns, and one has had its recorder taken out.
+import { interleaved, median, row, timed } from './measure.js';
+
+const FRAME = 'import numpy, pandas; df = pandas.DataFrame(numpy.random.rand(12_500_000, 10))';
+const LOOPS = {
+  arithmetic: 'total = 0\nfor i in range(2_000_000): total += i * i % 7',
+  'calls and appends': 'def f(x): return [x]\nrows = []\nfor i in range(1_000_000): rows.append(f(i)[0])',
+  '`id()`, which raises an audit event': 'for i in range(1_000_000): id(i)',
+};
+
+export async function costOfRecording({ run, stock, end }) {
+  const added = async (work, code, limit, rounds) => {
+    const turn = (session) => () => timed(() => run(session, code));
+    const works = { on: turn('recorded'), off: turn('unrecorded') };
+    await interleaved(works, 1, 10);
+    const { on, off } = await interleaved(works, rounds, 5);
+    row(`Recording adds to ${work}`, 'ms', median(on) - median(off), 'limit', limit, 1);
+  };
+  await run('unrecorded', 'get_ipython().recorder = None');
+  await added('`1+1`', '1+1', 0.3, 200);
+  await added('`x = abs(-1)`', 'x = abs(-1)', 0.3, 200);
+
+  // The cell times itself, against a stock kernel, which has no audit hook.
+  for (const [name, code] of Object.entries(LOOPS)) {
+    const clocked = `import time; began = time.perf_counter()\n${code}\nprint((time.perf_counter() - began) * 1000)`;
+    const { ours, theirs } = await interleaved(
+      {
+        ours: async () => Number((await run('recorded', clocked)).outputs[0].text),
+        theirs: () => stock('printed', { code: clocked }),
+      },
+      9,
+    );
+    row(`A loop of ${name}`, 'ms', ours, 'stock kernel', theirs, name.includes('audit') ? undefined : 1.05);
+  }
+
+  for (const session of ['recorded', 'unrecorded']) await run(session, FRAME);
+  await added('`df.shape` of a 1 GB frame', 'df.shape', 20, 20);
+  await added('`df.iloc[5, 5] = 1` of a 1 GB frame', 'df.iloc[5, 5] = 1', 20, 20);
+  await end(['recorded', 'unrecorded']);
+}
