@@ -54,7 +54,9 @@ def execute(code):
 def printed(code):
     """For code that prints its own time."""
     texts = []
-    kernels[0][1].execute_interactive(code, output_hook=lambda it: texts.append(it["content"].get("text", "")))
+    kernels[0][1].execute_interactive(
+        code, output_hook=lambda it: texts.append(it["content"].get("text", ""))
+    )
     return {"ms": float("".join(texts))}
 
 
@@ -67,7 +69,9 @@ def end(started):
 try:
     for line in sys.stdin:
         request = json.loads(line)
-        method = {"start": start, "batch": batch, "execute": execute, "printed": printed}[request["method"]]
+        method = {"start": start, "batch": batch, "execute": execute, "printed": printed}[
+            request["method"]
+        ]
         result = method(**request["params"])
         print(json.dumps({"id": request["id"], "result": result}), flush=True)
 finally:

@@ -12,7 +12,8 @@ async function runAll(s, ...cells) {
   return reply;
 }
 
-const behind = async (s, variable) => (await s.call('read_history', { variable })).cells.map(({ cell }) => cell);
+const behind = async (s, variable) =>
+  (await s.call('read_history', { variable })).cells.map(({ cell }) => cell);
 const recordOf = async (s, cell) => (await s.call('read_history', { cell })).cells[0];
 const namesIn = ({ stale = [] }) => stale.map(({ name }) => name);
 
@@ -25,23 +26,54 @@ describe('a dependency', () => {
     ['an argument', 'a = []', 'def f(x): x.append(1)', 'f(a)', 'r = len(a)'],
     ['a global that a function sets', 'n = 0', 'def f():\n  global n\n  n += 1', 'f()', 'r = n'],
     ['a global that a method reads', 'class C:\n  def m(self): return K', 'c = C()', 'K = 2', 'r = c.m()'],
-    ['a closure', 'def make():\n  n = [0]\n  return lambda: n.append(1) or len(n)', 'f = make()', 'f()', 'r = f()'],
+    [
+      'a closure',
+      'def make():\n  n = [0]\n  return lambda: n.append(1) or len(n)',
+      'f = make()',
+      'f()',
+      'r = f()',
+    ],
     ['an iterator that was only looked at', 'it = iter([1, 2, 3])', 'print(next(it))', 'r = list(it)'],
     ['a generator', 'g = (1 for _ in range(3))', 'next(g)', 'r = list(g)'],
-    ['a defaultdict that was only looked at', 'from collections import defaultdict; d = defaultdict(int)', 'd["a"]', 'r = len(d)'],
+    [
+      'a defaultdict that was only looked at',
+      'from collections import defaultdict; d = defaultdict(int)',
+      'd["a"]',
+      'r = len(d)',
+    ],
     ['eval', 'df1 = 1', 'name = "df" + "1"', 'r = eval(name)'],
     ['globals()', 'a = 1', 'r = globals()["a"]'],
-    ['a query', 'import pandas as pd; df = pd.DataFrame({"d": [1, 5]})', 'LIMIT = 3', 'r = df.query("d < @LIMIT")'],
+    [
+      'a query',
+      'import pandas as pd; df = pd.DataFrame({"d": [1, 5]})',
+      'LIMIT = 3',
+      'r = df.query("d < @LIMIT")',
+    ],
     ['a magic', 'a = 1', '%%time\nb = a + 1', '%time r = b'],
     ['a shell command', 'a = "x"', 'r = !echo $a'],
     ['a seed', 'import numpy as np', 'np.random.seed(0)', 'np.random.rand()', 'r = np.random.rand()'],
-    ['a setting', 'import pandas as pd', 'pd.set_option("display.precision", 2)', 'r = repr(pd.Series([1 / 3]))'],
+    [
+      'a setting',
+      'import pandas as pd',
+      'pd.set_option("display.precision", 2)',
+      'r = repr(pd.Series([1 / 3]))',
+    ],
     ['an environment variable', 'import os', 'os.environ["MODE"] = "a"', 'r = os.getenv("MODE")'],
     ['a submodule', 'import xml.dom', 'import xml.sax', 'r = xml.dom.Node'],
     ['a file', 'import numpy as np', 'np.save("a.npy", [1])', 'r = np.load("a.npy")'],
-    ['a file of a native library', 'import polars as pl', 'pl.DataFrame({"a": [1]}).write_parquet("n.parquet")', 'r = pl.read_parquet("n.parquet")'],
+    [
+      'a file of a native library',
+      'import polars as pl',
+      'pl.DataFrame({"a": [1]}).write_parquet("n.parquet")',
+      'r = pl.read_parquet("n.parquet")',
+    ],
     ['a file of a process', '!echo 1 > made.txt', 'r = open("made.txt").read()'],
-    ['a database', 'import sqlite3; db = sqlite3.connect(":memory:")', 'db.execute("create table t(a)");', 'r = db.execute("select * from t").fetchall()'],
+    [
+      'a database',
+      'import sqlite3; db = sqlite3.connect(":memory:")',
+      'db.execute("create table t(a)");',
+      'r = db.execute("select * from t").fetchall()',
+    ],
     ['half of a cell that failed', 'a = []', 'a.append(1); 1 / 0', 'r = len(a)'],
   ])('is seen through %s', async (_, ...cells) => {
     const s = shared.fresh();
@@ -73,7 +105,12 @@ describe('a dependency', () => {
       'with tempfile.NamedTemporaryFile() as scratch: scratch.write(b"1")',
     );
     const { cells } = await s.call('read_history');
-    expect(cells.map(({ side_effects }) => side_effects)).toEqual([['file'], ['process'], ['connection'], undefined]);
+    expect(cells.map(({ side_effects }) => side_effects)).toEqual([
+      ['file'],
+      ['process'],
+      ['connection'],
+      undefined,
+    ]);
     expect(cells[0].reads).toEqual([file]);
     expect(cells[0].writes).toContain(file.replace('in.txt', 'out.txt'));
   });
@@ -96,7 +133,12 @@ describe('a dependency', () => {
 });
 
 describe('a stale variable', () => {
-  const PIPELINE = ['raw = [100, 200, 400]', 'LIMIT = 300', 'f = [d for d in raw if d < LIMIT]', 'total = sum(f)'];
+  const PIPELINE = [
+    'raw = [100, 200, 400]',
+    'LIMIT = 300',
+    'f = [d for d in raw if d < LIMIT]',
+    'total = sum(f)',
+  ];
 
   it('is named when it is made and when it is first used, and is marked by inspect', async () => {
     const s = shared.fresh();
@@ -194,7 +236,9 @@ describe('a stored session', () => {
   }
 
   it('keeps its records, what checkpoints settled, and what it inherited as a fork', async () => {
-    const history = await (await opened('journal-2-lineage.jsonl')).call('read_history', { variable: 'total' });
+    const history = await (
+      await opened('journal-2-lineage.jsonl')
+    ).call('read_history', { variable: 'total' });
     expect(history.cells).toMatchObject([
       { cell: 1, reads: [], writes: ['LIMIT'] },
       { cell: 2, reads: ['big', 'LIMIT'], writes: ['total'] },
@@ -204,36 +248,55 @@ describe('a stored session', () => {
   });
 
   it('with no records counts every earlier cell as a dependency, and says so', async () => {
-    const s = shared.fresh();
-    await runAll(s, 'kept = get_ipython().recorder; get_ipython().recorder = None', 'a = [1]', 'b = 2');
-    await runAll(s, 'get_ipython().recorder = kept; kept.on_load([])', 'K = 1', 'a.append(K)', 'other = 3', 'K = 2');
+    const world = newWorld();
+    await runAll((await world.connect()).session(), 'a = [1]', 'b = 2', 'a.append(b)', 'c = 4');
+    await world.cli(['stop']);
+    const [id] = fs.readdirSync(path.join(world.home, 'sessions'));
+    const journal = path.join(world.home, 'sessions', id, 'journal.jsonl');
+    const records = fs
+      .readFileSync(journal, 'utf8')
+      .trim()
+      .split('\n')
+      .map((line) => JSON.parse(line));
+    fs.writeFileSync(
+      journal,
+      records.map((each) => `${JSON.stringify({ ...each, effects: undefined })}\n`).join(''),
+    );
+
+    const s = (await world.connect()).session();
+    await runAll(s, 'K = 1', 'a.append(K)', 'other = 3', 'K = 5');
     const history = await s.call('read_history', { variable: 'a' });
     expect(history.cells.map(({ cell }) => cell)).toEqual([1, 2, 3, 4, 5, 6]);
-    expect(history.warning).toMatch(/no record of what cells 1-4 read or changed, so every earlier cell counts/);
+    expect(history.warning).toMatch(
+      /no record of what cells 1-4 read or changed, so every earlier cell counts/,
+    );
     expect((await s.call('rerun')).error.code).toBe('side_effects');
     expect((await s.call('rerun', { allow_side_effects: true })).status).toBe('ok');
-    expect((await s.run('a, K')).out).toBe('([1, 2], 2)');
+    expect((await s.run('a, K')).out).toBe('([1, 2, 5], 5)');
   });
 });
 
 describe('a value too large to compare', () => {
   const LARGE = 'import numpy as np; big = np.zeros(30_000_000); alias = big[1:]';
 
-  it.each([[[]], [['--no-fork']]])('is assumed to change until a checkpoint settles it (%j)', async (args) => {
-    const s = (await newWorld().connect({ args: [...NO_AUTOMATIC, ...args] })).session();
-    await s.run(LARGE);
-    await s.call('checkpoint');
-    await s.run('first = big[:9].sum()');
-    expect(await recordOf(s, 2)).toMatchObject({ writes: ['first'], maybe_writes: ['alias', 'big'] });
-    await s.call('checkpoint');
-    expect((await recordOf(s, 2)).maybe_writes).toBeUndefined();
+  it.each([[[]], [['--no-fork']]])(
+    'is assumed to change until a checkpoint settles it (%j)',
+    async (args) => {
+      const s = (await newWorld().connect({ args: [...NO_AUTOMATIC, ...args] })).session();
+      await s.run(LARGE);
+      await s.call('checkpoint');
+      await s.run('first = big[:9].sum()');
+      expect(await recordOf(s, 2)).toMatchObject({ writes: ['first'], maybe_writes: ['alias', 'big'] });
+      await s.call('checkpoint');
+      expect((await recordOf(s, 2)).maybe_writes).toBeUndefined();
 
-    expect((await s.run('np.add.at(alias, 1, 5)')).stale).toBeUndefined();
-    await s.call('checkpoint');
-    expect((await recordOf(s, 3)).writes).toEqual(['alias', 'big']);
-    expect(namesIn(await s.run('first'))).toEqual(['first']);
-    expect((await recordOf(s, (await s.run('big += 1')).cell)).writes).toEqual(['alias', 'big']);
-  });
+      expect((await s.run('np.add.at(alias, 1, 5)')).stale).toBeUndefined();
+      await s.call('checkpoint');
+      expect((await recordOf(s, 3)).writes).toEqual(['alias', 'big']);
+      expect(namesIn(await s.run('first'))).toEqual(['first']);
+      expect((await recordOf(s, (await s.run('big += 1')).cell)).writes).toEqual(['alias', 'big']);
+    },
+  );
 });
 
 describe('a cell that does not succeed', () => {

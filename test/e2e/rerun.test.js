@@ -33,7 +33,13 @@ it('brings stale variables up to date, lists old outputs, and is undone by one r
   expect((await s.call('read_history')).total_cells).toBe(8);
 
   const reply = await s.call('rerun');
-  expect(reply).toMatchObject({ status: 'ok', cells: [3, 4], new_cells: [9, 10], updated: ['f', 'total'], outdated });
+  expect(reply).toMatchObject({
+    status: 'ok',
+    cells: [3, 4],
+    new_cells: [9, 10],
+    updated: ['f', 'total'],
+    outdated,
+  });
   expect(reply.text).toBe(
     '[cell 10] Ran cells 3-4 again, as cells 9-10. Updated: f, total. wait with cell shows the new output of cell 10. Out of date: the plot of cell 7; the output of cell 6. Pass those as cells to renew them. One restore undoes it all.',
   );
@@ -41,7 +47,10 @@ it('brings stale variables up to date, lists old outputs, and is undone by one r
   expect((await s.call('rerun')).cells).toEqual([]);
 
   expect((await s.call('restore')).text).toContain('Undid the rerun (cells 9-10)');
-  expect((await s.call('inspect', { name: 'total' })).variable).toMatchObject({ preview: '300', stale: true });
+  expect((await s.call('inspect', { name: 'total' })).variable).toMatchObject({
+    preview: '300',
+    stale: true,
+  });
   const asked = await s.call('rerun', { cells: [6, 7] });
   expect(asked).toMatchObject({ cells: [3, 4, 6, 7], images: [{ type: 'image' }] });
   expect(asked.out).toMatch(/^100\n<Figure/);
@@ -49,17 +58,59 @@ it('brings stale variables up to date, lists old outputs, and is undone by one r
 
 it.each([
   ['applies no change twice', ['p = [100]', 'R = 2', 'p[0] *= R', 'R = 3'], [1, 3], 'p', '[300]'],
-  ['makes the old changes to a new definition', ['x = [1]', 'x.append(2)', 'n = sum(x)', 'x = [5]'], [2, 3], 'x, n', '([5, 2], 7)'],
-  ['does not make those that were made again', ['x = [1]', 'x.append(2)', 'n = sum(x)', 'x = [5]', 'x.append(2)'], [3], 'x, n', '([5, 2], 7)'],
+  [
+    'makes the old changes to a new definition',
+    ['x = [1]', 'x.append(2)', 'n = sum(x)', 'x = [5]'],
+    [2, 3],
+    'x, n',
+    '([5, 2], 7)',
+  ],
+  [
+    'does not make those that were made again',
+    ['x = [1]', 'x.append(2)', 'n = sum(x)', 'x = [5]', 'x.append(2)'],
+    [3],
+    'x, n',
+    '([5, 2], 7)',
+  ],
   ['follows a change in place', ['x = [1]', 'n = sum(x)', 'x.append(5)'], [2], 'x, n', '([1, 5], 6)'],
   ["replaces a cell's own constant", ['K = 1\ny = K * 2', 'K = 4'], [1], 'K, y', '(4, 8)'],
   ['takes a branch that was not taken', ['K = 1', 'if K > 2: flag = "on"', 'K = 3'], [2], 'flag', "'on'"],
-  ['leaves a name that was used again', ['K = 1', 't = K * 2', 'y = t + 1', 't = "other"', 'K = 5'], [2, 3, 4], 't, y', "('other', 11)"],
-  ['makes a deleted variable again, and deletes it', ['a = [1]', 'K = 1', 'y = a[0] + K', 'del a', 'K = 2'], [1, 3, 4], 'y, "a" in globals()', '(3, False)'],
+  [
+    'leaves a name that was used again',
+    ['K = 1', 't = K * 2', 'y = t + 1', 't = "other"', 'K = 5'],
+    [2, 3, 4],
+    't, y',
+    "('other', 11)",
+  ],
+  [
+    'makes a deleted variable again, and deletes it',
+    ['a = [1]', 'K = 1', 'y = a[0] + K', 'del a', 'K = 2'],
+    [1, 3, 4],
+    'y, "a" in globals()',
+    '(3, False)',
+  ],
   ['repeats only what a failed cell did', ['K = 1', 'y = K * 2\n1 / 0\ny = 0', 'K = 2'], [2], 'y', '4'],
-  ['repeats a loop that failed half way', ['K = 1', 'ys = []\nfor d in (1, 0): ys.append(K / d)', 'K = 2'], [2], 'ys', '[2.0]'],
-  ['empties a cache', ['import functools; K = 1', '@functools.cache\ndef f(): return K', 'y = f()', 'K = 2'], [2, 3], 'y', '2'],
-  ['draws the same numbers from a seed', ['import random; K = 1', 'random.seed(3)', 'y = random.randrange(1000) * K', 'K = -1'], [2, 3], 'y', '-243'],
+  [
+    'repeats a loop that failed half way',
+    ['K = 1', 'ys = []\nfor d in (1, 0): ys.append(K / d)', 'K = 2'],
+    [2],
+    'ys',
+    '[2.0]',
+  ],
+  [
+    'empties a cache',
+    ['import functools; K = 1', '@functools.cache\ndef f(): return K', 'y = f()', 'K = 2'],
+    [2, 3],
+    'y',
+    '2',
+  ],
+  [
+    'draws the same numbers from a seed',
+    ['import random; K = 1', 'random.seed(3)', 'y = random.randrange(1000) * K', 'K = -1'],
+    [2, 3],
+    'y',
+    '-243',
+  ],
   ['gives `_` its value', ['K = 1', 'K + 1', 'y = _ * 2', '7', 'K = 2'], [2, 3], 'y', '6'],
 ])('%s', async (_, cells, rerun, expression, value) => {
   const s = await started(...cells);
@@ -90,7 +141,13 @@ it('lists cells with side effects, and runs them only if allowed', async () => {
 
 it('refuses where the values cannot be had again', async () => {
   shared.world.write('price.txt', '100');
-  const s = await started('R = 2', 'p = [int(open("price.txt").read())]', 'p[0] *= R', 'open("price.txt", "w").write(str(p[0]))', 'R = 3');
+  const s = await started(
+    'R = 2',
+    'p = [int(open("price.txt").read())]',
+    'p[0] *= R',
+    'open("price.txt", "w").write(str(p[0]))',
+    'R = 3',
+  );
   const { error } = await s.call('rerun', { allow_side_effects: true });
   expect(error.code).toBe('cannot_rerun');
   expect(error.message).toMatch(/cell 2 needs .*price.txt as it was then/);
@@ -100,7 +157,9 @@ it('stops at a cell that fails, and goes on once that is mended', async () => {
   const s = await started('K = 1', 'y = 10 // K', 'z = y + 1', 'K = 0');
   const failed = await s.call('rerun');
   expect(failed).toMatchObject({ isError: true, status: 'error', cell: 5, new_cells: [] });
-  expect(failed.text).toMatch(/ZeroDivisionError[^]*repeats cell 2. It did not run cell 3.*partly up to date/);
+  expect(failed.text).toMatch(
+    /ZeroDivisionError[^]*repeats cell 2. It did not run cell 3.*partly up to date/,
+  );
   await s.run('K = 2');
   expect((await s.call('rerun')).cells).toEqual([2, 3]);
   expect((await s.run('z')).out).toBe('6');
@@ -118,7 +177,8 @@ it('outlasts its wait as a notebook does, and is refused behind a running cell',
 
 it('runs the cells that a crash lost, and makes again a variable that did not come back', async () => {
   const s = (await newWorld().connect({ args: NO_AUTOMATIC })).session();
-  for (const code of ['K = 1', 'import threading; lock = threading.Lock()', 'y = K + lock.locked()']) await s.run(code);
+  for (const code of ['K = 1', 'import threading; lock = threading.Lock()', 'y = K + lock.locked()'])
+    await s.run(code);
   await s.call('checkpoint');
   await s.run('K = 5');
   await s.run('import os; os.kill(os.getpid(), 9)');

@@ -63,7 +63,10 @@ describe.each([
     const s = shared.fresh({ env });
     for (const code of [set, use]) await s.run(code);
     const behind = await s.call('read_history', { variable: 'x' });
-    expect(behind.cells.map(({ cell, reads }) => [cell, reads])).toEqual([[1, undefined], [2, undefined]]);
+    expect(behind.cells.map(({ cell, reads }) => [cell, reads])).toEqual([
+      [1, undefined],
+      [2, undefined],
+    ]);
     expect(behind.warning).toContain('every earlier cell counts as a dependency');
     expect((await s.call('rerun', { cells: '2' })).error.code).toBe('side_effects');
     const planned = await s.call('rerun', { cells: '2', dry_run: true });

@@ -42,7 +42,8 @@ describe('a confined session', () => {
   it('knows what its cells read, and reruns them', async () => {
     const s = fresh();
     const file = shared.world.write('rate.txt', '2');
-    for (const code of ['rate = int(open("rate.txt").read())', 'price = [100]', 'price[0] *= rate']) await s.run(code);
+    for (const code of ['rate = int(open("rate.txt").read())', 'price = [100]', 'price[0] *= rate'])
+      await s.run(code);
     fs.writeFileSync(file, '30');
     expect((await s.run('pass')).stale.map(({ name }) => name)).toEqual(['rate', 'price']);
     await s.call('rerun');

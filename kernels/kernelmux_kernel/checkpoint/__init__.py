@@ -50,6 +50,7 @@ class Checkpoints:
         self._never_fork = False
         self._trial: Load | None = None
         self._to_settle: dict[str, Any] = {}
+        self._loaded = EMPTY
         self._exact: str | None = None
         """The checkpoint that the variables are known to equal."""
         self._displaced: dict[str, object] = {}
@@ -124,6 +125,7 @@ class Checkpoints:
         # Another session's cell numbers mean nothing here.
         origins = {} if "source" in request else manifest["origins"]
         namespace.set_origins({name: origins.get(name) for name in [*restored, *returning]})
+        self._loaded = manifest
         if recorder := self._shell.recorder:
             values = namespace.values
             recorder.on_load(name for name, it in before.items() if values.get(name, self) is it)
@@ -239,6 +241,7 @@ class Checkpoints:
         pinned = [request["id"], *request["labelled"], *request["pinned"]]
         dropped = save.store.tidy(pinned, request["others"], save.cap)
         return {
+            "as_loaded": self._as_loaded(manifest),
             "digests": self._digests(snapshot, unsaved, tick),
             "variables": sum(len(entry["names"]) for entry in manifest["variables"]),
             "unsaved": unsaved,
@@ -262,13 +265,22 @@ class Checkpoints:
             return digests
         return {}
 
+    def _as_loaded(self, manifest: Manifest) -> list[str]:
+        """Those to settle whose bytes are those of the checkpoint that was last loaded."""
+        if not self._to_settle:
+            return []
+        before = {name: entry for entry in self._loaded["variables"] for name in entry["names"]}
+        same = (it for it in manifest["variables"] if it == before.get(it["names"][0]))
+        whole = (it for it in same if "alone" not in it and not it["needs"])
+        return [name for entry in whole for name in entry["names"] if name in self._to_settle]
+
     def _settle(self, outcome: Outcome) -> list[Settled]:
         """A cell that is running may be changing them."""
         with self._between_cells:
             if not outcome["digests"] or self._namespace.busy:
                 return []
             settled: list[Settled] = self._shell.recorder.variables.settle(
-                self._to_settle, outcome["digests"]
+                self._to_settle, outcome["digests"], outcome["as_loaded"]
             )
             return settled
 

@@ -39,7 +39,7 @@ PARTS_COST = 4
 # Digests are journaled, and must not help to guess a secret.
 SALT = os.urandom(16)
 
-# Budgets are of processor time, so that a busy machine sees as much. Windows counts that too coarsely.
+# Processor time, so that a busy machine sees as much. Windows counts that too coarsely.
 clock = time.perf_counter if sys.platform == "win32" else time.thread_time
 
 
@@ -306,7 +306,7 @@ class _Sink:
 
 @contextlib.contextmanager
 def _undisturbed() -> Iterator[None]:
-    """The collector would walk the user's whole heap. A cell may allow more depth than the stack."""
+    """The collector would walk the user's whole heap. A cell may have raised the limit too far."""
     limit, is_collecting = sys.getrecursionlimit(), gc.isenabled()
     gc.disable()
     if limit > MAX_RECURSION:

@@ -31,7 +31,13 @@ class Reach:
         self.has_call = any(statement.has_call for statement in statements)
 
     def calls_mutator(self, index: int) -> bool:
-        return self.statements[index].has_call and self.bodies[index].mutates
+        called, body = set(self.statements[index].called), self.bodies[index]
+        while body.mutators and called.isdisjoint(body.mutators):
+            more = {callee for caller, callee in body.calls if caller in called}
+            if more <= called:
+                return False
+            called |= more
+        return bool(body.mutators)
 
     def _add(self, statement: Statement) -> None:
         names, body = dict(statement.loads), Body()

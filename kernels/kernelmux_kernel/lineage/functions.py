@@ -6,7 +6,7 @@ import dis
 import functools
 import types
 
-from .syntax import MAX_TEXT_CHARS, MUTATING_FUNCTIONS, MUTATING_METHODS, Body
+from .syntax import CONSTRUCTORS, MAX_TEXT_CHARS, MUTATING_FUNCTIONS, MUTATING_METHODS, Body
 
 LOADS = ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS")
 STORES = ("STORE_GLOBAL", "DELETE_GLOBAL")
@@ -16,7 +16,7 @@ MUTATIONS = ("STORE_ATTR", "STORE_SUBSCR", "STORE_SLICE", "DELETE_ATTR", "DELETE
 @functools.lru_cache(maxsize=2000)
 def body_of(code: types.CodeType) -> Body:
     body = Body()
-    own = set()
+    own, mutates = set(), False
     for instruction in dis.get_instructions(code):
         if instruction.opname in LOADS and instruction.argval not in own:
             body.loads.add(instruction.argval)
@@ -24,10 +24,12 @@ def body_of(code: types.CodeType) -> Body:
             body.stores.add(instruction.argval)
         elif instruction.opname == "STORE_NAME":
             own.add(instruction.argval)
-        body.mutates |= instruction.opname in MUTATIONS
+        mutates |= instruction.opname in MUTATIONS
     names = set(code.co_names)
-    body.mutates |= bool(names & MUTATING_METHODS or names & MUTATING_FUNCTIONS)
-    body.mutates &= code.co_name not in ("__init__", "__post_init__")
+    mutates |= bool(names & MUTATING_METHODS or names & MUTATING_FUNCTIONS)
+    if mutates and code.co_name not in CONSTRUCTORS:
+        body.mutators.add(code.co_name)
+    body.calls = {(code.co_name, name) for name in names}
     body.seeds = any("seed" in name for name in names)
     for constant in code.co_consts:
         if isinstance(constant, types.CodeType):

@@ -21,6 +21,7 @@ MUTATING_FUNCTIONS = frozenset(
     """.split()  # noqa: SIM905
 )
 EVALUATORS = ("eval", "pd.eval", "pandas.eval", "ne.evaluate", "numexpr.evaluate")
+CONSTRUCTORS = ("__init__", "__post_init__")
 LISTINGS = frozenset(("globals", "locals", "vars", "dir"))
 LISTING_MAGICS = frozenset(("who", "whos", "who_ls", "store"))
 WORD = re.compile(r"[^\W\d]\w*")
@@ -56,6 +57,7 @@ class Statement:
         self.texts: list[str] = []
         self.formats: list[ast.JoinedStr] = []
         self.deferred = Body()
+        self.called: set[str] = set()
         self.has_call = False
         self.lists_variables = False
         self.defines: str | None = None
@@ -66,20 +68,24 @@ class Statement:
 class Body:
     """What the functions of a statement or a value do when they are called."""
 
-    __slots__ = ("loads", "mutates", "seeds", "stores", "texts")
+    __slots__ = ("calls", "loads", "mutators", "seeds", "stores", "texts")
 
     def __init__(self) -> None:
         self.loads: set[str] = set()
         self.stores: set[str] = set()
         self.texts: set[str] = set()
-        self.mutates = False
+        self.mutators: set[str] = set()
+        """The names of those that can change an object."""
+        self.calls: set[tuple[str, str]] = set()
+        """Pairs of a function's name and a name that it may call."""
         self.seeds = False
 
     def include(self, other: Body) -> None:
         self.loads |= other.loads
         self.stores |= other.stores
         self.texts |= other.texts
-        self.mutates |= other.mutates
+        self.mutators |= other.mutators
+        self.calls |= other.calls
         self.seeds |= other.seeds
 
 
@@ -246,6 +252,7 @@ class _Visitor(ast.NodeVisitor):
         first = node.args[0] if node.args else None
         text = _text_of(first)
         found.has_call = True
+        found.called.add(name)
         if name == "get" and text and _is_listing(getattr(function, "value", function)):
             self.load(text)
             return self.each(node.args[1:])
@@ -349,7 +356,7 @@ class _Visitor(ast.NodeVisitor):
     def visit_FunctionDef(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
         self._decorate(node.decorator_list)
         self.each([node.returns])
-        self._define(node.args, node.body)
+        self._define(node.args, node.body, node.name)
         self.store(node.name)
 
     visit_AsyncFunctionDef = visit_FunctionDef
@@ -372,7 +379,7 @@ class _Visitor(ast.NodeVisitor):
             if names := _dotted(each.func if isinstance(each, ast.Call) else each):
                 self.found.calls.append(names)
 
-    def _define(self, arguments: ast.arguments, code: Iterable[ast.AST]) -> Body:
+    def _define(self, arguments: ast.arguments, code: Iterable[ast.AST], name: str = "") -> Body:
         parameters = [each for each in ast.walk(arguments) if isinstance(each, ast.arg)]
         self.each([*arguments.defaults, *arguments.kw_defaults])
         self.each(each.annotation for each in parameters)
@@ -385,6 +392,8 @@ class _Visitor(ast.NodeVisitor):
         body.texts.update(inner.texts)
         body.loads = (body.loads | inner.loads.keys()) - local
         body.stores |= inner.stores & visitor.declared_global
-        body.mutates |= bool(inner.mutates - (inner.stores - given))
+        body.calls |= {(name, each) for each in inner.called}
+        if inner.mutates - (inner.stores - given) and name not in CONSTRUCTORS:
+            body.mutators.add(name)
         self.found.deferred.include(body)
         return body

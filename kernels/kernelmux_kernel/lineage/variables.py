@@ -39,7 +39,7 @@ class Unsettled:
 
     def __init__(self, digest: str | None) -> None:
         self.digest = digest
-        """Its last known one."""
+        """Its last known one. With none, it was as the checkpoint that was last loaded has it."""
         self.cells: list[int] = []
         """Those that may have changed it since."""
 
@@ -51,6 +51,7 @@ class Variables:
         self._fingerprinter = Fingerprinter(namespace.values)
         self._unknown: set[str] = set()
         self._unsettled: dict[str, Unsettled] = {}
+        self._as_loaded: set[str] = set()
 
     def exists(self, name: str) -> bool:
         return name in self.known or name in self._unknown
@@ -60,7 +61,7 @@ class Variables:
         names = set(kept) - self._unsettled.keys()
         self.known = {name: self.known[name] for name in names & self.known.keys()}
         self._unknown = self._namespace.variables().keys() - self.known.keys()
-        self._unsettled = {}
+        self._unsettled, self._as_loaded = {}, set(self._unknown)
 
     def prepare(self, wanted: Iterable[str]) -> None:
         """Before a cell that reads these. Any other variable may be another name for one."""
@@ -110,14 +111,17 @@ class Variables:
         return seen
 
     def note_assumed(self, name: str, before: Fingerprint | None, cell: int) -> None:
-        if before and before.digest and name not in self._unsettled:
-            self._unsettled[name] = Unsettled(before.digest)
+        digest = before.digest if before else None
+        if name not in self._unsettled and (digest or name in self._as_loaded):
+            self._unsettled[name] = Unsettled(digest)
+        self._as_loaded.discard(name)
         if name in self._unsettled:
             self._unsettled[name].cells.append(cell)
 
     def note_known(self, name: str) -> None:
         """It was bound or seen to change, so its earlier digest settles nothing."""
         self._unsettled.pop(name, None)
+        self._as_loaded.discard(name)
 
     def to_settle(self) -> dict[str, Fingerprint]:
         return {
@@ -134,8 +138,13 @@ class Variables:
         digest_of = self._fingerprinter.digest_of
         return {name: digest_of(value, deadline, tick) or "" for name, value in values.items()}
 
-    def settle(self, asked: dict[str, Fingerprint], digests: dict[str, str]) -> list[Settled]:
-        """Takes in what `read_whole` found, for the variables that no cell has reached since."""
+    def settle(
+        self, asked: dict[str, Fingerprint], digests: dict[str, str], as_loaded: list[str]
+    ) -> list[Settled]:
+        """Takes in what `read_whole` found, for the variables that no cell has reached since.
+
+        Those `as_loaded` were saved as the very bytes that they were loaded from.
+        """
         settled: list[Settled] = []
         for name, digest in digests.items():
             found = asked[name]
@@ -145,8 +154,9 @@ class Variables:
                 found.cost_s = SETTLE_S
                 continue
             found.digest = digest
-            if (earlier := self._unsettled.pop(name, None)) and earlier.cells:
-                changed = earlier.digest != digest
+            earlier = self._unsettled.pop(name, None)
+            if earlier and (earlier.digest or name in as_loaded):
+                changed = earlier.digest not in (digest, None)
                 settled.append({"name": name, "cells": earlier.cells, "changed": changed})
         return settled
 

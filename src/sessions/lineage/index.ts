@@ -88,14 +88,16 @@ export class Lineage {
     return { made: this.describe(graph, made), used: used.flatMap(staleOf) };
   }
 
-  /** The variables whose values differ from those before a cell, or may. */
+  /** The variables whose values differ from those before a cell, as far as is known. */
   updatedSince(cell: number): string[] {
     const graph = this.present;
     const order = graph.nodeOf(cell)?.order ?? Infinity;
     const differs = (latest: Version): boolean => {
       let before: Version | undefined = latest;
       while (before && before.order >= order) before = before.previous;
-      return before?.token !== latest.token;
+      let after = latest;
+      while (after.previous && after.order >= order && after.write.how === 'assumed') after = after.previous;
+      return before?.token !== after.token;
     };
     return [...graph.current.values()]
       .filter((each) => graph.isLive(each) && each.order >= order && differs(each))
