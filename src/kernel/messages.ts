@@ -1,7 +1,9 @@
 /** Reads Jupyter messages, whose fields some kernels leave out or fill oddly. */
-import { size } from '../util/format.js';
+import { createHash } from 'node:crypto';
+import { count, size } from '../util/format.js';
 import { listOf, recordOf, stringOf } from '../util/values.js';
-import { clip } from '../outputs/text.js';
+import { textOf } from '../outputs/display.js';
+import { clip, endLine } from '../outputs/text.js';
 import type { RawOutput } from '../outputs/types.js';
 import { GREETING, type Greeting } from './protocol.js';
 import type { Failure } from './types.js';
@@ -21,6 +23,11 @@ export interface Message {
 /** An instrumented kernel sends less; see kernels/kernelmux_kernel/output/limits.py. */
 export const MAX_MESSAGE_BYTES = 24 << 20;
 const MAX_ERROR_CHARS = 1_000_000;
+/** A display's id and the names of its forms stay in memory, and each form may take a file. */
+const MAX_FORMS = 32;
+const MAX_NAME_CHARS = 255;
+/** A reply's pages are all stored in one turn. */
+const MAX_PAYLOADS = 20;
 
 const DISPLAY = { data: {}, metadata: {} };
 const CONTENT_DEFAULTS: Record<string, Content | undefined> = {
@@ -108,6 +115,24 @@ const DISPLAY_KINDS = {
   execute_result: 'result',
 } as const;
 
+/** An id is only ever compared, so a digest can stand for a long one. */
+function displayIdOf({ transient }: Content): string | undefined {
+  const id = stringOf(recordOf(transient).display_id);
+  return id.length > MAX_NAME_CHARS ? createHash('sha256').update(id).digest('hex') : id || undefined;
+}
+
+function formsOf(given: unknown): Content {
+  const data = recordOf(given);
+  const names = Object.keys(data).filter((name) => name !== 'text/plain');
+  const kept = names.filter((name) => name.length <= MAX_NAME_CHARS).slice(0, MAX_FORMS);
+  if (kept.length === names.length) return data;
+  const note = `[${count(names.length - kept.length, 'form')} left out; a display may have ${MAX_FORMS}, with names of up to ${MAX_NAME_CHARS} characters]`;
+  return {
+    ...Object.fromEntries(kept.map((name) => [name, data[name]])),
+    'text/plain': endLine(textOf(data['text/plain'])) + note,
+  };
+}
+
 export function outputOf({ header, content }: Message): RawOutput | undefined {
   const type = header.msg_type;
   switch (type) {
@@ -120,8 +145,8 @@ export function outputOf({ header, content }: Message): RawOutput | undefined {
     case 'display_data':
     case 'update_display_data':
     case 'execute_result': {
-      const id = stringOf(recordOf(content.transient).display_id) || undefined;
-      const data = recordOf(content.data);
+      const id = displayIdOf(content);
+      const data = formsOf(content.data);
       if (id === undefined && (type === 'update_display_data' || Object.keys(data).length === 0))
         return undefined;
       return { kind: DISPLAY_KINDS[type], data, metadata: recordOf(content.metadata), id };
@@ -137,14 +162,15 @@ export function outputOf({ header, content }: Message): RawOutput | undefined {
 
 /** What Jupyter would show in its pager, or put in the next cell. */
 export function payloadsOf(reply: Content): RawOutput[] {
-  return listOf(reply.payload)
+  const pages = listOf(reply.payload)
     .map(recordOf)
-    .flatMap((payload): RawOutput[] => {
-      if (payload.source === 'page') return [{ kind: 'display', data: recordOf(payload.data), metadata: {} }];
-      if (payload.source === 'set_next_input')
-        return [{ kind: 'display', data: { 'text/plain': payload.text }, metadata: {} }];
-      return [];
+    .flatMap(({ source, data, text }) => {
+      if (source === 'page') return [data];
+      return source === 'set_next_input' ? [{ 'text/plain': text }] : [];
     });
+  const left = pages.splice(MAX_PAYLOADS).length;
+  if (left > 0) pages.push({ 'text/plain': `[${count(left, 'more page')} left out]` });
+  return pages.map((data) => ({ kind: 'display', data: formsOf(data), metadata: {} }));
 }
 
 /** The spool records that a message of an instrumented kernel stands for: those after one number, up to another. */

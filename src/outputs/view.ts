@@ -23,6 +23,8 @@ export interface Sink {
 const ENTRY_COST = 32;
 /** The full output is written again from the tail, so that holds no more than two displays longer than this. */
 const HUGE_CHARS = 1_000_000;
+/** This many characters of the forms that a display keeps for the notebook count as one of its text. */
+const FORM_CHARS = 32;
 /** Results and images outlast a flood, up to this many. */
 const MAX_PINNED = 200;
 
@@ -41,6 +43,10 @@ export function lengthOf(entry: Entry): number {
     case 'gap':
       return entry.chars;
   }
+}
+
+function formsCostOf({ forms, metadata }: Display): number {
+  return Math.floor(JSON.stringify([forms, metadata]).length / FORM_CHARS);
 }
 
 export class OutputView {
@@ -92,7 +98,7 @@ export class OutputView {
   }
 
   private weigh(entry: Entry): number {
-    const length = lengthOf(entry);
+    const length = Math.max(lengthOf(entry), entry.kind === 'display' ? formsCostOf(entry.display) : 0);
     const share = length > HUGE_CHARS ? 0.75 : 0.25;
     return ENTRY_COST + (entry.kind === 'stream' ? length : Math.min(length, this.capacity * share));
   }

@@ -1,4 +1,5 @@
 // What a kernel sends is bounded before it leaves, and again on arrival.
+import fs from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { newWorld, sharedServer } from '../support/world.js';
 
@@ -13,6 +14,22 @@ describe('an instrumented kernel', () => {
     ['a plain text', 'display({"text/plain": "é" * 30_000_000}, raw=True)', /^é+\n/],
     ['metadata', 'display({"text/plain": "shown"}, metadata={"m": "x" * 30_000_000}, raw=True)', /^shown$/],
     ['a page', 'from IPython.core.page import page; page("p" * 30_000_000)', /^p+\n/],
+    [
+      'the number of forms',
+      'display({**{f"x/{n}": "a" for n in range(1000)}, "text/plain": "shown"}, raw=True)',
+      /^shown\n\[968 forms left out/,
+    ],
+    ["a form's name", 'display({"x/" + "m" * 1_000_000: "a"}, raw=True)', /^\[1 form left out/],
+    [
+      'the number of pages',
+      'for n in range(1000): get_ipython().payload_manager.write_payload({"source": "page", "data": {"text/plain": "p"}}, single=False)',
+      /^p{20}\[980 more pages left out\]$/,
+    ],
+    [
+      "a comm's metadata",
+      'from comm import create_comm; create_comm("c", metadata={"m": "x" * 30_000_000}); 1',
+      /^1$/,
+    ],
     [
       'a comm',
       'from comm import create_comm; create_comm("c", data={"d": "x" * 30_000_000}, buffers=[bytes(30_000_000)]); 1',
@@ -60,6 +77,21 @@ describe('an instrumented kernel', () => {
     expect((await s.run('len(input("?" * 30_000_000))')).status).toBe('input_required');
     expect((await s.wait({ input: 'abc' })).out).toBe('3');
   });
+});
+
+it('keeps the journal small, whatever displays hold beside their text', async () => {
+  const world = newWorld();
+  const s = (await world.connect({ args: ['--no-checkpoints'] })).session('main', { wait_s: 200 });
+  const updated = await s.run(
+    'for n in "ab": handle = display(n, display_id="i" * 1_500_000 + n)\nhandle.update("c")',
+  );
+  expect(updated.out).toBe("'a''c'");
+  await s.run('for n in range(300): display({f"x/{n}": "a" * 4000 for n in range(30)}, raw=True)');
+  await world.cli(['stop']);
+  const journal = world.filesHolding('"t":"cell"').find((file) => file.endsWith('journal.jsonl'));
+  const lines = fs.readFileSync(journal, 'utf8').split('\n');
+  expect(lines.some((line) => line.includes('"id":"iii'))).toBe(false);
+  expect(Math.max(...lines.map((line) => line.length))).toBeLessThan(15e6);
 });
 
 it('does not read a huge message from a kernel that is not ours, and says so', async () => {

@@ -50,6 +50,11 @@ def pack_bounded(kind: str, content: dict[str, Any]) -> bytes:
     return pack({**rest, "data": _bounded_forms(content.get("data") or {})})
 
 
+def bounded_metadata(metadata: dict[str, Any]) -> dict[str, Any]:
+    """A comm's owner can put anything there."""
+    return _shrunk(metadata) if metadata else metadata
+
+
 def _bounded_forms(data: dict[str, Any]) -> dict[str, Any]:
     """Cuts the middle out of a long plain text, and drops the largest of the other forms."""
     forms = dict(data)

@@ -7,7 +7,7 @@ from typing import Any
 from jupyter_client.session import Session
 
 from ..compat import IOPub
-from .limits import DISPLAYS, MAX_BYTES, pack_bounded
+from .limits import DISPLAYS, MAX_BYTES, bounded_metadata, pack_bounded
 from .outbox import Message, Outbox
 from .plotly import add_picture
 
@@ -44,7 +44,11 @@ class OrderedSession(Session):
             return message
         if not is_published and kind not in MIRRORED:
             return super().send(stream, message, ident=ident, buffers=buffers, track=track)
-        bounded = {**message, "content": _packed(kind, message["content"])}
+        bounded = {
+            **message,
+            "content": _packed(kind, message["content"]),
+            "metadata": bounded_metadata(message["metadata"]),
+        }
         if ordered:
             is_shown = kind in DISPLAYS or kind == "clear_output"
             parent = ordered.origin.current() if is_shown else message["parent_header"]
