@@ -104,6 +104,13 @@ function subjectOf(tool: string, args: unknown): Subject {
   return {
     tool,
     session: stringOf(session) || undefined,
-    code: typeof sent === 'string' || sent === undefined ? sent : JSON.stringify(sent),
+    code: typeof sent === 'string' || sent === undefined ? sent : shallowJson(sent),
   };
+}
+
+/** Arguments are not checked yet, and may be nested deeper than can be written out. */
+function shallowJson(value: unknown): string {
+  return JSON.stringify(value, (_, each: unknown) =>
+    each !== value && typeof each === 'object' ? null : each,
+  );
 }

@@ -1,10 +1,13 @@
 /** Reads a tool's arguments as clients really send them. */
 import type * as z from 'zod';
+import { MAX_PATH_CHARS } from '../config/settings.js';
 import { fail, problems } from '../replies/errors/index.js';
 import { isRecord, listOf, parseJson, recordOf, stringOf } from '../util/values.js';
 import { quoted } from '../util/format.js';
 
 const TYPE_NAMES: Record<string, string | undefined> = { record: 'object', int: 'integer' };
+/** Resolving a path takes time by the square of its parts. */
+const PATHS: readonly string[] = ['path', 'cwd', 'env'];
 
 /** Some clients send every value as a string, and some models send a number for a string. */
 function coerced(value: unknown, type: unknown): unknown {
@@ -60,6 +63,8 @@ export function readArguments<Schema extends z.ZodObject>(
   const values: Record<string, unknown> = {};
   for (const [name, value] of Object.entries(recordOf(given))) {
     const parameter = parameters.get(name) ?? fail(problems.unknownParameter(name, [...parameters.keys()]));
+    if (PATHS.includes(name) && stringOf(value).length > MAX_PATH_CHARS)
+      fail(problems.badArgument(name, 'is too long for a path', stringOf(parameter.description)));
     const unset = (value === null || value === '') && !listOf(required).includes(name);
     if (!unset) values[name] = coerced(value, parameter.type);
   }

@@ -258,6 +258,7 @@ export const KEY_KEEP_S = 30 * 86_400;
 /** How many sessions one list has, unless all are asked for. */
 export const MAX_LISTED_SESSIONS = 200;
 export const MAX_NAME_CHARS = 64;
+export const MAX_PATH_CHARS = 4096;
 /** How long a cell may take to stop after an interrupt before it is reported as still running. */
 export const INTERRUPT_GRACE_S = 3;
 

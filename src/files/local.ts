@@ -4,6 +4,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { Readable } from 'node:stream';
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { MAX_PATH_CHARS } from '../config/settings.js';
 import { holdFile, holdFolder, type Held } from '../sandbox/paths.js';
 import { fail, problems } from '../replies/errors/index.js';
 import { codeOf, discard, isInside } from '../util/files.js';
@@ -19,6 +20,16 @@ const BATCH = 256;
 function infoOf(name: string, stats: fs.Stats): FileInfo {
   const type = stats.isDirectory() ? 'folder' : stats.isSymbolicLink() ? 'link' : 'file';
   return { name, type, bytes: type === 'file' ? stats.size : 0, modified: stats.mtime.toISOString() };
+}
+
+function refuseName(): never {
+  fail(
+    problems.badArgument(
+      'The name',
+      'is too long, or has a character that a file cannot have',
+      'e.g. "data/sales.csv".',
+    ),
+  );
 }
 
 /** The first names of a folder in order, and how many it has. It is read in batches, and no other names are kept. */
@@ -47,6 +58,7 @@ export class LocalFolder implements Folder {
   ) {}
 
   nameOf(given: string): string {
+    if (given.length > MAX_PATH_CHARS) refuseName();
     const file = path.resolve(
       this.root,
       isInside(this.root, path.resolve(this.root, given)) ? given : given.replace(ALIAS, ''),
@@ -59,13 +71,7 @@ export class LocalFolder implements Folder {
       parts.some((part) => unfit.test(part) || Buffer.byteLength(part) > MAX_NAME_BYTES) ||
       file.length > 1000
     )
-      fail(
-        problems.badArgument(
-          'The name',
-          'is too long, or has a character that a file cannot have',
-          'e.g. "data/sales.csv".',
-        ),
-      );
+      refuseName();
     return parts.join('/');
   }
 

@@ -1,4 +1,5 @@
-/** Gathers the bytes of one JSON-RPC message. Past a limit it keeps only the id, which the error needs. */
+/** Gathers the bytes of one JSON-RPC message. Past a limit on its bytes or its values it keeps only the id, which the error needs. */
+import type { Options } from '../config/settings.js';
 import { parseJson } from '../util/values.js';
 
 const [QUOTE, COMMA, BACKSLASH] = [0x22, 0x2c, 0x5c];
@@ -7,9 +8,19 @@ const MAX_MEMBER_BYTES = 1024;
 /** A smaller message comes in a chunk or two, and is not scanned. */
 const SCAN_FROM_BYTES = 1 << 17;
 
-/** Finds the top-level `id` of a JSON object in constant memory. The SDK's clients put it last. */
-class IdScanner {
+const MIN_VALUES = 1_000_000;
+/** The SDK checks and copies each member down to a tool's arguments several times, so those count for more. */
+const CHECKED = { depth: 3, weight: 20 };
+
+/** Reading JSON costs time and memory by its values, more than by its bytes. Any allowed `inputs` has fewer. */
+function maxValues({ maxInputsBytes }: Options): number {
+  return Math.max(MIN_VALUES, maxInputsBytes);
+}
+
+/** Counts JSON's values and finds its top-level `id`, in constant memory. The SDK's clients put that last. */
+class JsonScanner {
   id: unknown;
+  values = 0;
   private depth = 0;
   private inString = false;
   private escaped = false;
@@ -32,6 +43,8 @@ class IdScanner {
   }
 
   private isBoundary(byte: number): boolean {
+    if (byte === OPEN_LIST || byte === OPEN_OBJECT || byte === COMMA)
+      this.values += this.depth <= CHECKED.depth ? CHECKED.weight : 1;
     if (byte === OPEN_LIST || byte === OPEN_OBJECT) return ++this.depth === 1;
     if (byte === CLOSE_LIST || byte === CLOSE_OBJECT) return --this.depth === 0;
     return byte === COMMA && this.depth === 1;
@@ -50,13 +63,20 @@ class IdScanner {
 export class RequestBytes {
   size = 0;
   private parts: Buffer[] = [];
-  private scanner: IdScanner | undefined;
+  private scanner: JsonScanner | undefined;
 
-  constructor(readonly limit: number) {}
+  constructor(
+    readonly limit: number,
+    private readonly options: Options,
+  ) {}
 
-  /** Undefined if the message is over the limit. */
+  get isOverLimit(): boolean {
+    return this.size > this.limit || (this.scanner?.values ?? 0) > maxValues(this.options);
+  }
+
+  /** Undefined if the message is over a limit. */
   get whole(): Buffer | undefined {
-    return this.size > this.limit ? undefined : Buffer.concat(this.parts);
+    return this.isOverLimit ? undefined : Buffer.concat(this.parts);
   }
 
   /** The id of a message that is over the limit. */
@@ -68,11 +88,11 @@ export class RequestBytes {
     this.size += chunk.length;
     // Each chunk is scanned as it comes, so that reaching the limit costs no long turn.
     if (!this.scanner && this.size > Math.min(this.limit, SCAN_FROM_BYTES)) {
-      this.scanner = new IdScanner();
+      this.scanner = new JsonScanner();
       for (const part of this.parts) this.scanner.scan(part);
     }
     this.scanner?.scan(chunk);
-    if (this.size > this.limit) this.parts = [];
+    if (this.isOverLimit) this.parts = [];
     else this.parts.push(chunk);
   }
 }

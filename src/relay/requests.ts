@@ -63,8 +63,11 @@ export function rpcError(id: unknown, code: number, problem: Problem): RpcError 
 
 export function parseRequest(bytes: RequestBytes): Parsed | RpcError {
   const { whole } = bytes;
-  if (!whole)
-    return rpcError(bytes.id, RPC_CODES.invalidRequest, problems.requestTooLarge(bytes.size, bytes.limit));
+  if (!whole) {
+    const { id, size, limit } = bytes;
+    const problem = size > limit ? problems.requestTooLarge(size, limit) : problems.tooManyValues();
+    return rpcError(id, RPC_CODES.invalidRequest, problem);
+  }
   const text = whole.toString().replace(/^\uFEFF/, '');
   const value = parseJson(text);
   if (value !== undefined && isUtf8(whole)) return { text, value };
@@ -114,10 +117,10 @@ export function onRequests(
   refuse: (answer: RpcError | RpcError[]) => void,
 ): void {
   const limit = maxLineBytes(options);
-  let bytes = new RequestBytes(limit);
+  let bytes = new RequestBytes(limit, options);
   const endLine = (): void => {
     const line = bytes;
-    bytes = new RequestBytes(limit);
+    bytes = new RequestBytes(limit, options);
     if (line.size < 100 && line.whole?.toString().trim() === '') return;
     const parsed = parseRequest(line);
     if ('error' in parsed) return void refuse(parsed);

@@ -49,6 +49,11 @@ const MISTAKES = [
     `{ "id" : 14, "jsonrpc":"2.0","method":"ping","params":{"id":1,"a":"${'x'.repeat(17e6)}"}}`,
     error(14, -32600),
   ],
+  [
+    `{"jsonrpc":"2.0","method":"ping","params":{"a":[[${'{},'.repeat(600_000)}1]]},"id":15}`,
+    error(15, -32600),
+  ],
+  [request(16, 'ping', { ...Array(60_000).fill(1) }), error(16, -32600)],
   ['x'.repeat(17e6), error(null, -32600)],
 ];
 
@@ -124,6 +129,28 @@ it('takes a line as long as the limit on code allows', async () => {
   const { send } = stdio(newWorld(), ['--max-code-bytes', '18000000']);
   await send(opening);
   expect(await send(request(1, 'ping', { a: filler(17) }))).toMatchObject({ id: 1, result: {} });
+});
+
+it('takes the densest inputs that are allowed, and refuses arguments that would be slow to read', async () => {
+  const { send } = stdio(newWorld(), ['--toolsets', 'core,notebook,files']);
+  await send(opening);
+  const call = async (name, args) =>
+    (await send(request(1, 'tools/call', { name, arguments: { session: 'a', ...args } }))).result.content[0]
+      .text;
+  const inputs = { a: Array(333_000).fill([]) };
+  expect(await call('execute', { code: 'len(inputs["a"])', inputs })).toMatch(/^333000/);
+  const long = 'a/'.repeat(1e6);
+  expect(await call('execute', { code: '1', cwd: long })).toContain('cwd is too long');
+  expect(await call('run_notebook', { path: long })).toContain('path is too long');
+  expect(await call('upload_files', { files: [{ name: long, text: '' }] })).toContain('is too long');
+  const nested = execute(2, 'x').replace('"x"', '['.repeat(100_000) + ']'.repeat(100_000));
+  expect((await send(nested)).result.content[0].text).toContain('code must be of type string');
+});
+
+it('refuses a REST body of too many values', async () => {
+  const { ann } = await serve(newWorld(), ['--no-sandbox']);
+  const refusal = await ann.exec('1', { args: Array(1_100_000).fill(1) });
+  expect(JSON.stringify(refusal)).toContain('too many values');
 });
 
 it('names the request when HTTP refuses it for its headers', async () => {

@@ -5,6 +5,8 @@ import net from 'node:net';
 import { getRequestListener, type HttpBindings } from '@hono/node-server';
 import { RESPONSE_ALREADY_SENT } from '@hono/node-server/utils/response';
 import type { Context, Hono } from 'hono';
+import type { Options } from '../../config/settings.js';
+import { RequestBytes } from '../../relay/request-bytes.js';
 import { fail, KernelmuxError, messageOf, problemOf, problems } from '../../replies/errors/index.js';
 import { codeOf } from '../../util/files.js';
 import { log } from '../../util/log.js';
@@ -79,22 +81,20 @@ export function isJson(c: HttpContext): boolean {
 }
 
 /** Undefined for a body that is not JSON. */
-export async function jsonBody(c: HttpContext, maxBytes: number): Promise<unknown> {
+export async function jsonBody(c: HttpContext, options: Options): Promise<unknown> {
   if (!isJson(c)) fail(problems.wrongMediaType('application/json'));
+  const bytes = new RequestBytes(options.maxBodyBytes, options);
   const refuse = (): never =>
-    fail(problems.tooLarge('The body', 'maxBodyBytes', maxBytes, 'Send data as files, with POST /upload.'));
-  if (Number(c.req.header('content-length')) > maxBytes) refuse();
-  const chunks: Buffer[] = [];
-  let bytes = 0;
+    fail(
+      problems.tooLarge('The body', 'maxBodyBytes', bytes.limit, 'Send data as files, with POST /upload.'),
+    );
+  if (Number(c.req.header('content-length')) > bytes.limit) refuse();
   for await (const chunk of c.env.incoming.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
-    if ((bytes += chunk.length) > maxBytes) refuse();
-    chunks.push(chunk);
+    bytes.add(chunk);
+    if (bytes.size > bytes.limit) refuse();
   }
-  return parseJson(
-    Buffer.concat(chunks)
-      .toString()
-      .replace(/^\uFEFF/, ''),
-  );
+  const whole = bytes.whole ?? fail(problems.tooManyValues());
+  return parseJson(whole.toString().replace(/^\uFEFF/, ''));
 }
 
 export interface EventStream {

@@ -16,7 +16,7 @@ import { isJson, type HttpContext } from '../http/listen.js';
 import { mcpMessage, paramsError } from './transport.js';
 
 export async function readBody(c: HttpContext, options: Options): Promise<{ value: unknown } | Response> {
-  const bytes = new RequestBytes(options.maxBodyBytes);
+  const bytes = new RequestBytes(options.maxBodyBytes, options);
   // A body over the limit is still read, for its id and so that the connection can be used again.
   for await (const chunk of c.env.incoming.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
     bytes.add(chunk);
@@ -28,7 +28,7 @@ export async function readBody(c: HttpContext, options: Options): Promise<{ valu
     const error = rpcError(id, RPC_CODES.invalidRequest, problems.wrongMediaType('application/json'));
     return Response.json(error, { status: 415 });
   }
-  if ('error' in parsed) return Response.json(parsed, { status: bytes.size > bytes.limit ? 413 : 400 });
+  if ('error' in parsed) return Response.json(parsed, { status: bytes.isOverLimit ? 413 : 400 });
   const error = errorOf(parsed.value);
   return error ? Response.json(error, { status: 400 }) : parsed;
 }

@@ -59,7 +59,7 @@ export function pageApi(api: Api, callerIn: CallerIn, tickets: Tickets): App {
   // A link can send no header, so a download is asked for first and then fetched by its ticket.
   app.post('/sessions/:id/download', async (c) => {
     const { request, id, name } = inSession(c);
-    const { file, cell } = recordOf(await jsonBody(c, request.caller.options.maxBodyBytes));
+    const { file, cell } = recordOf(await jsonBody(c, request.caller.options));
     const output = cell === undefined ? undefined : { cell: Number(cell), name: FULL_OUTPUT };
     const open = (): Promise<OpenFile> =>
       file === undefined
@@ -71,7 +71,7 @@ export function pageApi(api: Api, callerIn: CallerIn, tickets: Tickets): App {
   });
   app.post('/sessions/:id/:tool', async (c) => {
     const { request, name } = inSession(c);
-    const args = { ...recordOf(await jsonBody(c, request.caller.options.maxBodyBytes)), session: name };
+    const args = { ...recordOf(await jsonBody(c, request.caller.options)), session: name };
     return Response.json((await api.callTool(request, 'page', c.req.param('tool'), args, tools)).data);
   });
   return app;

@@ -66,8 +66,7 @@ export function authenticate(
 /** Reads a JSON body up to the caller's limit, and leaves it for the route's validator. */
 export const readJsonBody: MiddlewareHandler<RestEnv> = async (c, next) => {
   const body =
-    (await jsonBody(c, c.var.call.caller.options.maxBodyBytes)) ??
-    fail(problems.badBody('the body is not a JSON object'));
+    (await jsonBody(c, c.var.call.caller.options)) ?? fail(problems.badBody('the body is not a JSON object'));
   Object.assign(c.req, { json: () => Promise.resolve(body) });
   // The validator refuses spellings of the type that HTTP allows, such as a space before the semicolon.
   c.req.raw.headers.set('content-type', 'application/json');

@@ -99,6 +99,12 @@ export const server = {
       `The request is ${count(bytes, 'byte')}; the limit is ${grouped(limit)} (--${flagOf('maxBodyBytes')}). Nothing ran.`,
       'Keep large data in a file and read that.',
     ),
+  tooManyValues: () =>
+    problem(
+      'limit_exceeded',
+      `The request's JSON has too many values; --${flagOf('maxInputsBytes')} raises the limit. Nothing ran.`,
+      'Keep large data in a file and read that.',
+    ),
   unknownTool: (name: string, known: readonly string[]) =>
     problem(
       'unknown_tool',
