@@ -40,8 +40,8 @@ export class Registry {
   private readonly unsettled = new Set<StoredSession>();
   /** Those that a call has had, and so may still hold. */
   private readonly used = new WeakSet<Session>();
-  /** The keys of sessions that were deleted from the disk, until their names are used again. */
-  private readonly deleted = new Set<string>();
+  /** By key, the ids of sessions that were deleted from the disk, until their names are used again. */
+  private readonly deleted = new Map<string, string>();
   private readonly recovery: Recovery;
   private readonly strays: Strays;
   private replaying = Promise.resolve();
@@ -82,7 +82,7 @@ export class Registry {
     )
       return known;
     this.delete(known);
-    this.deleted.add(keyOf(place));
+    this.deleted.set(keyOf(place), known.header.id);
     return undefined;
   }
 
@@ -91,7 +91,7 @@ export class Registry {
   }
 
   set(known: Known): void {
-    this.deleted.delete(keyOf(known.header));
+    this.forgetDeleted(keyOf(known.header));
     this.byKey.set(keyOf(known.header), known);
   }
 
@@ -102,10 +102,11 @@ export class Registry {
   /** Takes up what earlier supervisors left. It replays only the journals that the index does not vouch for. */
   async load(): Promise<void> {
     const index = readIndex(this.home);
-    const { found, nameless } = findStored(this.home, index.sessions);
+    const { found, nameless, deleted } = findStored(this.home, index.sessions);
     this.indexed = versionOf(index);
     this.maxHomeBytes = index.maxHomeBytes;
     this.nameless = nameless;
+    for (const header of deleted) this.deleted.set(keyOf(header), header.id);
     await this.strays.find();
     for (const stored of found) if (stored.header.ephemeral === undefined) this.set(stored);
     const due = found.filter(({ stamp }) => stamp === undefined);
@@ -240,6 +241,18 @@ export class Registry {
     if (phase.name !== 'stopped' || !isAtRest(history.state) || faults.journal) return undefined;
     const stamp = journalStamp(history.paths.journal);
     return stamp === undefined ? undefined : { header, stamp, summary: summarize(this.home, history) };
+  }
+
+  /** What is left of its folder is then for `prune` to clear, and no later supervisor tells of it again. */
+  private forgetDeleted(key: string): void {
+    const id = this.deleted.get(key);
+    if (id === undefined) return;
+    this.deleted.delete(key);
+    try {
+      fs.writeFileSync(sessionPaths(this.home, id).ended, '');
+    } catch {
+      // Nothing is left of it, or the disk is full.
+    }
   }
 
   private endKernelOf({ summary }: StoredSession): Promise<void> {

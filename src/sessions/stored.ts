@@ -1,6 +1,6 @@
 /** The sessions that are only in the home: known by their headers and summaries, and not yet replayed. */
 import path from 'node:path';
-import { readHeader } from '../store/header.js';
+import { readHeader, readHeaderCopy } from '../store/header.js';
 import { JOURNAL_FILE, notebookFile, sessionPaths, sessionsFolder } from '../store/layout.js';
 import type { Header } from '../store/records.js';
 import { discardNote, emptyNote, readNotes, setAsideBy } from '../store/recovery-notes.js';
@@ -80,15 +80,15 @@ export function summaryOfKnown(home: string, known: Session | StoredSession): Se
   return known instanceof StoredSession ? known.summary : summarize(home, known.history);
 }
 
-/** The sessions that have not ended, oldest first, and the ids of those whose header is lost. No journal is replayed. */
+/** The sessions that have not ended, oldest first, and those that have lost their header or their journal. None is replayed. */
 export function findStored(
   home: string,
   index: IndexEntry[],
-): { found: StoredSession[]; nameless: string[] } {
+): { found: StoredSession[]; nameless: string[]; deleted: Header[] } {
   const entries = new Map(index.map((entry) => [entry.header.id, entry]));
   const notes = readNotes(home);
   const folder = sessionsFolder(home);
-  const [found, nameless]: [StoredSession[], string[]] = [[], []];
+  const [found, nameless, deleted]: [StoredSession[], string[], Header[]] = [[], [], []];
   for (const id of namesIn(folder)) {
     const entry = entries.get(id);
     // With thousands of sessions, `path.join` would take as long as the system calls.
@@ -98,6 +98,8 @@ export function findStored(
       const paths = sessionPaths(home, id);
       if (isFile(paths.ended)) continue;
       const reading = readHeader(paths);
+      const copy = reading.kind === 'none' ? readHeaderCopy(paths) : undefined;
+      if (copy && copy.ephemeral === undefined) deleted.push(copy);
       if (reading.kind === 'damaged') nameless.push(id);
       if (reading.kind === 'damaged' || reading.kind === 'laterFormat')
         log(`${paths.journal} was left alone: it is of a later format, or its first line is damaged`);
@@ -107,5 +109,5 @@ export function findStored(
     notes.delete(id);
   }
   for (const id of notes.keys()) discardNote(home, id);
-  return { found: found.sort((a, b) => a.header.at - b.header.at), nameless };
+  return { found: found.sort((a, b) => a.header.at - b.header.at), nameless, deleted };
 }

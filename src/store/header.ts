@@ -53,6 +53,11 @@ export function readHeader({ id, journal, header: copy }: SessionPaths): HeaderR
   return { kind: 'damaged' };
 }
 
+/** The header of a session whose journal has been emptied or deleted. */
+export function readHeaderCopy({ id, header }: SessionPaths): Header | undefined {
+  return asHeader({ t: 'session', ...recordOf(readJson(header)) }, id);
+}
+
 /** Writes the copy, unless there is one. */
 export function copyHeader(paths: SessionPaths, header: Header): void {
   if (readJson(paths.header) !== undefined) return;

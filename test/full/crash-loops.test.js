@@ -97,6 +97,26 @@ describe('a journal', () => {
     expect((await bad.info()).pid).toBe(pid);
   });
 
+  it.each([
+    ['emptied', fs.truncateSync],
+    ['deleted', fs.rmSync],
+  ])('that was %s is told of once, and then pruned', async (_, damage) => {
+    const { world, journal } = await abandoned();
+    damage(journal);
+    const { good, bad } = await reconnect(world);
+    expect((await good.run('x')).out).toBe("'good'");
+    expect((await bad.call('read_history')).text).toContain('was deleted');
+    expect(await bad.run('1')).toMatchObject({
+      cell: 1,
+      warning: expect.stringContaining('this is a new one'),
+    });
+    await bad.call('shutdown');
+    await world.cli(['stop']);
+    expect((await bad.run('1')).text).not.toContain('deleted');
+    await world.cli(['prune']);
+    expect(fs.existsSync(path.dirname(journal))).toBe(false);
+  });
+
   it('is named if its first line has no copy, and its kernel does not outlive stop', async () => {
     const { world, journal, pid } = await abandoned();
     fs.writeFileSync(journal, 'garbage', { flag: 'r+' });
