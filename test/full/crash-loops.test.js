@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { isRunning } from '../support/processes.js';
+import { isRunning, kill } from '../support/processes.js';
 import { fixture, linesOf, sabotage, strikes, watchedWorld } from '../support/watched-world.js';
 import { codeCells } from '../support/world.js';
 
@@ -130,6 +130,15 @@ describe('a journal', () => {
       text: expect.stringContaining(folder),
     });
   });
+});
+
+it('adopts a kernel whose shim is frozen, and loses nothing', async () => {
+  const { world, pid } = await abandoned();
+  const shim = Number(/PPid:\s+(\d+)/.exec(fs.readFileSync(`/proc/${pid}/status`, 'utf8'))[1]);
+  kill(shim, 'SIGSTOP');
+  const { bad } = await reconnect(world);
+  const reply = await bad.run('import os; x, os.getpid()').finally(() => kill(shim, 'SIGCONT'));
+  expect(reply.out).toBe(`('bad', ${pid})`);
 });
 
 describe('a session whose adoption kills the supervisor', () => {

@@ -7,7 +7,7 @@ import { deferred, within } from '../../../util/time.js';
 import { parseJson, recordOf } from '../../../util/values.js';
 import { EXIT_REASONS, type Exit } from '../../types.js';
 
-const GREETING_MS = 10_000;
+const GREETING_MS = { port: 10_000, path: 2000 };
 
 export function exitOf(record: unknown): Exit {
   const { code, signal, peak_bytes, reason } = recordOf(record);
@@ -26,7 +26,10 @@ export interface Shim {
   close(): void;
 }
 
-/** Undefined unless the listener knows the key, so that a reused port is not taken for the shim. */
+/**
+ * The listener on a port must know the key, since ports are reused. Only the shim can listen on its path,
+ * so one that is silent there is frozen or short of time, and its kernel has not ended.
+ */
 export async function connectShim(address: string | number, key: string): Promise<Shim | undefined> {
   const socket =
     typeof address === 'number' ? net.connect(address, '127.0.0.1').setNoDelay() : net.connect(address);
@@ -42,7 +45,8 @@ export async function connectShim(address: string | number, key: string): Promis
     ended.resolve(undefined);
   });
   socket.write(`${key}\n`);
-  if (!(await within(GREETING_MS, greeted.promise))) {
+  const kind = typeof address === 'number' ? 'port' : 'path';
+  if (!((await within(GREETING_MS[kind], greeted.promise)) ?? kind === 'path')) {
     socket.destroy();
     return undefined;
   }
