@@ -28,15 +28,11 @@ export default defineTool({
   toolset: 'notebook',
   title: 'Save a session as a notebook',
   description: () =>
-    'Writes the session\'s cells to a file for the user: a Jupyter notebook with outputs and plots, or a "# %%" script with what failed or was undone commented out. It replaces only its own unedited file. Variables are not saved. To run the file, use run_notebook; for chosen cells, save_report.',
+    'Writes every cell to a notebook with outputs, or a "# %%" script with failed and undone code commented out. It replaces only its own unedited file. Variables are not saved. To run the file, use run_notebook; for chosen cells, save_report.',
   annotations: { readOnlyHint: false, destructiveHint: false, idempotentHint: true, openWorldHint: false },
   input: {
     session: sessionParameter,
-    path: z
-      .string()
-      .describe(
-        'File ending in .ipynb or .py, absolute or relative to the session\'s folder, e.g. "analysis.ipynb".',
-      ),
+    path: z.string().describe("An .ipynb or .py file, absolute or in the session's folder."),
   },
   output,
   run: async (call, request) => {

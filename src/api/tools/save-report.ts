@@ -30,19 +30,19 @@ export default defineTool({
   toolset: 'notebook',
   title: 'Save a report',
   description: () =>
-    'Writes a document to share: your prose, chosen cells with outputs, and only the cells that those need. For every cell, use save_notebook.',
+    'Writes a document to share: your prose, chosen cells with outputs, and the cells they need. For every cell, use save_notebook.',
   // A replay runs the session's code again.
   annotations: { readOnlyHint: false, destructiveHint: true, idempotentHint: false, openWorldHint: true },
   input: {
     session: sessionParameter,
-    path: z.string().describe('File ending in .html, .ipynb or .py.'),
+    path: z.string().describe('An .html, .ipynb or .py file.'),
     outline: z.array(z.string()).describe('Markdown, cell numbers and ranges, e.g. ["# Sales", "3", "5-7"].'),
-    verify: z.boolean().optional().describe('Replay it in a fresh kernel, and compare outputs.'),
+    verify: z.boolean().optional().describe('Replay in a fresh kernel and compare outputs.'),
     allow_side_effects: z
       .boolean()
       .optional()
       .describe('Let verify repeat file writes, processes and connections.'),
-    wait_s: waitParameter.describe(`Seconds this call waits; default ${WAIT_S.initial}.`),
+    wait_s: waitParameter.describe(`Seconds to wait; default ${WAIT_S.initial}.`),
   },
   output: {
     ok: controlFields.ok,
