@@ -91,6 +91,9 @@ const SCIENCE =
     ' ',
   );
 
+// What the public notebooks of the lineage benchmark import.
+const NOTEBOOKS = 'numpy pandas matplotlib scipy scikit-learn seaborn statsmodels numexpr openpyxl lxml'.split(' ');
+
 const jobs = {
   test() {
     env('envs/data', ['ipykernel', 'numpy', 'pandas', 'matplotlib', 'polars', 'plotly', 'tqdm']);
@@ -137,6 +140,7 @@ const jobs = {
   },
   bench() {
     conda('bubblewrap', ['bubblewrap']);
+    env('envs/notebooks', ['ipykernel', ...NOTEBOOKS]);
     // A peer that will not install is reported.
     for (const peer of ['mcp-console', 'posit-mcp-repl', 'loommux', 'jupyter-mcp-server']) {
       // It imports httpx without declaring it, and needs a Jupyter server beside it.

@@ -22,6 +22,7 @@ import {
 import { besideHeavyInputs } from './containment.js';
 import { withOldSessions } from './home.js';
 import { overHttp } from './http.js';
+import { onNotebooks } from './lineage.js';
 import { openPeers } from './peers.js';
 import { costOfRecording } from './recording.js';
 
@@ -351,6 +352,8 @@ const parts = {
   recording: () => costOfRecording({ run, stock, end }),
 
   containment: besideHeavyInputs,
+
+  lineage: async () => notes.push(...(await onNotebooks({ env }, root))),
 
   async peers() {
     const { running, failed } = await openPeers({ env, cwd }, python, cleanups);
