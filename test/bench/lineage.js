@@ -9,9 +9,6 @@ import { codeCellsOf, digest, notebooksIn, withSample } from './notebooks.js';
 /** About two cells in three have an output that a second run repeats. */
 const DRAWN_CELLS = 500;
 const MIN_OUTPUTS = 300;
-const PRELOAD = 'numpy,pandas,matplotlib.pyplot';
-/** Only a first cell with such an import gets a preloaded kernel. This one leaves no name behind. */
-const FIRST_CELL = 'import numpy; del numpy';
 const CELL_TIMEOUT_S = 100;
 const LANES = ['a', 'b'];
 
@@ -24,7 +21,7 @@ export async function onNotebooks({ env }, root) {
   fs.rmSync(home, { recursive: true, force: true });
   fs.mkdirSync(cwd, { recursive: true });
   const options = { env: { ...env, KERNELMUX_HOME: home, OPENBLAS_NUM_THREADS: '1' }, cwd };
-  const flags = ['--default-env', path.join(cache, 'envs', 'notebooks'), '--preload', PRELOAD];
+  const flags = ['--default-env', path.join(cache, 'envs', 'notebooks')];
   const server = await Mcp.open(process.execPath, [main, ...flags], options);
   const [pending, results] = [[...notebooks], []];
   const work = async (lane) => {
@@ -58,10 +55,9 @@ class Runner {
     fs.rmSync(cwd, { recursive: true, force: true });
     fs.cpSync(folder, cwd, { recursive: true, filter: (file) => !file.endsWith('.ipynb') });
     const limits = { timeout_s: CELL_TIMEOUT_S, wait_s: CELL_TIMEOUT_S + 15 };
-    await this.server.call('execute', { session, code: FIRST_CELL, cwd, ...limits }, /\[cell 1\b/);
     const ran = [];
     for (const code of cells) {
-      const reply = await this.server.call('execute', { session, code, ...limits });
+      const reply = await this.server.call('execute', { session, code, cwd, ...limits });
       const { cell, status, stale, error } = reply;
       ran.push({ cell, code, status, stale, error: error?.name, shown: shownBy(reply) });
     }
@@ -90,6 +86,7 @@ function shownBy({ outputs = [] }) {
     .replace(/\b0x[\da-f]{9,}/g, '0x');
 }
 
+const isOk = ({ status }) => status === 'ok';
 const isSame = (was, now) => was.status === now.status && was.shown === now.shown;
 
 async function study(runner, notebook) {
@@ -99,14 +96,14 @@ async function study(runner, notebook) {
     for (const index of notebook.drawn) {
       const { cell, status, shown } = ran[index];
       if (status !== 'ok' || !shown) continue;
-      if (isSame(ran[index], control[index])) samples.push({ index, ...(await runner.slice(session, cell)) });
-      else unrepeatable.push(index);
+      const before = ran.slice(0, index).filter(isOk).length;
+      if (!isSame(ran[index], control[index])) unrepeatable.push(index);
+      else samples.push({ index, before, ...(await runner.slice(session, cell)) });
     }
   });
   for (const sample of samples) {
     const replay = await runner.run(notebook, sample.code);
-    const isWhole = replay.every(({ status }) => status === 'ok');
-    if (!isWhole || !isSame(cells[sample.index], replay.at(-1))) sample.miss = replay;
+    if (!replay.every(isOk) || !isSame(cells[sample.index], replay.at(-1))) sample.miss = replay;
   }
   return { name: notebook.name, skipped: notebook.skipped, cells, samples, unrepeatable };
 }
@@ -119,14 +116,14 @@ function summarize(results, seed) {
     own.flatMap(({ index, miss }) => (miss ? [`Not reproduced: ${name}, cell ${ran[index].cell}.`] : [])),
   );
   const needed = ({ cells: slice }) => slice.length - 1;
-  const before = ({ index }) => index;
+  const succeeded = cells.filter(isOk).length;
   const stale = cells.filter((cell) => cell.stale).length;
   row('Slices that do not reproduce', 'outputs', misses.length, 'all sampled', samples.length, 0.01);
-  row('Earlier cells in a slice, mean', 'cells', mean(needed), 'all earlier cells', mean(before), 0.2);
-  row('Cells with a stale line', 'cells', stale, 'all cells', cells.length, 0.0667);
-  const share = mean((sample) => needed(sample) / Math.max(before(sample), 1));
+  row('Earlier cells in a slice, mean', 'cells', mean(needed), 'earlier cells that succeeded', mean(({ before }) => before), 0.2);
+  row('Cells with a stale line', 'cells', stale, 'cells that succeeded', succeeded, 0.0667);
+  const share = mean((sample) => needed(sample) / Math.max(sample.before, 1));
   return [
-    `${results.length} notebooks, seed ${seed}: ${cells.length} cells ran, of which ${cells.filter(({ status }) => status !== 'ok').length} failed, and ${all('skipped').reduce((a, b) => a + b, 0)} were skipped.`,
+    `${results.length} notebooks, seed ${seed}: ${cells.length} cells ran, of which ${cells.length - succeeded} failed, and ${all('skipped').reduce((a, b) => a + b, 0)} were skipped.`,
     `${all('unrepeatable').length} drawn outputs are left out, since a second whole run did not repeat them.`,
     `Taken slice by slice, the mean share of the earlier cells is ${share.toFixed(3)}.`,
     ...(samples.length < MIN_OUTPUTS ? [`The sample is too small: it needs ${MIN_OUTPUTS} outputs.`] : []),

@@ -5,7 +5,8 @@ import path from 'node:path';
 
 const NETWORK =
   /\b(https?|ftp):\/\/|\bfetch_\w+|load_dataset|\b(pip|conda|curl|wget)\b|import requests|urllib|datareader/;
-const HEAVY = /%timeit|GridSearchCV/;
+const HEAVY = /%%timeit|GridSearchCV/;
+const TIMING = /^([ \t]*)%timeit\b(.*\\\n)*.*/gm;
 /** matplotlib has renamed these, and a notebook's first cell would fail before its imports. */
 const OLD_STYLE = /(?<=style\.(use|context)\(['"])seaborn(?!-v0_8)/g;
 
@@ -23,7 +24,7 @@ export function notebooksIn(folder) {
     const file = path.join(folder, name);
     const all = codeCellsOf(file)
       .filter((code) => code.trim())
-      .map((code) => code.replace(OLD_STYLE, '$&-v0_8'));
+      .map((code) => code.replace(OLD_STYLE, '$&-v0_8').replace(TIMING, '$1pass'));
     const cells = all.filter((code) => {
       const uncommented = code.replace(/^\s*#.*/gm, '');
       return !NETWORK.test(uncommented) && !HEAVY.test(uncommented);
