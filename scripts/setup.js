@@ -92,7 +92,8 @@ const SCIENCE =
   );
 
 // What the public notebooks of the lineage benchmark import.
-const NOTEBOOKS = 'numpy pandas matplotlib scipy scikit-learn seaborn statsmodels numexpr openpyxl lxml'.split(' ');
+const NOTEBOOKS =
+  'numpy pandas matplotlib scipy scikit-learn seaborn statsmodels numexpr openpyxl lxml'.split(' ');
 
 const jobs = {
   test() {

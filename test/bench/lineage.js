@@ -26,7 +26,7 @@ export async function onNotebooks({ env }, root) {
   const [pending, results] = [[...notebooks], []];
   const work = async (lane) => {
     const runner = new Runner(server, path.join(cwd, lane), lane);
-    for (let notebook; (notebook = pending.shift()); ) {
+    for (let notebook; (notebook = pending.shift());) {
       results.push(await study(runner, notebook));
       fs.writeFileSync(path.join(root, 'notebooks.json'), JSON.stringify(results, null, 1));
     }
@@ -119,7 +119,14 @@ function summarize(results, seed) {
   const succeeded = cells.filter(isOk).length;
   const stale = cells.filter((cell) => cell.stale).length;
   row('Slices that do not reproduce', 'outputs', misses.length, 'all sampled', samples.length, 0.01);
-  row('Earlier cells in a slice, mean', 'cells', mean(needed), 'earlier cells that succeeded', mean(({ before }) => before), 0.2);
+  row(
+    'Earlier cells in a slice, mean',
+    'cells',
+    mean(needed),
+    'earlier cells that succeeded',
+    mean(({ before }) => before),
+    0.2,
+  );
   row('Cells with a stale line', 'cells', stale, 'cells that succeeded', succeeded, 0.0667);
   const share = mean((sample) => needed(sample) / Math.max(sample.before, 1));
   return [

@@ -41,8 +41,6 @@ export function withSample(notebooks, amount, seed) {
   const drawn = tickets.sort((a, b) => (a.rank < b.rank ? -1 : 1)).slice(0, amount);
   return notebooks.map((notebook) => ({
     ...notebook,
-    drawn: drawn
-      .flatMap(({ name, index }) => (name === notebook.name ? [index] : []))
-      .sort((a, b) => a - b),
+    drawn: drawn.flatMap(({ name, index }) => (name === notebook.name ? [index] : [])).sort((a, b) => a - b),
   }));
 }

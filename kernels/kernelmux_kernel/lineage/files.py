@@ -18,6 +18,12 @@ from ..effects import Stamps
 
 PATH = re.compile(r"[^\n\0]{1,400}\.[A-Za-z]\w{0,9}")
 QUOTED = re.compile(r"""['"]([^'"\n]{3,400})['"]""")
+SHELL_WORD = re.compile(r"""[^\s<>|;&=()'"]+""")
+# Calls that run a command, as `!head data.csv` does, and those that use a file without opening it.
+COMMANDS = frozenset(
+    "system getoutput run_cell_magic popen Popen run call check_call check_output".split()  # noqa: SIM905
+)
+UNAUDITED = COMMANDS | {"stat", "exists", "isfile", "is_file", "getsize", "getmtime"}
 MAX_FILES = 200
 MAX_DIGEST_BYTES = 1 << 20
 DIGEST_BUDGET_BYTES = 4 << 20
@@ -83,11 +89,12 @@ def _stamp(path: str, status: Status, may_read: bool) -> str:
     return _dated(status)
 
 
-def paths_in(texts: Iterable[str]) -> list[str]:
+def paths_in(texts: Iterable[str], are_commands: bool) -> list[str]:
     """The files that these texts may name, alone or in a folder that another names."""
     texts = list(itertools.islice(texts, 500))
     quoted = [each for text in texts if "'" in text or '"' in text for each in QUOTED.findall(text)]
-    names = [text for text in (*texts, *quoted) if "." in text and PATH.fullmatch(text)][:50]
+    words = [word for text in texts for word in SHELL_WORD.findall(text)] if are_commands else []
+    names = [it for it in (*texts, *quoted, *words) if "." in it and PATH.fullmatch(it)][:50]
     if not names:
         return []
     short = (text for text in texts if len(text) < 400 and "\n" not in text and "\0" not in text)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Iterable, Mapping
 
 from .fingerprint import Fingerprint
@@ -29,6 +30,12 @@ class Reach:
         self.all_names = {name: None for names in self.names for name in names}
         self.all_stores = {name for names in self.stores for name in names}
         self.has_call = any(statement.has_call for statement in statements)
+
+    @functools.cached_property
+    def fixed_imports(self) -> set[str]:
+        """What it imported that holds no values: `plt.plot(x)` puts nothing of `x` into `plt`."""
+        imported = {name for statement in self.statements for name in statement.imports}
+        return {name for name in imported & self._known.keys() if not self._known[name].parts}
 
     def calls_mutator(self, index: int) -> bool:
         called, body = set(self.statements[index].called), self.bodies[index]
@@ -131,4 +138,5 @@ class Flow:
         mutated = statement.mutates | (names.keys() if self.reach.calls_mutator(index) else set())
         self.mutated |= mutated
         called = {each[0] for each in statement.calls if len(each) > 1} & self._rebound
-        return (mutated | called | (changed & names.keys())) - statement.imports.keys()
+        touched = (mutated | called | (changed & names.keys())) - statement.imports.keys()
+        return touched - self.reach.fixed_imports if touched else touched

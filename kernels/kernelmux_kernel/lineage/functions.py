@@ -11,13 +11,15 @@ from .syntax import CONSTRUCTORS, MAX_TEXT_CHARS, MUTATING_FUNCTIONS, MUTATING_M
 LOADS = ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS")
 STORES = ("STORE_GLOBAL", "DELETE_GLOBAL")
 MUTATIONS = ("STORE_ATTR", "STORE_SUBSCR", "STORE_SLICE", "DELETE_ATTR", "DELETE_SUBSCR")
+BUILDS = ("BUILD_LIST", "BUILD_MAP", "BUILD_SET")
 
 
 @functools.lru_cache(maxsize=2000)
 def body_of(code: types.CodeType) -> Body:
     body = Body()
     own, mutates = set(), False
-    for instruction in dis.get_instructions(code):
+    instructions = list(dis.get_instructions(code))
+    for instruction in instructions:
         if instruction.opname in LOADS and instruction.argval not in own:
             body.loads.add(instruction.argval)
         elif instruction.opname in STORES:
@@ -26,7 +28,7 @@ def body_of(code: types.CodeType) -> Body:
             own.add(instruction.argval)
         mutates |= instruction.opname in MUTATIONS
     names = set(code.co_names)
-    mutates |= bool(names & MUTATING_METHODS or names & MUTATING_FUNCTIONS)
+    mutates |= bool(names & MUTATING_FUNCTIONS) or _calls_mutating_method(code, instructions)
     if mutates and code.co_name not in CONSTRUCTORS:
         body.mutators.add(code.co_name)
     body.calls = {(code.co_name, name) for name in names}
@@ -37,6 +39,28 @@ def body_of(code: types.CodeType) -> Body:
         elif isinstance(constant, str) and 2 < len(constant) <= MAX_TEXT_CHARS:
             body.texts.add(constant)
     return body
+
+
+def _calls_mutating_method(code: types.CodeType, instructions: list[dis.Instruction]) -> bool:
+    """Not on a container of its own making, as with `out = []` and then `out.append(x)`."""
+    pairs = list(zip(instructions, instructions[1:]))
+    given = set(code.co_varnames[: code.co_argcount + code.co_kwonlyargcount])
+    built: set[str] = set()
+    for before, store in pairs:
+        if store.opname.startswith("STORE_FAST"):
+            # Python 3.13 joins two instructions into one, which has two names.
+            names = [store.argval] if isinstance(store.argval, str) else store.argval
+            (built if before.opname in BUILDS else given).add(names[0])
+            given.update(names[1:] if store.opname == "STORE_FAST_STORE_FAST" else ())
+
+    def is_own(load: dis.Instruction) -> bool:
+        name = load.argval[-1] if isinstance(load.argval, tuple) and load.argval else load.argval
+        return "LOAD_FAST" in load.opname and name in built and name not in given
+
+    return any(
+        each.opcode in dis.hasname and each.argval in MUTATING_METHODS and not is_own(before)
+        for before, each in pairs
+    )
 
 
 @functools.lru_cache(maxsize=2000)

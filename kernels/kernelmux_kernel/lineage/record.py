@@ -12,7 +12,7 @@ from collections.abc import Iterable
 from ..effects import FILE, RANDOM, SETTINGS, Effects, How, Stamps, Stopped, Write
 from ..namespace import Namespace
 from .audit import Activity, Use
-from .files import Stamper, formatted_texts, paths_in, status_of
+from .files import COMMANDS, UNAUDITED, Stamper, formatted_texts, paths_in, status_of
 from .flow import Flow, Reach
 from .settings import INTERPRETER, Settings, configured_by, seeded_by
 from .spans import span_of
@@ -79,9 +79,12 @@ class Record:
         imported = self._packages(())
         for index, statement in enumerate(statements):
             # Plain Python opens no file that the audit hook does not see.
-            if statement.has_call and (imported or self._packages(reach.names[index])):
+            called = statement.called | {name for _, name in reach.bodies[index].calls}
+            is_unseen = imported or called & UNAUDITED or self._packages(reach.names[index])
+            if statement.has_call and is_unseen:
                 texts = [*statement.texts, *formatted_texts(statement.formats, values)]
-                self.activity.name(paths_in([*texts, *reach.bodies[index].texts]), index)
+                texts += reach.bodies[index].texts
+                self.activity.name(paths_in(texts, bool(called & COMMANDS)), index)
             for name in reach.names[index].keys() & self._variables.known.keys():
                 self.activity.name(self._variables.known[name].open_files, index)
         self._began = time.perf_counter()

@@ -72,6 +72,9 @@ class VariableWrites:
             before = self._seen[name].before if writes[name]["how"] != "bound" else None
             if new := [it for it in shared if not (before and known[it].shares_with(before.parts))]:
                 writes[name]["shares"] = new
+            # A model may keep the data that it was fitted on, but a fit does not change that.
+            if hasattr(type(self._namespace.values.get(name)), "fit"):
+                shared = [other for other in shared if known[name].root in known[other].parts]
             for other in (
                 shared if writes[name]["how"] != "bound" and name in self._flow.mutated else ()
             ):

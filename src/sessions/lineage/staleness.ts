@@ -3,7 +3,7 @@
  * version is in proportion to what it affects, and not to the length of the history.
  */
 import type { Input, Node, Version } from './graph.js';
-import { FILE, isFact, isVariable } from './step.js';
+import { FILE, isFact, isResult, isVariable } from './step.js';
 
 /** The inputs that read one name. */
 interface Readers {
@@ -68,6 +68,7 @@ export class Staleness {
         if (isNewDefinition && !ancestors.has(input.node)) moveTo(input, version);
       } else if (
         ancestors.has(input.node) ||
+        feedsOnlyViews(input, version) ||
         (rerun !== undefined && input.node.step.rerun?.first === rerun)
       ) {
         absorbed.add(input); // A rerun, too, has put its cells in the order of a run from the top.
@@ -90,6 +91,17 @@ export class Staleness {
     this.byName.set(name, readers);
     return readers;
   }
+}
+
+/** Whether all that was made from it is another name for the changed object, or a view of the array. */
+function feedsOnlyViews({ feeds, node: reader }: Input, { name, write, node }: Version): boolean {
+  const isView = (made: Version): boolean => {
+    const now = node?.versions.find((each) => each.name === made.name);
+    if (!now || now.definition !== made || !made.write.shares?.includes(name)) return false;
+    return made.write.kind === 'ndarray' || (write.digest !== undefined && now.write.digest === write.digest);
+  };
+  const variables = feeds.filter((each) => each !== reader.output && !isResult(each.name));
+  return write.how === 'changed' && variables.length > 0 && variables.every(isView);
 }
 
 function moveTo(input: Input, version: Version): void {
