@@ -37,6 +37,19 @@ describe('a file that is used without being opened', () => {
   });
 });
 
+describe('a slice', () => {
+  it('takes the first import of a module, unless that cell needs others', async () => {
+    const [again, use] = ['import math; math.sqrt(x)', 'r = math.pi'];
+    expect(await behind('import math', 'x = 4', again, again, use)).toEqual([1, 5]);
+    expect(await behind('x = 4', again, 'import math', use)).toEqual([3, 4]);
+  });
+
+  it('leaves out cells that only used a pattern or a match', async () => {
+    const start = 'import re; p = re.compile("a"); m = p.search("ba")';
+    expect(await behind(start, 'p.findall("aa")', 'm.start()', 'r = p.pattern, m.end()')).toEqual([1, 4]);
+  });
+});
+
 describe('a stale line', () => {
   it('does not name a module that was imported beside a use of the data', async () => {
     const use = 'import numpy as np\nnp.add(x, 1)\nnp.sum(x)\ny = x * 2';

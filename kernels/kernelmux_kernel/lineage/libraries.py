@@ -180,6 +180,7 @@ BY_NAME: dict[str, Callable[[Walk, Any], object]] = {
     "polars.Series": _polars,
     "torch.Tensor": _tensor,
     "matplotlib.Artist": _artist,
+    "re.Match": lambda _, match: (match.re, match.string, match.regs),
     "sqlite3.Connection": _sqlite,
     "sqlite3.Cursor": _cursor,
     "scipy._spbase": lambda _, matrix: {

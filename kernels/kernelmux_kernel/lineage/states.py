@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import collections
 import contextlib
+import copyreg
 import enum
 import functools
 import gc
@@ -240,7 +241,8 @@ def _attributes_named(*names: str) -> Reader:
 
 
 def _reduced(_: Walk, value: Any) -> State:
-    reduction = value.__reduce_ex__(5)
+    registered = copyreg.dispatch_table.get(type(value))  # As for a compiled pattern.
+    reduction: Any = registered(value) if registered else value.__reduce_ex__(5)
     if isinstance(reduction, str):
         return reduction, None, None
     _function, arguments, state, items, pairs = (*reduction, None, None, None)[:5]

@@ -4,7 +4,7 @@ import { EMPTY, FORKED } from '../../store/records.js';
 import type { Cell, SessionState } from '../state.js';
 import { Graph, type Node, type Version } from './graph.js';
 import { planRerun, type Obstacle, type RerunPlan } from './rerun.js';
-import { isFact, isVariable, RANDOM, UNRECORDED, type CellName, type Step } from './step.js';
+import { isFact, isVariable, RANDOM, sideEffectsOf, UNRECORDED, type CellName, type Step } from './step.js';
 
 /** What has changed, and the cell that changed it. With no cell, a file changed on disk. */
 export interface Change {
@@ -226,6 +226,7 @@ function sliceOf(graph: Graph, chosen: Node[], versions: Version[] = []): Node[]
   const addMakers = (version: Version): void => {
     for (let each: Version | undefined = version; each && !seen.has(each); each = each.previous) {
       seen.add(each);
+      if (repeatsImport(each)) continue;
       if (each.node) needed.add(each.node);
       if (each.write.how === 'bound' || each.write.how === 'deleted') return;
     }
@@ -237,6 +238,16 @@ function sliceOf(graph: Graph, chosen: Node[], versions: Version[] = []): Node[]
     for (const { kind, had } of node.inputs) if (kind === 'read' || kind === 'context') addMakers(had);
   }
   return graph.nodes.filter((node) => node.order < lastUnrecorded || needed.has(node));
+}
+
+/** An import amid other work, which an earlier cell that needs no others had made already. */
+function repeatsImport({ write, node, previous }: Version): boolean {
+  if (!write.same || write.kind !== 'module' || !node?.inputs.some(({ kind }) => kind === 'read'))
+    return false;
+  let first = previous;
+  while (first?.write.same && first.node?.step.effects?.reads) first = first.previous;
+  const step = first?.node?.step;
+  return step?.status === 'ok' && !step.effects?.reads && sideEffectsOf(step).length === 0;
 }
 
 function sliceStepOf({ step, output, versions }: Node): SliceStep {
