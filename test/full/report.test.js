@@ -6,6 +6,7 @@ import { pathToFileURL } from 'node:url';
 import { chromium } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 import { programIn } from '../../scripts/cache.js';
+import { serve } from '../support/http.js';
 import { startRemote } from '../support/jupyter.js';
 import { codeCells, newWorld, offline, sharedServer, uv } from '../support/world.js';
 
@@ -119,6 +120,19 @@ it("replays under the session's confinement, whoever asks, and keeps its files i
     expect((await s.call('save_report', { ...request, path: 'out/r.html' })).isError).toBe(true);
   }
   expect(fs.existsSync(path.join(world.user, 'r.html'))).toBe(false);
+});
+
+it("replays in an HTTP session's own folder, and saves there", async () => {
+  const { ann, world } = await serve(newWorld());
+  const s = (await ann.mcp()).session();
+  await s.run('open("data.txt", "w").write("hers")');
+  await s.run('open("/mnt/data/data.txt").read()');
+  const request = { path: 'r.html', outline: ['2'], verify: true, allow_side_effects: true };
+  expect((await s.call('save_report', request)).verified).toBe(true);
+  expect((await s.run('"hers" in open("r.html").read()')).out).toBe('True');
+  const elsewhere = path.join(world.workspace, 'r.html');
+  expect((await s.call('save_report', { ...request, path: elsewhere })).isError).toBe(true);
+  expect(fs.existsSync(elsewhere)).toBe(false);
 });
 
 it("replays on a remote in a new kernel, and never in a person's", async () => {
