@@ -71,7 +71,7 @@ export class Execution {
   send(options: Pick<ExecuteRequest, 'room' | 'argv' | 'watch'>): void {
     const { store, cell } = this;
     const { code, inputs } = store.cell(cell).spec;
-    const unsaved = store.journal.writeError === undefined ? undefined : unsavedPartOf(store.cell(cell));
+    const unsaved = unsavedPartOf(store.cell(cell), store.journal.writeError === undefined);
     this.kernel.execute({ id: requestIdOf(store, cell), cell, code, inputs, unsaved, ...options });
   }
 

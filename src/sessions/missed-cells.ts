@@ -25,9 +25,12 @@ const UNSAVED = z.object({
   inputs: z.record(z.string(), z.unknown()).optional(),
 });
 
-/** What the kernel keeps of a cell, beside its code, while the journal cannot be written. */
-export function unsavedPartOf({ by, spec: { key, inputs } }: Cell): string {
-  return JSON.stringify({ by, key, inputs } satisfies z.infer<typeof UNSAVED>);
+/** What the kernel keeps of a cell, beside its code. It always gets a key, since a journal can also lose its end later. */
+export function unsavedPartOf({ by, spec: { key, inputs } }: Cell, isJournaled: boolean): string | undefined {
+  if (isJournaled && key === undefined) return undefined;
+  return JSON.stringify({ by, key, inputs: isJournaled ? undefined : inputs } satisfies z.infer<
+    typeof UNSAVED
+  >);
 }
 
 /** The last cell that was begun is left running, so that it ends as any adopted cell does. */

@@ -88,6 +88,20 @@ x, slow = [1], Slow()`);
   },
 );
 
+it('honours the key of a cell that was cut off the end of the journal', async () => {
+  const { world, s, gate, marked, ran, killSupervisor } = await start();
+  gate.open();
+  await s.wait();
+  const journal = world.filesHolding('import tempfile').find((file) => file.endsWith('journal.jsonl'));
+  const { size } = fs.statSync(journal);
+  await s.run(marked('a'), { idempotency_key: 'a' });
+  kill(world.supervisors()[0], 'SIGSTOP');
+  fs.truncateSync(journal, size);
+  await killSupervisor();
+  expect(await s.run(marked('a'), { idempotency_key: 'a' })).toMatchObject({ cell: 2, status: 'ok' });
+  expect(ran()).toEqual(['a']);
+});
+
 it('goes on with a notebook from the cell that is running', async () => {
   const { world, s, gate, marked, ran, statuses, fillDisk, killSupervisor } = await start();
   const second = world.gate();
