@@ -229,6 +229,8 @@ export class KernelClient {
     }
 
     const output = outputOf(message);
+    // `KernelConnection` would keep the id of every display and update, for futures that are gone.
+    content.transient = undefined;
     if (output) this.listener({ type: 'output', request, output });
     if (type === 'input_request') {
       this.prompt = message;

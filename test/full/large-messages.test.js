@@ -94,6 +94,15 @@ it('keeps the journal small, whatever displays hold beside their text', async ()
   expect(Math.max(...lines.map((line) => line.length))).toBeLessThan(15e6);
 });
 
+it('keeps nothing of the displays that have been cleared', async () => {
+  const world = newWorld();
+  world.env.NODE_OPTIONS = '--max-old-space-size=100';
+  const s = (await world.connect()).session('main', { wait_s: 200 });
+  const reply = await s.run(`from IPython.display import clear_output
+for n in range(100): clear_output(); display(n, display_id=str(n) + "i" * 1_500_000)`);
+  expect(reply).toMatchObject({ status: 'ok', out: '99' });
+});
+
 it('does not read a huge message from a kernel that is not ours, and says so', async () => {
   const world = newWorld();
   const argv = [
