@@ -158,12 +158,11 @@ class Pager {
     visit: (row: string, index: number, matches: boolean) => boolean,
   ): Promise<void> {
     const output = this.history.outputOf(cell.number);
-    const small = output.textIfSmall();
-    if (small === undefined) output.syncTranscript();
+    const held = output.textIfSmall() ?? output.textIfUnwritten();
     const chunks =
-      small === undefined
+      held === undefined
         ? (fs.createReadStream(output.transcriptFile, 'utf8') as AsyncIterable<string>)
-        : [small];
+        : [held];
     const { needle } = this;
     let [pending, before, index] = ['', '', 0];
     const emit = (row: string): boolean => {

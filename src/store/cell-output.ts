@@ -64,6 +64,7 @@ export class CellOutput {
       path.join(home.folder, 'output.txt'),
       () => Math.max(diskBytes - this.blobs.used.bytes, diskBytes / 8),
       snapshot?.transcriptBytes,
+      snapshot?.transcriptLost,
     );
     this.pending = new PendingPreviews(
       (entry) => this.transcript.append(this.fullText(entry)),
@@ -137,6 +138,12 @@ export class CellOutput {
     return isSmall ? tail.map((entry) => this.fullText(entry)).join('') : undefined;
   }
 
+  /** Completes the text file. If the disk refuses that, it returns the head and tail, which are in memory. */
+  textIfUnwritten(): string | undefined {
+    this.syncTranscript();
+    return this.transcript.lostBytes === undefined ? undefined : this.preview(4 * this.capacity);
+  }
+
   add(raw: RawOutput): OutputEvent {
     return this.record(this.eventOf(raw));
   }
@@ -160,7 +167,7 @@ export class CellOutput {
 
   /** Completes the text file, and says what is wrong with it, if anything. */
   syncTranscript(): string | undefined {
-    if (this.transcriptStale)
+    if (this.transcriptStale || this.transcript.lostBytes !== undefined)
       this.transcript.sync(
         [...this.pending.held, ...this.whole.state.tail].map((entry) => this.fullText(entry)),
       );
@@ -179,6 +186,7 @@ export class CellOutput {
       whole: this.whole.state,
       ...this.unread.snapshot(),
       transcriptBytes: this.transcript.bytes,
+      transcriptLost: this.transcript.lostBytes,
       held: this.pending.held.length > 0 ? this.pending.held : undefined,
       blobs: this.blobs.used,
     };

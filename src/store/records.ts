@@ -143,6 +143,8 @@ export interface Snapshot {
   /** What each connection has not read; `same` means `unread`. One that is not listed has read nothing. */
   others?: Record<string, UnreadState | 'same'>;
   transcriptBytes: number;
+  /** Present if the full output's last write failed: how many bytes before its tail were lost. */
+  transcriptLost?: number;
   /** What is settled, and waits behind a pending display to go into the full output. */
   held?: Entry[];
   blobs: { next: number; bytes: number };

@@ -27,6 +27,8 @@ export class Transcript {
     private readonly limit: () => number,
     /** How much of the file is settled. What follows is a copy of the tail, and gets rewritten. */
     public bytes = 0,
+    /** Undefined unless the last write failed. It counts the settled bytes that were lost, until the file has a note of them. */
+    public lostBytes?: number,
   ) {
     this.exists = bytes > 0;
   }
@@ -36,7 +38,7 @@ export class Transcript {
       this.overflow.length > 0 ? 0 : Math.max(0, this.limit() - this.tailBytes() - NOTE_BYTES - this.bytes);
     if (room > 0) {
       const head = data.subarray(0, data.length > room ? characterStart(data, room) : data.length);
-      if (this.write(head, false)) this.bytes += head.length;
+      this.settle(head);
       data = data.subarray(head.length);
     }
     if (data.length === 0) return;
@@ -55,20 +57,33 @@ export class Transcript {
 
   /** Brings the file up to date, given the text that is not settled yet. */
   sync(unsettled: Buffer[]): void {
+    if (this.lostBytes && !this.settle(Buffer.alloc(0))) return;
     const rest = Buffer.concat([...this.overflow, ...unsettled]);
     const room = Math.max(this.limit() - this.bytes - NOTE_BYTES, this.tailBytes());
     const from = characterStart(rest, Math.max(0, rest.length - room));
     const dropped = this.droppedBytes + from;
     const note =
       dropped > 0 ? `\n[… ${grouped(dropped)} bytes were past the disk limit and are not kept …]\n` : '';
-    this.write(note ? Buffer.concat([Buffer.from(note), rest.subarray(from)]) : rest, true);
+    const end = note ? Buffer.concat([Buffer.from(note), rest.subarray(from)]) : rest;
+    this.lostBytes = this.write(end, true) ? undefined : 0;
   }
 
   clear(): void {
     if (this.exists) discard(this.file);
     this.exists = false;
     this.overflow = [];
+    this.lostBytes = this.writeError = undefined;
     this.bytes = this.overflowBytes = this.droppedBytes = 0;
+  }
+
+  private settle(data: Buffer): boolean {
+    const { lostBytes = 0 } = this;
+    const note = `\n[… ${grouped(lostBytes)} bytes could not be written to the disk and are not kept …]\n`;
+    const whole = lostBytes > 0 ? Buffer.concat([Buffer.from(note), data]) : data;
+    const isWritten = this.write(whole, false);
+    if (isWritten) this.bytes += whole.length;
+    this.lostBytes = isWritten ? undefined : lostBytes + data.length;
+    return isWritten;
   }
 
   private tailBytes(): number {

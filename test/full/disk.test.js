@@ -39,3 +39,23 @@ it('runs cells on a full disk, says so, and loses nothing', async () => {
     '4',
   ]);
 });
+
+it.each([
+  ['the same supervisor', () => undefined],
+  ['the next one', (world) => world.cli(['stop'])],
+])('marks what a full disk cost a long output, and keeps its end, for %s', async (_, between) => {
+  const world = newWorld();
+  const s = (await world.connect()).session();
+  await s.run('1');
+  const [supervisor] = world.supervisors();
+  limitFiles(supervisor, 0);
+  await s.run('for n in range(30_000): print(n, "x" * 60)');
+  const found = async (search) => (await s.call('read_history', { cell: 2, search })).text;
+  expect(await found('29999')).toContain('29999 xxx');
+  expect(await found('omitted')).toMatch(/[\d,]+ characters omitted/);
+
+  limitFiles(supervisor, 'unlimited');
+  await between(world);
+  expect(await found('29999')).toContain('29999 xxx');
+  expect(await found('disk')).toMatch(/[\d,]+ bytes could not be written to the disk/);
+});
