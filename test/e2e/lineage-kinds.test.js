@@ -51,6 +51,19 @@ describe('a slice', () => {
 });
 
 describe('a stale line', () => {
+  it('does not follow from using a grouper again', async () => {
+    const start = `import pandas as pd
+df = pd.DataFrame({"t": pd.date_range("2020", periods=9)[::-1], "y": 1})
+week = pd.Grouper(key="t", freq="7D")`;
+    const names = await staleIn(
+      start,
+      'label = str(week.freq)',
+      'df.groupby(week).y.sum()',
+      'week.key = "u"',
+    );
+    expect(names.slice(2)).toEqual([[], ['label']]);
+  });
+
   it('does not name a module that was imported beside a use of the data', async () => {
     const use = 'import numpy as np\nnp.add(x, 1)\nnp.sum(x)\ny = x * 2';
     expect((await staleIn('x = 1', use, 'x = 2')).at(-1)).toEqual(['y']);

@@ -165,6 +165,13 @@ def _cursor(walk: Walk, cursor: Any) -> object:
     return cursor.connection
 
 
+# By class: the attributes that a summary, a forecast or a grouping leaves behind.
+SCRATCH = {
+    "statsmodels.Results": ("diagn", "_nobs_int", "het_scale"),
+    "statsmodels.ModelData": ("predict_start", "predict_end", "predict_dates"),
+    "pandas.Grouper": ("_grouper", "_indexer", "_indexer_deprecated", "_arrow_dtype", "binner"),
+}
+
 BY_NAME: dict[str, Callable[[Walk, Any], object]] = {
     "numpy.ndarray": _array,
     "numpy.dtype": lambda _, dtype: str(dtype),

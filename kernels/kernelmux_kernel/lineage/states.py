@@ -25,7 +25,7 @@ from ..checkpoint.definitions import is_importable
 from ..checkpoint.pickling import UNCHANGING
 from ..checkpoint.reducers import STANDARD_LIBRARY, full_name, is_the_users
 from .functions import body_of, text_of
-from .libraries import BY_NAME
+from .libraries import BY_NAME, SCRATCH
 
 if TYPE_CHECKING:
     from .fingerprint import Walk
@@ -291,6 +291,7 @@ class _Attributes:
         self._is_users = is_users_class(kind)
         self._slots = [it for _, it in members if type(it) is types.MemberDescriptorType]
         self._lazy = {name for name, it in members if "cache" in type(it).__name__.lower()}
+        self._lazy.update(*(SCRATCH.get(full_name(each), ()) for each in kind.__mro__))
         self._has_dict = kind.__dictoffset__ != 0
         self._contents = PLAIN_BASES[base]
 
