@@ -8,6 +8,7 @@ import * as z from 'zod';
 
 /** With more, the cell counts as having no record. */
 const MAX_NAMES = 20_000;
+const MAX_LINKS = 200_000;
 
 const name = z.string().max(5000);
 const names = z.array(name).max(MAX_NAMES);
@@ -62,7 +63,7 @@ export const EFFECTS = z.object({
   result: flag,
   /** For a cell that did not succeed: whether the statement that stopped it had changed anything, and which it was. */
   stopped: z.object({ partial: z.boolean(), statement: span.optional() }).optional(),
-});
+}).refine(({ reads = [], writes = [] }) => writes.reduce((links, { sources = reads }) => links + sources.length, 0) <= MAX_LINKS);
 
 /** What a checkpoint found out about the changes that these cells were assumed to make to a variable. */
 export const SETTLED = z.array(z.object({ name, cells: z.array(z.int()), changed: z.boolean() }));

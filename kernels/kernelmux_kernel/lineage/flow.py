@@ -93,6 +93,7 @@ class Flow:
     def run(self, changed: set[str], outside: Mapping[int, set[str]], given: set[str]) -> None:
         """`outside` has the files and random states that each statement read. `given` are bound."""
         bound, sources = set(given), self.sources
+        sources.update({name: set() for name in given})
         stores = self.reach.stores
         last_store = {name: index for index, names in enumerate(stores) for name in names}
         self._find_definitions(stores)

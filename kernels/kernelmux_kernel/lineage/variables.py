@@ -88,7 +88,7 @@ class Variables:
         `parts` are objects that it reached by no variable's name.
         """
         began = clock()
-        seen = self._compare(dict.fromkeys([*reached, *rebound]), rebound, began, budget_s)
+        seen = self._compare(dict.fromkeys([*reached, *sorted(rebound)]), rebound, began, budget_s)
         borrowed = set()
         for name in reached:
             before = seen[name].before

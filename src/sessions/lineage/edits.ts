@@ -18,6 +18,8 @@ export class Edits {
   readonly providers = new Map<Input, Version>();
   /** For each name that should end with another version than its latest. */
   readonly finals = new Map<string, Version>();
+  /** The cells behind each version that was offered to an input. */
+  private readonly makers = new Map<Version, Set<Node | undefined>>();
 
   /** `roots` are the versions that matter. With `all`, no change waits for another rerun. */
   constructor(
@@ -104,12 +106,17 @@ export class Edits {
 
   /** False if the version itself comes from the reader. */
   private provide(input: Input, version: Version): boolean {
-    const isCircular = [
-      version,
-      ...[...this.inputsBehind([version])].map((each) => this.providerOf(each)),
-    ].some(({ node }) => node === input.node);
-    if (!isCircular) this.providers.set(input, version);
-    return !isCircular;
+    const { makers } = this;
+    const nodes = makers.get(version) ?? this.makersOf(version);
+    makers.set(version, nodes);
+    if (nodes.has(input.node)) return false;
+    this.providers.set(input, version);
+    for (const [each, its] of makers) if (its.has(input.node)) makers.delete(each);
+    return true;
+  }
+
+  private makersOf(version: Version): Set<Node | undefined> {
+    return new Set([version.node, ...[...this.inputsBehind([version])].map((each) => this.providerOf(each).node)]);
   }
 }
 

@@ -14,6 +14,8 @@ export interface Node {
   readonly place: number;
   readonly inputs: Input[];
   readonly versions: Version[];
+  /** Those of its own record, by name. */
+  readonly made: Map<string, Version>;
   /** Stands for what the cell showed, which can be stale as a variable can. */
   output?: Version;
   /** The variables that it made stale, and the stale ones that it was the first to read. */
@@ -106,7 +108,7 @@ export class Graph {
   add(step: Step): void {
     const order = this.nodes.length;
     const place = this.byCell.get(step.rerun?.of ?? 0)?.place ?? order;
-    const node: Node = { step, order, place, inputs: [], versions: [], madeStale: [], firstToRead: [] };
+    const node: Node = { step, order, place, inputs: [], versions: [], made: new Map(), madeStale: [], firstToRead: [] };
     const { found = {}, writes = [] } = step.effects ?? { writes: this.unrecordedWrites() };
     const foundStale = this.see(found);
     const inputs = this.readsOf(node);
@@ -119,7 +121,9 @@ export class Graph {
 
     for (const write of [...writes, ...resultsOf(step)]) {
       const version = this.versionOf(node, write, inputs, reads);
-      if (version) node.versions.push(version);
+      if (!version) continue;
+      node.versions.push(version);
+      node.made.set(version.name, version);
     }
     this.linkOwn(node);
     node.output = { ...blank({ name: '', how: 'bound' }, order), node };
@@ -232,7 +236,7 @@ export class Graph {
       version.definition = definitionOf(previous);
     }
     version.shares = write.shares?.flatMap((each) => this.current.get(each) ?? []).map(definitionOf);
-    version.twin = this.byCell.get(node.step.rerun?.of ?? 0)?.versions.find((each) => each.name === name);
+    version.twin = this.byCell.get(node.step.rerun?.of ?? 0)?.made.get(name);
     version.token = tokenOf(version);
     return version;
   }
@@ -241,7 +245,7 @@ export class Graph {
     const own = new Map<string, Input>();
     for (const version of node.versions)
       for (const name of version.write.uses ?? []) {
-        const definition = node.versions.find((each) => each.name === name);
+        const definition = node.made.get(name);
         if (!definition || definition === version) continue;
         const input = own.get(name) ?? inputOf(node, 'own', definition);
         own.set(name, input);

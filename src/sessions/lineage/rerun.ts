@@ -51,6 +51,10 @@ class Planner {
   private readonly live: Version[];
   /** The versions that would come out otherwise. */
   private readonly dirty = new Set<Version>();
+  /** What the cells that are asked for made. */
+  private readonly asked: Map<string, Version>;
+  /** By a definition: the versions that have a share in its objects. */
+  private readonly holders = new Map<Version, Version[]>();
   /** A name that is not here holds its latest version. Undefined is nothing of use. */
   private held = new Map<string, Held | undefined>();
   private sequence: Node[] = [];
@@ -64,8 +68,11 @@ class Planner {
       ({ name, write }) => isVariable(name) && write.how !== 'deleted' && !lost.includes(name),
     );
     const asked = [...forced].flatMap(({ versions, output }) => (output ? [output, ...versions] : versions));
+    this.asked = new Map([...forced].flatMap(({ made }) => [...made]));
     this.edits = new Edits(graph, forced.size > 0 ? asked : this.live, forced.size > 0);
     this.markDirty();
+    for (const version of graph.nodes.flatMap(({ versions }) => versions))
+      for (const shared of version.shares ?? []) append(this.holders, shared, version);
   }
 
   plan(): RerunPlan {
@@ -105,7 +112,7 @@ class Planner {
   /** The version that a name should be left with. A cell that is asked for takes back a name that was defined anew. */
   private finalOf(name: string): Version | undefined {
     const latest = this.edits.finals.get(name) ?? this.graph.current.get(name);
-    const asked = [...this.forced].flatMap(({ versions }) => versions).findLast((each) => each.name === name);
+    const asked = this.asked.get(name);
     const takesBack =
       asked && !asked.definition && asked.write.how === 'bound' && latest && !latest.node?.step.rerun;
     return takesBack && definitionOf(latest) !== asked && definitionOf(latest).token !== asked.token
@@ -121,7 +128,7 @@ class Planner {
       if (input.kind === 'context' || name.startsWith(SETTINGS) || provider.node === node) return [];
       if (input.kind !== 'changed' || name === UNRECORDED) return [provider];
       // What it changed by way of another name matters only while that value is in use.
-      const made = node.versions.find((each) => each.name === name);
+      const made = node.made.get(name);
       const latest = this.graph.current.get(name);
       const isInUse =
         made && (made.readers.size > 0 || (latest && definitionOf(latest) === definitionOf(made)));
@@ -203,12 +210,13 @@ class Planner {
     }
     this.sequence.push(node);
     if (!step.effects) for (const { name } of this.live) this.held.set(name, undefined);
-    const replaced = this.replacedIn(node).map(({ name }) => name);
+    const needed = new Set(needs.map(({ name }) => name));
+    const replaced = new Set(this.replacedIn(node).map(({ name }) => name));
     const made = node.versions.filter(({ name, write, previous }) => {
       const isInPlace = write.how !== 'bound' && write.how !== 'deleted';
       const isReached =
-        !isInPlace || !previous || !isVariable(name) || needs.some((each) => each.name === name);
-      return isReached && !replaced.includes(name);
+        !isInPlace || !previous || !isVariable(name) || needed.has(name);
+      return isReached && !replaced.has(name);
     });
     for (const version of made) if (version.write.how === 'bound') this.detachHolders(version);
     for (const version of made) this.held.set(version.name, { version, isRemade: true });
@@ -216,11 +224,11 @@ class Planner {
 
   /** What holds the old object of a name that is bound again would no longer follow it. */
   private detachHolders(remade: Version): void {
-    for (const latest of this.live) {
-      const held = this.held.has(latest.name) ? this.held.get(latest.name)?.version : latest;
-      for (let each = held; each && each.node !== remade.node; each = each.definition && each.previous) {
-        if (each.shares?.includes(definitionOf(remade))) this.held.set(latest.name, undefined);
-      }
+    for (const holder of this.holders.get(definitionOf(remade)) ?? []) {
+      const { name, node } = holder;
+      const held = this.held.has(name) ? this.held.get(name)?.version : this.graph.current.get(name);
+      const isHeld = held && definitionOf(held) === definitionOf(holder) && held.order >= holder.order;
+      if (isHeld && node !== remade.node) this.held.set(name, undefined);
     }
   }
 
