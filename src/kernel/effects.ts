@@ -48,22 +48,27 @@ const write = z.object({
 /** By path: a digest of the content, or else of the size and date. Empty for a file that is gone. */
 export const STAMPS = z.record(name, z.string().max(100));
 
-export const EFFECTS = z.object({
-  reads: names.optional(),
-  writes: z.array(write).max(MAX_NAMES).optional(),
-  /** It used `globals()` or the like, and so may have read any variable. */
-  everything: flag,
-  /** The top-level packages that it used, other than the standard library's. */
-  packages: names.optional(),
-  /** How it found the files that it read, and the watched files that had changed. */
-  found: STAMPS.optional(),
-  process: flag,
-  connection: flag,
-  /** It ended in an expression, whose value became `_`. */
-  result: flag,
-  /** For a cell that did not succeed: whether the statement that stopped it had changed anything, and which it was. */
-  stopped: z.object({ partial: z.boolean(), statement: span.optional() }).optional(),
-}).refine(({ reads = [], writes = [] }) => writes.reduce((links, { sources = reads }) => links + sources.length, 0) <= MAX_LINKS);
+export const EFFECTS = z
+  .object({
+    reads: names.optional(),
+    writes: z.array(write).max(MAX_NAMES).optional(),
+    /** It used `globals()` or the like, and so may have read any variable. */
+    everything: flag,
+    /** The top-level packages that it used, other than the standard library's. */
+    packages: names.optional(),
+    /** How it found the files that it read, and the watched files that had changed. */
+    found: STAMPS.optional(),
+    process: flag,
+    connection: flag,
+    /** It ended in an expression, whose value became `_`. */
+    result: flag,
+    /** For a cell that did not succeed: whether the statement that stopped it had changed anything, and which it was. */
+    stopped: z.object({ partial: z.boolean(), statement: span.optional() }).optional(),
+  })
+  .refine(
+    ({ reads = [], writes = [] }) =>
+      writes.reduce((links, { sources = reads }) => links + sources.length, 0) <= MAX_LINKS,
+  );
 
 /** What a checkpoint found out about the changes that these cells were assumed to make to a variable. */
 export const SETTLED = z.array(z.object({ name, cells: z.array(z.int()), changed: z.boolean() }));

@@ -165,6 +165,20 @@ it('stops at a cell that fails, and goes on once that is mended', async () => {
   expect((await s.run('z')).out).toBe('6');
 });
 
+it('makes the changes that a failed rerun did not reach', async () => {
+  const s = await started('K = 1', 'p = [100]', 'p[0] //= K', 'p.append(7)', 'K = 0');
+  expect((await s.call('rerun')).status).toBe('error');
+  await s.run('K = 2');
+  expect((await s.call('rerun')).cells).toEqual([3, 4]);
+  expect((await s.run('p')).out).toBe('[50, 7]');
+});
+
+it('uses the latest definitions for the changes that follow a cell that is asked for', async () => {
+  const s = await started('R = 2', 'p = [100]', 'p[0] *= R', 'R = 3');
+  expect((await s.call('rerun', { cells: '2' })).cells).toEqual([2, 3]);
+  expect((await s.run('p, R')).out).toBe('([300], 3)');
+});
+
 it('outlasts its wait as a notebook does, and is refused behind a running cell', async () => {
   const gate = shared.world.gate();
   const s = await started('K = 0', `y = K and ${gate.code}`, 'z = [y, K]', 'K = 1');

@@ -21,17 +21,32 @@ export class Edits {
   /** The cells behind each version that was offered to an input. */
   private readonly makers = new Map<Version, Set<Node | undefined>>();
 
-  /** `roots` are the versions that matter. With `all`, no change waits for another rerun. */
+  /** `live` are the present variables. The cells that are `asked` for get the present values of what they read. */
   constructor(
     private readonly graph: Graph,
-    roots: Version[],
-    all: boolean,
+    live: Version[],
+    asked: Node[],
   ) {
-    const live = [...this.inputsBehind(roots)];
-    const edits = this.editsOf(live.filter(({ outdatedBy }) => outdatedBy));
-    for (const edit of all ? edits : meant(graph, edits))
-      if (edit.isDefinition) this.redefine(edit);
-      else for (const input of edit.inputs) this.update(input, edit.version);
+    const own = asked.flatMap(({ versions, output }) => (output ? [output, ...versions] : versions));
+    const edits = this.editsOf(
+      [...this.inputsBehind([...live, ...own])].filter(({ outdatedBy }) => outdatedBy),
+    );
+    const wanted = new Set(meant(graph, edits));
+    for (const edit of edits) {
+      const inputs = wanted.has(edit) ? edit.inputs : edit.inputs.filter(({ node }) => asked.includes(node));
+      const olds = new Set(inputs.map(({ version }) => definitionOf(version)));
+      if (!edit.isDefinition) for (const input of inputs) this.update(input, edit.version);
+      else if (olds.size > 0) this.redefine(edit.version, olds);
+    }
+    // A rerun that was cut short may have made a value again, and not yet the changes to it.
+    const cutShort = unfinishedReruns(graph);
+    for (const definition of live.map(definitionOf))
+      if (
+        definition.twin &&
+        cutShort.has(definition.node?.step.rerun?.first) &&
+        !this.finals.has(definition.name)
+      )
+        this.redefine(definition, new Set([definitionOf(definition.twin)]));
   }
 
   providerOf(input: Input): Version {
@@ -71,11 +86,10 @@ export class Edits {
   }
 
   /** The old definition's changes in place are made to the new one, unless their code has been run on it already. */
-  private redefine({ version: definition, inputs }: Edit): void {
+  private redefine(definition: Version, olds: Set<Version>): void {
     const { name } = definition;
     const history = historyOf(this.graph.current.get(name));
     const own = history.filter((each) => definitionOf(each) === definition && each.write.how !== 'deleted');
-    const olds = new Set(inputs.map(({ version }) => definitionOf(version)));
     const carriedFrom = history.findLast((each) => olds.has(each));
     const redone = (old: Version): Version | undefined => own.find((each) => repeats(each.node, old.node));
     const oldOnes = history.filter((each) => olds.has(definitionOf(each)) && each.write.how !== 'deleted');
@@ -116,7 +130,10 @@ export class Edits {
   }
 
   private makersOf(version: Version): Set<Node | undefined> {
-    return new Set([version.node, ...[...this.inputsBehind([version])].map((each) => this.providerOf(each).node)]);
+    return new Set([
+      version.node,
+      ...[...this.inputsBehind([version])].map((each) => this.providerOf(each).node),
+    ]);
   }
 }
 
@@ -139,6 +156,15 @@ function meant({ nodes }: Graph, edits: Edit[]): Edit[] {
       placeOf(edit.version) >= from ||
       (isNew(edit) && edit.inputs.some(({ version }) => isAlike(definitionOf(version), edit.version))),
   );
+}
+
+/** By their first cells. */
+function unfinishedReruns({ nodes }: Graph): Set<number | undefined> {
+  const unfinished = new Set<number | undefined>();
+  for (const { step } of nodes)
+    if (step.rerun && (step.status !== 'ok' || !step.rerun.isLast)) unfinished.add(step.rerun.first);
+    else unfinished.delete(step.rerun?.first);
+  return unfinished;
 }
 
 function placeOf({ node, order }: Version): number {

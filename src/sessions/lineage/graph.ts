@@ -108,7 +108,16 @@ export class Graph {
   add(step: Step): void {
     const order = this.nodes.length;
     const place = this.byCell.get(step.rerun?.of ?? 0)?.place ?? order;
-    const node: Node = { step, order, place, inputs: [], versions: [], made: new Map(), madeStale: [], firstToRead: [] };
+    const node: Node = {
+      step,
+      order,
+      place,
+      inputs: [],
+      versions: [],
+      made: new Map(),
+      madeStale: [],
+      firstToRead: [],
+    };
     const { found = {}, writes = [] } = step.effects ?? { writes: this.unrecordedWrites() };
     const foundStale = this.see(found);
     const inputs = this.readsOf(node);

@@ -4,7 +4,8 @@ import { EMPTY, FORKED } from '../../store/records.js';
 import type { Cell, SessionState } from '../state.js';
 import { Graph, type Node, type Version } from './graph.js';
 import { planRerun, type Obstacle, type RerunPlan } from './rerun.js';
-import { isFact, isVariable, RANDOM, sideEffectsOf, UNRECORDED, type CellName, type Step } from './step.js';
+import { sliceOf } from './slice.js';
+import { isFact, isVariable, RANDOM, UNRECORDED, type CellName, type Step } from './step.js';
 
 /** What has changed, and the cell that changed it. With no cell, a file changed on disk. */
 export interface Change {
@@ -206,7 +207,9 @@ function stepOf({ number, spec, outcome, effects, prompted, hasOutput }: Cell): 
   if (!outcome) return undefined;
   const { code, inputs, rerunOf, batch } = spec;
   const { status } = outcome;
-  const rerun = rerunOf === undefined ? undefined : { of: rerunOf, first: batch?.first ?? number };
+  const { first = number, size = 1 } = batch ?? {};
+  const rerun =
+    rerunOf === undefined ? undefined : { of: rerunOf, first, isLast: number === first + size - 1 };
   return {
     cell: number,
     code,
@@ -217,37 +220,6 @@ function stepOf({ number, spec, outcome, effects, prompted, hasOutput }: Cell): 
     rerun,
     effects: status === 'skipped' ? {} : effects,
   };
-}
-
-/** The cells that these need, and those that made these versions. */
-function sliceOf(graph: Graph, chosen: Node[], versions: Version[] = []): Node[] {
-  const [needed, seen] = [new Set(chosen), new Set<Version>()];
-  // A version takes the cell that bound its name, and those that have changed its object since.
-  const addMakers = (version: Version): void => {
-    for (let each: Version | undefined = version; each && !seen.has(each); each = each.previous) {
-      seen.add(each);
-      if (repeatsImport(each)) continue;
-      if (each.node) needed.add(each.node);
-      if (each.write.how === 'bound' || each.write.how === 'deleted') return;
-    }
-  };
-  versions.forEach(addMakers);
-  let lastUnrecorded = -1;
-  for (const node of needed) {
-    if (!node.step.effects) lastUnrecorded = Math.max(lastUnrecorded, node.order);
-    for (const { kind, had } of node.inputs) if (kind === 'read' || kind === 'context') addMakers(had);
-  }
-  return graph.nodes.filter((node) => node.order < lastUnrecorded || needed.has(node));
-}
-
-/** An import amid other work, which an earlier cell that needs no others had made already. */
-function repeatsImport({ write, node, previous }: Version): boolean {
-  if (!write.same || write.kind !== 'module' || !node?.inputs.some(({ kind }) => kind === 'read'))
-    return false;
-  let first = previous;
-  while (first?.write.same && first.node?.step.effects?.reads) first = first.previous;
-  const step = first?.node?.step;
-  return step?.status === 'ok' && !step.effects?.reads && sideEffectsOf(step).length === 0;
 }
 
 function sliceStepOf({ step, output, versions }: Node): SliceStep {

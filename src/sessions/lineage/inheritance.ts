@@ -12,7 +12,7 @@ export function inheritanceOf({ lineage, header }: History, state: number): Step
       ...step,
       cell: index - steps.length,
       from: from ?? { session: header.name, cell },
-      rerun: of === undefined || first === undefined ? undefined : { of, first },
+      rerun: rerun && of !== undefined && first !== undefined ? { ...rerun, of, first } : undefined,
     };
   });
 }

@@ -67,9 +67,8 @@ class Planner {
     this.live = [...graph.current.values()].filter(
       ({ name, write }) => isVariable(name) && write.how !== 'deleted' && !lost.includes(name),
     );
-    const asked = [...forced].flatMap(({ versions, output }) => (output ? [output, ...versions] : versions));
     this.asked = new Map([...forced].flatMap(({ made }) => [...made]));
-    this.edits = new Edits(graph, forced.size > 0 ? asked : this.live, forced.size > 0);
+    this.edits = new Edits(graph, this.live, [...forced]);
     this.markDirty();
     for (const version of graph.nodes.flatMap(({ versions }) => versions))
       for (const shared of version.shares ?? []) append(this.holders, shared, version);
@@ -214,8 +213,7 @@ class Planner {
     const replaced = new Set(this.replacedIn(node).map(({ name }) => name));
     const made = node.versions.filter(({ name, write, previous }) => {
       const isInPlace = write.how !== 'bound' && write.how !== 'deleted';
-      const isReached =
-        !isInPlace || !previous || !isVariable(name) || needed.has(name);
+      const isReached = !isInPlace || !previous || !isVariable(name) || needed.has(name);
       return isReached && !replaced.has(name);
     });
     for (const version of made) if (version.write.how === 'bound') this.detachHolders(version);
@@ -241,7 +239,8 @@ class Planner {
 
   private codeOf(node: Node): string {
     const { step } = node;
-    const code = this.forced.has(node) ? step.code : codeThatRan(step);
+    // A cell that failed only in an earlier rerun is meant to run to its end.
+    const code = this.forced.has(node) || step.rerun ? step.code : codeThatRan(step);
     if (code === undefined) throw new Blocked({ kind: 'halfDone', step });
     return withoutDefinitions(
       code,

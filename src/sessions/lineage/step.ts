@@ -13,7 +13,7 @@ export interface Step {
   prompted?: true;
   hasOutput?: true;
   /** For a cell of a rerun: the cell that it repeats, and the rerun's first cell. */
-  rerun?: { of: number; first: number };
+  rerun?: { of: number; first: number; isLast: boolean };
   /** Absent if there is no record. */
   effects?: Effects;
 }
