@@ -28,8 +28,9 @@ class Write(_Write, total=False):
     same: bool
     conditional: bool
     shares: list[str]
-    statement: Span
+    statements: list[Span]
     literal: bool
+    revised: bool
 
 
 class _Stopped(TypedDict):

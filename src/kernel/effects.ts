@@ -39,10 +39,12 @@ const write = z.object({
   conditional: flag,
   /** The older variables that it has come to share objects or memory with. */
   shares: names.optional(),
-  /** The one statement that defines it, if leaving that out would leave out nothing else. */
-  statement: span.optional(),
-  /** That statement is a constant or a `def`. */
+  /** The statements that make it, if leaving those out would leave out nothing else. */
+  statements: z.array(span).max(MAX_NAMES).optional(),
+  /** They are a constant or a `def`. */
   literal: flag,
+  /** The cell bound it, and went on to change it. */
+  revised: flag,
 });
 
 /** By path: a digest of the content, or else of the size and date. Empty for a file that is gone. */

@@ -70,7 +70,10 @@ export async function cellReply(
           `The output of cells up to ${delivery.hiddenUpTo} is left out; read_history has it.`,
         unsaved && `The full output could not be saved (${unsaved}).`,
       ) || undefined,
-    hint: options.hint ?? hintFor(session, cell) ?? (stale.stale && !error ? staleHint(caller) : undefined),
+    hint:
+      options.hint ??
+      hintFor(session, cell) ??
+      (stale.stale && !error ? staleHint(caller, [...made, ...used]) : undefined),
     ...stale,
     ...changedFields(cell),
     prompt: prompt && clip(plain(prompt.text), MAX_PROMPT_CHARS).text,

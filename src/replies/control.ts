@@ -1,5 +1,6 @@
 /** The words of `interrupt`, `reset` and `shutdown`. */
-import type { ControlResult } from '../api/schemas.js';
+import type { CellResult, ControlResult } from '../api/schemas.js';
+import type { Caller } from '../config/caller.js';
 import { checkpointsLeadingTo } from '../sessions/checkpoints/timeline.js';
 import type { Interrupted } from '../sessions/scheduler.js';
 import type { Session } from '../sessions/session.js';
@@ -8,6 +9,7 @@ import type { History } from '../sessions/store.js';
 import { count, quoted, some } from '../util/format.js';
 import { hints } from './errors/index.js';
 import { restoreInWords, sentences, stateInWords } from './errors/phrases.js';
+import { changedFields, halfDoneHint } from './lineage.js';
 import { errorOf, statusOf } from './outcomes.js';
 
 interface InterruptFacts extends Interrupted {
@@ -17,7 +19,11 @@ interface InterruptFacts extends Interrupted {
   hasUnreadOutput: boolean;
 }
 
-export function interruptResult(history: History, facts: InterruptFacts): ControlResult {
+export function interruptResult(
+  caller: Caller,
+  history: History,
+  facts: InterruptFacts,
+): ControlResult & Pick<CellResult, 'changed' | 'maybe_changed'> {
   const { dropped, unqueued } = facts;
   const running = facts.running === undefined ? undefined : history.cell(facts.running);
   const unread = facts.hasUnreadOutput ? 'Call wait for its last output.' : undefined;
@@ -35,7 +41,11 @@ export function interruptResult(history: History, facts: InterruptFacts): Contro
     cell: running?.number,
     status: running && statusOf(running),
     dropped,
-    hint: running && !running.outcome ? hints.interruptIgnored : unread,
+    hint:
+      running && !running.outcome
+        ? hints.interruptIgnored
+        : sentences(running && halfDoneHint(caller, history, running), unread) || undefined,
+    ...(running && changedFields(running)),
   };
 }
 

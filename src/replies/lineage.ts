@@ -81,8 +81,12 @@ export function staleLine({
   return parts.length > 0 ? `[stale: ${parts.join('; ')}${more > 0 ? `; and ${more} more` : ''}]` : undefined;
 }
 
-export function staleHint({ options }: Caller): string | undefined {
-  return options.toolsets.includes('notebook') ? 'rerun brings the variables up to date.' : undefined;
+export function staleHint({ options }: Caller, stale: Stale[]): string | undefined {
+  if (!options.toolsets.includes('notebook')) return undefined;
+  // A count from before a frame was cleaned may be meant to stay.
+  return stale.every(({ because }) => because.isUpdate)
+    ? 'If they should follow that change, call rerun.'
+    : 'rerun brings the variables up to date.';
 }
 
 export function changedFields({ outcome, effects }: Cell): Pick<CellResult, 'changed' | 'maybe_changed'> {

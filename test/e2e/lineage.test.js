@@ -198,6 +198,16 @@ describe('a stale variable', () => {
     expect(await s.call('rerun')).toMatchObject({ cells: [2], updated: ['n'] });
   });
 
+  it('follows the files that match a pattern', async () => {
+    const s = shared.fresh();
+    shared.world.write('parts/1.csv', '1');
+    await s.run('import glob; n = len(glob.glob("parts/*.csv"))');
+    shared.world.write('parts/notes.txt', '');
+    expect((await s.run('1')).stale).toBeUndefined();
+    shared.world.write('parts/2.csv', '2');
+    expect(namesIn(await s.run('1'))).toEqual(['n']);
+  });
+
   it('is known through restores, crashes, a new supervisor and forks', async () => {
     const world = newWorld();
     const server = await world.connect();
@@ -285,7 +295,7 @@ describe('a value too large to compare', () => {
       const s = (await newWorld().connect({ args: [...NO_AUTOMATIC, ...args] })).session();
       await s.run(LARGE);
       await s.call('checkpoint');
-      await s.run('first = big[:9].sum()');
+      await s.run('first = np.add.reduce(big[:9])');
       expect(await recordOf(s, 2)).toMatchObject({ writes: ['first'], maybe_writes: ['alias', 'big'] });
       await s.call('checkpoint');
       expect((await recordOf(s, 2)).maybe_writes).toBeUndefined();
@@ -320,6 +330,15 @@ describe('a cell that does not succeed', () => {
     expect(looked.changed).toBeUndefined();
     expect(looked.error.hint).toBe('Fix the code and execute again. Variables are kept.');
     expect((await s.run('a.append(1); a[5]')).error.hint).toContain('No checkpoint stands before it');
+  });
+
+  it("does so in an interrupt's own reply", async () => {
+    const s = shared.fresh();
+    await s.start('import time; done = [1]\ntime.sleep(600)');
+    expect(await s.call('interrupt')).toMatchObject({
+      changed: ['done', 'time'],
+      hint: expect.stringContaining('changed done'),
+    });
   });
 
   it('does so when it times out', async () => {

@@ -72,6 +72,63 @@ it.each([
     'x, n',
     '([5, 2], 7)',
   ],
+  [
+    'nor those that its own cell made',
+    ['p = [100]', 'p[0] *= 2', 't = p[0]', 'p = [200]; p[0]*=2'],
+    [3],
+    'p, t',
+    '([400], 400)',
+  ],
+  [
+    'nor those that were made in other words',
+    ['d = {"p": 1}', 'd["p"] *= 3', 't = d["p"]', 'd = {"p": 2}', "d['p']*=3 # again"],
+    [3],
+    't',
+    '6',
+  ],
+  [
+    'nor any, once the caller has gone their own way',
+    ['p = [100]', 'p[0] *= 2', 't = p[0]', 'p = [100]', 'p[0] *= 3'],
+    [3],
+    'p, t',
+    '([300], 300)',
+  ],
+  [
+    'leaves data whose name is in use again',
+    ['a = [1]', 'a.append(9)', 't = sum(a)', 'a = [5]', 'u = sum(a)', 'K = 1', 'w = K', 'K = 2'],
+    [7],
+    'a, t, u, w',
+    '([5], 10, 5, 2)',
+  ],
+  [
+    'follows a change to what another variable holds',
+    ['cfg = {"k": 1}', 'opts = {"cfg": cfg, "twice": cfg["k"] * 2}', 'v = opts["cfg"]["k"]', 'cfg["k"] = 5'],
+    [2, 3],
+    'v, opts["twice"], opts["cfg"] is cfg',
+    '(5, 10, True)',
+  ],
+  [
+    'follows a change to what the same cell made',
+    ['xs = [1]\nxs.append(2)\nm = sum(xs)', 'xs.append(5)'],
+    [1],
+    'xs, m',
+    '([1, 2, 5], 8)',
+  ],
+  [
+    'follows a change to a value too large to compare',
+    ['xs = [1] * 3_000_000', 'm = sum(xs)', 'xs.append(5)'],
+    [2],
+    'len(xs), m',
+    '(3000001, 3000005)',
+  ],
+  [
+    'does not load a large array again for cells that looked at it',
+    ['import numpy as np; a = np.ones(20_000_000)', 'K = 1', 't = a.sum() * K', 'u = a.max()', 'K = 2'],
+    [3],
+    'int(t)',
+    '40000000',
+  ],
+  ['follows a template', ['K = 1', 'u = "{K}".format(**globals())', 'K = 4'], [2], 'u', "'4'"],
   ['follows a change in place', ['x = [1]', 'n = sum(x)', 'x.append(5)'], [2], 'x, n', '([1, 5], 6)'],
   ["replaces a cell's own constant", ['K = 1\ny = K * 2', 'K = 4'], [1], 'K, y', '(4, 8)'],
   ['takes a branch that was not taken', ['K = 1', 'if K > 2: flag = "on"', 'K = 3'], [2], 'flag', "'on'"],
@@ -139,6 +196,29 @@ it('lists cells with side effects, and runs them only if allowed', async () => {
   expect(log()).toBe('122');
 });
 
+it.each([
+  ['a loop', 'for k in range(2): a = K', 'for k in range(2): b = a'],
+  [
+    'a native writer',
+    'import polars as pl; pl.DataFrame({"x": [K]}).write_csv("k.csv")',
+    'b = pl.read_csv("k.csv").item()',
+  ],
+])('leaves nothing stale after %s', async (_, ...cells) => {
+  const s = await started('K = 1', ...cells, 'K = 2');
+  expect((await s.call('rerun', { allow_side_effects: true })).stale).toBeUndefined();
+  expect((await s.run('b')).text).toMatch(/^2\n\[cell \d+\]$/);
+});
+
+it('counts a write to a file that a library has open as a side effect', async () => {
+  const s = await started(
+    'import logging; logging.basicConfig(filename="l.log")',
+    'K = 1',
+    'r = K; logging.error("x")',
+    'K = 2',
+  );
+  expect((await s.call('rerun')).error.code).toBe('side_effects');
+});
+
 it('refuses where the values cannot be had again', async () => {
   shared.world.write('price.txt', '100');
   const s = await started(
@@ -169,7 +249,7 @@ it('makes the changes that a failed rerun did not reach', async () => {
   const s = await started('K = 1', 'p = [100]', 'p[0] //= K', 'p.append(7)', 'K = 0');
   expect((await s.call('rerun')).status).toBe('error');
   await s.run('K = 2');
-  expect((await s.call('rerun')).cells).toEqual([3, 4]);
+  expect((await s.call('rerun')).new_cells).toHaveLength(2);
   expect((await s.run('p')).out).toBe('[50, 7]');
 });
 

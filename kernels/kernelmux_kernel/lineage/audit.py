@@ -10,7 +10,7 @@ import types
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
-from .files import MAX_FILES, Status, status_of
+from .files import MAX_FILES, Status, is_pattern, status_of
 from .functions import body_of
 
 PROCESS_EVENTS = """
@@ -23,12 +23,14 @@ SEEN_AS_SYNTAX = ("<ipython-input", "<timed ", "<magic-timeit")
 # They read source files, fonts and the machine's description for their own purposes.
 BOOKKEEPERS = frozenset(
     """
+    kernelmux_kernel.lineage.files
     linecache platform uuid ctypes.util matplotlib.font_manager threadpoolctl
     joblib.externals.loky.backend.context
     """.split()  # noqa: SIM905
 )
 SYSTEM_FOLDERS = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/share/", "/usr/lib/", "/System/")
 CACHE = re.compile(r"[/\\](__pycache__|\.cache|Caches|\.matplotlib|\.ipython|[\w.]*-packages)[/\\]")
+DATABASES = (".db", ".sqlite", ".sqlite3", ".duckdb", ".h5", ".hdf5", ".nc")
 WRITING = os.O_WRONLY | os.O_RDWR
 MAX_EVALUATED = 200
 
@@ -39,6 +41,8 @@ class Use(NamedTuple):
     is_read: bool
     """Its earlier content was read."""
     is_replaced: bool = False
+    is_updated: bool = False
+    """A write leaves the rest of it as it was."""
 
 
 class Activity:
@@ -59,10 +63,11 @@ class Activity:
     def has_changed_environment(self) -> bool:
         return any(os.environ.get(name) != value for name, value in self.environment.items())
 
-    def name(self, paths: Iterable[str], statement: int) -> None:
+    def name(self, paths: Iterable[str], statement: int, is_open: bool = False) -> None:
         for path in paths:
-            if path not in self.named:
-                self.named[path] = Use(statement, status_of(path), True)
+            if path not in self.named and len(self.named) < MAX_FILES:
+                is_updated = is_open or path.endswith(DATABASES)
+                self.named[path] = Use(statement, status_of(path), True, False, is_updated)
 
     def evaluated_names(self) -> Iterable[tuple[int, set[str]]]:
         return ((statement, body_of(code).loads) for code, statement in self.evaluated.items())
@@ -83,7 +88,9 @@ class Audit:
             **dict.fromkeys(
                 ("os.remove", "os.truncate"), lambda it, args: self._use(it, args[0], True)
             ),
-            "sqlite3.connect": lambda it, args: it.name([_absolute(args[0])], it.statement),
+            "sqlite3.connect": lambda it, args: it.name([_absolute(args[0])], it.statement, True),
+            "glob.glob": lambda it, args: _note_pattern(it, args[0]),
+            "pathlib.Path.glob": lambda it, args: _note_pattern(it, os.path.join(*args)),
             **dict.fromkeys(PROCESS_EVENTS, _note("process")),
             **dict.fromkeys(("socket.connect", "socket.sendto"), _note("connection")),
             **dict.fromkeys(("os.putenv", "os.unsetenv"), _note_variable),
@@ -122,7 +129,9 @@ class Audit:
             return
         activity.counts[writes] += 1
         is_read = not replaces and not writes
-        activity.opened[path] = Use(activity.statement, status_of(path), is_read, replaces)
+        activity.opened[path] = Use(
+            activity.statement, status_of(path), is_read, replaces, not replaces
+        )
 
     def _exec(self, activity: Activity, args: Any) -> None:
         (code,) = args
@@ -143,6 +152,12 @@ def _note(kind: str) -> Callable[[Activity, Any], None]:
             activity.kinds[kind] = activity.statement
 
     return note
+
+
+def _note_pattern(activity: Activity, pattern: Any) -> None:
+    path = _absolute(pattern)
+    if is_pattern(path) and not CACHE.search(path) and not _is_beside_the_cell():
+        activity.name([path], activity.statement)
 
 
 def _note_variable(activity: Activity, args: Any) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import contextlib
+import fnmatch
 import glob
 import hashlib
 import itertools
@@ -32,12 +33,19 @@ Status = tuple[int, int, int]
 """A file's size, date and inode."""
 
 
+def is_pattern(path: str) -> bool:
+    """Such as `data/*.csv`, which stands for the list of the files that match it."""
+    folder, name = os.path.split(path)
+    return "*" in name and "*" not in folder
+
+
 def status_of(path: str) -> Status | None:
     try:
-        found = os.stat(path)
+        found = os.stat(os.path.dirname(path) if is_pattern(path) else path)
     except (OSError, ValueError):
         return None
-    return (found.st_size, found.st_mtime_ns, found.st_ino) if stat.S_ISREG(found.st_mode) else None
+    is_known = stat.S_ISREG(found.st_mode) or is_pattern(path)
+    return (found.st_size, found.st_mtime_ns, found.st_ino) if is_known else None
 
 
 class Stamper:
@@ -82,10 +90,20 @@ def _dated(status: Status | None) -> str:
     return f"{status[0]}:{status[1]}" if status else ""
 
 
+def _digest(data: bytes) -> str:
+    return hashlib.sha1(data, usedforsecurity=False).hexdigest()[:16]
+
+
 def _stamp(path: str, status: Status, may_read: bool) -> str:
+    if is_pattern(path):
+        folder, pattern = os.path.split(path)
+        with contextlib.suppress(OSError):
+            return _digest(
+                os.fsencode("/".join(sorted(fnmatch.filter(os.listdir(folder), pattern))))
+            )
     if may_read and status[0] <= MAX_DIGEST_BYTES:
         with contextlib.suppress(OSError), open(path, "rb") as file:
-            return hashlib.sha1(file.read(MAX_DIGEST_BYTES), usedforsecurity=False).hexdigest()[:16]
+            return _digest(file.read(MAX_DIGEST_BYTES))
     return _dated(status)
 
 
@@ -102,8 +120,9 @@ def paths_in(texts: Iterable[str], are_commands: bool) -> list[str]:
     paths: list[str] = []
     for folder, name in itertools.product(folders, names):
         path = os.path.join(folder, os.path.expanduser(name))
-        is_pattern = "*" in path and "**" not in path and " " not in name
-        paths += itertools.islice(glob.iglob(path), 50) if is_pattern else [path]
+        paths.append(path)
+        if "*" in path and "**" not in path and " " not in name:
+            paths += itertools.islice(glob.iglob(path), 50)
     return [os.path.abspath(path) for path in paths[:MAX_FILES]]
 
 

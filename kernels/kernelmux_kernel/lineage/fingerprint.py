@@ -63,6 +63,8 @@ class Fingerprint:
         self.is_comparable = True
         """Another object with the same digest has the same value."""
         self.is_connection = False
+        self.has_code = False
+        """It holds a function or a class of the user's."""
         self.body = Body()
         self.packages: set[str] = set()
         self.open_files: set[str] = set()

@@ -6,7 +6,7 @@ import functools
 from collections.abc import Callable, Iterable, Mapping
 
 from .fingerprint import Fingerprint
-from .syntax import Body, Statement, names_in_text
+from .syntax import WORD, Body, Statement, names_in_text
 
 OWN = "="
 """Marks a source that the cell defined itself."""
@@ -48,6 +48,8 @@ class Reach:
 
     def _add(self, statement: Statement) -> None:
         names, body = dict(statement.loads), Body()
+        if statement.lists_variables:  # As in `"{name}".format(**globals())`.
+            names.update({word: None for text in statement.texts for word in WORD.findall(text)})
         pending = list(names)
         texts = set(statement.texts) if statement.has_call else set()
         while pending or texts:
@@ -85,8 +87,10 @@ class Flow:
         self.sources: dict[str, set[str]] = {}
         self.mutated: set[str] = set()
         """The names whose objects the code can change."""
-        self.definitions: dict[str, int] = {}
-        """The names that one statement defines, with its index."""
+        self.definitions: dict[str, list[int]] = {}
+        """The names that statements of their own make, before any other uses them."""
+        self.revised: set[str] = set()
+        """The names that it binds more than once."""
         self._existed = existed
         self._rebound = rebound
 
@@ -107,7 +111,7 @@ class Flow:
                     self.reads[name] = None
                     inputs.add(name)
                 inputs |= sources.get(name, set())
-                if self.definitions.get(name, index) < index:
+                if self.definitions.get(name, [index])[-1] < index:
                     inputs.add(OWN + name)
             self.reads.update(dict.fromkeys(filter(self._existed, statement.deletes - bound)))
             for name in self._touched(index, changed):
@@ -126,13 +130,18 @@ class Flow:
                     self.sources[other] = self.sources[other] | self.sources.get(name, set())
 
     def _find_definitions(self, stores: list[set[str]]) -> None:
-        seen: set[str] = set()
+        used: set[str] = set()
+        stored: set[str] = set()
         for index, statement in enumerate(self.reach.statements):
-            if statement.defines and statement.defines not in seen:
-                self.definitions[statement.defines] = index
-            for name in (stores[index] & seen) | statement.mutates:
+            own = {statement.defines} - used if statement.defines else set()
+            for name in own:
+                self.definitions.setdefault(name, []).append(index)
+            others = (stores[index] | statement.mutates) - own
+            for name in others:
                 self.definitions.pop(name, None)
-            seen |= stores[index] | statement.loads.keys()
+            used |= others | (self.reach.names[index].keys() - own)
+            self.revised |= stored & stores[index]
+            stored |= stores[index]
 
     def _touched(self, index: int, changed: set[str]) -> Iterable[str]:
         statement, names = self.reach.statements[index], self.reach.names[index]

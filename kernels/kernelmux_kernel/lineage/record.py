@@ -12,8 +12,9 @@ from collections.abc import Iterable
 from ..effects import FILE, RANDOM, SETTINGS, Effects, How, Stamps, Stopped, Write
 from ..namespace import Namespace
 from .audit import Activity, Use
-from .files import COMMANDS, UNAUDITED, Stamper, formatted_texts, paths_in, status_of
+from .files import COMMANDS, UNAUDITED, Stamper, formatted_texts, is_pattern, paths_in, status_of
 from .flow import Flow, Reach
+from .looks import large_looks
 from .settings import INTERPRETER, Settings, configured_by, seeded_by
 from .spans import span_of
 from .states import is_library, package_of
@@ -28,6 +29,7 @@ BUDGET_SHARE = 0.05
 FAILED_BUDGET_S = 0.5
 RESULT = re.compile(r"_\d*")
 INDIRECT = frozenset(("__import__", "eval", "exec", "get_ipython", "globals"))
+DUCKDB = f"{SETTINGS}duckdb"
 SIMPLE = (ast.Assign, ast.AugAssign, ast.AnnAssign, ast.Expr)
 
 
@@ -86,7 +88,7 @@ class Record:
                 texts += reach.bodies[index].texts
                 self.activity.name(paths_in(texts, bool(called & COMMANDS)), index)
             for name in reach.names[index].keys() & self._variables.known.keys():
-                self.activity.name(self._variables.known[name].open_files, index)
+                self.activity.name(self._variables.known[name].open_files, index, is_open=True)
         self._began = time.perf_counter()
 
     def on_statement(self) -> None:
@@ -121,11 +123,12 @@ class Record:
         ran_s = time.perf_counter() - self._began
         budget_s = (BUDGET_S if stopped_at is None else FAILED_BUDGET_S) + ran_s * BUDGET_SHARE
         watched = [*reached, *sorted(existed - rebound), *(variables.known if everything else ())]
-        seen = variables.observe(watched, rebound, self._result_parts, budget_s)
+        looked = large_looks(reach, variables.known) - rebound
+        seen = variables.observe(watched, rebound, looked, self._result_parts, budget_s)
         packages |= self._packages(rebound) | ({"matplotlib"} if self.has_drawn else set())
         found = self._note_files()
         if uses_modules or any(each.imports for each in statements):
-            self._note_settings(statements, reach, packages)
+            self._note_settings(statements, reach)
 
         changed = {
             name for name, it in seen.items() if name not in rebound and it.outcome != "same"
@@ -178,18 +181,21 @@ class Record:
         earlier = {path: self._stamper.earlier(path, use.before) for path, use in uses.items()}
         for path, stamp in self._stamper.stamps(uses).items():
             use, name = uses[path], FILE + path
-            is_written = status_of(path) != use.before or (use.is_replaced and bool(stamp))
+            is_written = (status_of(path) != use.before and not is_pattern(path)) or (
+                use.is_replaced and bool(stamp)
+            )
             # One that was only named, and has changed, was most likely not read.
             if use.is_read and use.before and (path in activity.opened or not is_written):
                 found[path] = earlier[path] if is_written else stamp
                 self._outside[use.statement].add(name)
             if is_written:
-                how: How = "bound" if use.is_replaced or not use.before or not stamp else "changed"
+                is_kept = use.is_updated and use.before and stamp
+                how: How = "changed" if is_kept else "bound"
                 self._writes[name] = {"name": name, "how": how, "digest": stamp}
                 activity.kinds["file"] = max(use.statement, activity.kinds.get("file", 0))
         return found
 
-    def _note_settings(self, statements: list[Statement], reach: Reach, packages: set[str]) -> None:
+    def _note_settings(self, statements: list[Statement], reach: Reach) -> None:
         if not any(each.has_call or each.mutates or each.imports for each in statements):
             return
         for name in self._fresh_seeds:
@@ -206,11 +212,15 @@ class Record:
                 if statement.has_call and name not in self._fresh_seeds:
                     self._outside[index].add(name)
         values = self._namespace.values
-        for owner in {
-            name for each in statements for name in configured_by(each, values, packages)
-        }:
+        for owner in {name for each in statements for name in configured_by(each, values)}:
             name = SETTINGS + owner if owner in sys.modules and is_library(owner) else INTERPRETER
             self._writes.setdefault(name, {"name": name, "how": "assumed"})
+        for index, statement in enumerate(statements):
+            if "duckdb" in self._packages(reach.names[index]) and statement.has_call:
+                self._outside[index].add(DUCKDB)
+        if DUCKDB in self._writes:  # Its default database cannot be put back for a rerun.
+            self._writes[DUCKDB]["how"] = "changed"
+            self.activity.kinds["connection"] = self.activity.statement
         if self.activity.has_changed_environment():
             self._writes[INTERPRETER] = {"name": INTERPRETER, "how": "changed"}
 

@@ -119,7 +119,7 @@ def seeded_by(statement: Statement, variables: dict[str, Any]) -> list[str]:
     ]
 
 
-def configured_by(statement: Statement, variables: dict[str, Any], packages: set[str]) -> set[str]:
+def configured_by(statement: Statement, variables: dict[str, Any]) -> set[str]:
     """The packages whose settings its code appears to change."""
     owners = {MAGICS[magic] for magic in statement.magics if magic in MAGICS}
     calls = [names for names in statement.calls if CONFIGURES.fullmatch(names[-1])]
@@ -129,7 +129,8 @@ def configured_by(statement: Statement, variables: dict[str, Any], packages: set
         if package and (SETTINGS + package not in STATES or root in statement.stores_into):
             owners.add("pandas" if [root, "pandas"] in calls else package)
     owners.update(package_of(it) for it in statement.imports.values() if ".enable_" in it)
-    if "duckdb" in packages and any(map(CHANGES_TABLES.match, statement.texts)):
+    is_default = any(_library_of(variables.get(name)) == "duckdb" for name in statement.loads)
+    if is_default and any(map(CHANGES_TABLES.match, statement.texts)):
         owners.add("duckdb")
     return owners
 

@@ -131,6 +131,7 @@ class StateReaders:
         if function.__globals__ is not self._globals and is_importable(function):
             return _named(walk, function)
         walk.found.parts.add(id(function))
+        walk.found.has_code = True
         if function.__globals__ is self._globals:
             walk.found.body.include(body_of(function.__code__))
         cells = []
@@ -186,6 +187,7 @@ def _class(walk: Walk, kind: type) -> State:
     if kind.__module__ != "__main__":
         return _named(walk, kind)
     walk.found.parts.add(id(kind))
+    walk.found.has_code = True
     own = {name: it for name, it in vars(kind).items() if name not in NOT_STATE}
     # Libraries such as pydantic keep what they have compiled under names like these.
     kept = {name: it for name, it in own.items() if not name.startswith("__pydantic")}

@@ -32,6 +32,7 @@ NAMED_IN_TEXT = re.compile(
 LEADING_FROM = re.compile(r"\s*(?:from|describe|summarize)\s+\"?(\w+)", re.I)
 MAX_TEXT_CHARS = 20_000
 
+ASSIGNMENTS = (ast.Assign, ast.AnnAssign, ast.AugAssign)
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 
@@ -61,7 +62,7 @@ class Statement:
         self.has_call = False
         self.lists_variables = False
         self.defines: str | None = None
-        """The one name that it binds, if that is all that it does."""
+        """The one name that it binds or changes, if that is all that it does."""
         self.is_literal = False
 
 
@@ -102,14 +103,12 @@ def analyse(node: ast.stmt) -> Statement:
     visitor.visit(node)
     statement.binds = visitor.bound
     statement.conditional -= visitor.bound
-    is_assignment = isinstance(node, (ast.Assign, ast.AnnAssign)) and not statement.mutates
+    names = statement.stores | statement.mutates
+    is_call = isinstance(node, ast.Expr) and len(statement.calls) == 1
     if isinstance(node, (*FUNCTIONS, ast.ClassDef)):
         statement.defines, statement.is_literal = node.name, not isinstance(node, ast.ClassDef)
-    elif (
-        is_assignment
-        and len(statement.stores - statement.loads.keys()) == len(statement.stores) == 1
-    ):
-        (statement.defines,) = statement.stores
+    elif len(names) == 1 and (is_call or isinstance(node, ASSIGNMENTS)):
+        (statement.defines,) = names
         statement.is_literal = not statement.loads and not statement.has_call
     return statement
 
@@ -259,6 +258,8 @@ class _Visitor(ast.NodeVisitor):
         found.lists_variables |= _is_listing(node)
         self.generic_visit(node)
         keywords = {each.arg: each.value for each in node.keywords}
+        if None in keywords:  # `**options` may hold `inplace` or `out`.
+            found.called.add("**")
         if "inplace" in keywords or (name in MUTATING_METHODS and hasattr(function, "attr")):
             self.mutate(function)
         for changed in (keywords.get("out"), first if name in MUTATING_FUNCTIONS else None):

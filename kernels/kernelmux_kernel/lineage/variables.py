@@ -19,10 +19,14 @@ Outcome = Literal["same", "changed", "unknown"]
 class Observed(NamedTuple):
     before: Fingerprint | None
     after: Fingerprint | None
+    is_look: bool = False
+    """The cell's code cannot have changed it."""
 
     @property
     def outcome(self) -> Outcome:
-        before, after = self
+        before, after, is_look = self
+        if is_look:
+            return "same"
         if not before or not after:
             return "unknown"
         if before.sample != after.sample:
@@ -81,14 +85,21 @@ class Variables:
         return self._fingerprinter.quick(value).parts
 
     def observe(
-        self, reached: Iterable[str], rebound: set[str], parts: set[int], budget_s: float
+        self,
+        reached: Iterable[str],
+        rebound: set[str],
+        looked: set[str],
+        parts: set[int],
+        budget_s: float,
     ) -> dict[str, Observed]:
         """Compares what a cell could reach, and then whatever shares objects with what it changed.
 
-        `parts` are objects that it reached by no variable's name.
+        It only `looked` at some. `parts` are objects that it reached by no variable's name.
         """
         began = clock()
-        seen = self._compare(dict.fromkeys([*reached, *sorted(rebound)]), rebound, began, budget_s)
+        compared = [name for name in (*reached, *sorted(rebound)) if name not in looked]
+        seen = self._compare(dict.fromkeys(compared), rebound, began, budget_s)
+        seen.update({name: Observed(self.known[name], self.known[name], True) for name in looked})
         borrowed = set()
         for name in reached:
             before = seen[name].before
@@ -103,7 +114,7 @@ class Variables:
             others = (name for name, it in self.known.items() if it.shares_with(parts))
             names = [name for name in (*others, *self._unknown) if name not in seen]
             seen.update(self._compare(names, rebound, began, budget_s))
-        for name, (before, after) in seen.items():
+        for name, (before, after, _) in seen.items():
             if after and after.parts:
                 after.borrowed = before.borrowed if before and name not in rebound else borrowed
                 after.parts |= after.borrowed
@@ -171,7 +182,9 @@ class Variables:
                 after.cost_s = max(after.cost_s, before.cost_s)
             seen[name] = Observed(before, after)
         # First those that it can tell something of now, and the cheapest of them.
-        costly = [(name, old, new) for name, (old, new) in seen.items() if new and not new.digest]
+        costly = [
+            (name, old, new) for name, (old, new, _) in seen.items() if new and not new.digest
+        ]
         costly.sort(key=lambda it: (it[0] in rebound or not (it[1] and it[1].digest), it[2].cost_s))
         for name, _, after in costly:
             self._fingerprinter.complete(after, self._namespace.values.get(name), began + budget_s)

@@ -91,7 +91,9 @@ class VariableWrites:
                 continue
             own = {each[1:] for each in sources if each.startswith(OWN)} - {name}
             if uses := [
-                it for it in own if it in self._writes and self._writes[it]["how"] == "bound"
+                it
+                for it in own
+                if it in self._writes and self._writes[it]["how"] in ("bound", "changed")
             ]:
                 write["uses"] = sorted(uses)
             if (is_traced or not sources) and not reads <= sources:
@@ -101,10 +103,12 @@ class VariableWrites:
         """A definition that cannot be found in the code cannot be replaced, and so is left out."""
         unplaced = set()
         for name in {name for write in self._writes.values() for name in write.get("uses", ())}:
-            index = self._flow.definitions[name]
-            if span := span_of(index):
-                self._writes[name]["statement"] = span
-                self._writes[name]["literal"] = self._flow.reach.statements[index].is_literal
+            indexes = self._flow.definitions[name]
+            spans = [span for index in indexes if (span := span_of(index))]
+            if len(spans) == len(indexes):
+                statements = self._flow.reach.statements
+                self._writes[name]["statements"] = spans
+                self._writes[name]["literal"] = all(statements[it].is_literal for it in indexes)
             else:
                 unplaced.add(name)
         for write in self._writes.values() if unplaced else ():
@@ -118,6 +122,8 @@ class VariableWrites:
                 write["same"] = True
         if name in self._conditional:
             write["conditional"] = True
+        if name in self._flow.revised or name in self._flow.mutated:
+            write["revised"] = True
         return write
 
     def _change(self, name: str, observed: Observed) -> Write | None:
@@ -133,7 +139,7 @@ class VariableWrites:
         return {"name": name, "how": "possible"} if is_possible else None
 
     def _add(self, write: Write, observed: Observed) -> None:
-        name, (before, after) = write["name"], observed
+        name, (before, after, _) = write["name"], observed
         self._writes[name] = write
         if write["how"] == "assumed":
             self._variables.note_assumed(name, before, self._namespace.cell)
@@ -151,7 +157,7 @@ class VariableWrites:
 
         `import scipy.stats` adds to `scipy`, and a module of the user's has variables of its own.
         """
-        module, (before, after) = self._namespace.values.get(name), observed
+        module, (before, after, _) = self._namespace.values.get(name), observed
         if not after or not issubclass(type(module), types.ModuleType):
             return False
         is_same = before is not None and before.root == after.root

@@ -8,7 +8,7 @@ import type { Interrupted } from '../../sessions/scheduler.js';
 import type { Session } from '../../sessions/session.js';
 import type { Call } from '../call.js';
 import { runNamed, sessionNamed } from '../common/lookup.js';
-import { controlFields, sessionOrRunParameter, type ControlResult } from '../schemas.js';
+import { cellFields, controlFields, sessionOrRunParameter, type ControlResult } from '../schemas.js';
 import { defineTool } from '../tool.js';
 
 export default defineTool({
@@ -26,7 +26,7 @@ export default defineTool({
       .optional()
       .describe('Act only if this cell is running; if it is queued, drop only it. Default: any cell.'),
   },
-  output: controlFields,
+  output: { ...controlFields, changed: cellFields.changed, maybe_changed: cellFields.maybe_changed },
   run: async (call, { session, cell }) => {
     const run = runNamed(call, session);
     return controlAnswer(await (run ? interruptRun(run, cell) : interruptSession(call, session, cell)));
@@ -48,7 +48,7 @@ async function interruptSession(call: Call, name: string, cell: number | undefin
   const inbox = session.inbox(call.caller);
   const hasUnreadOutput = inbox.acknowledge([running ?? [], dropped].flat()).length > 0;
   return {
-    ...interruptResult(history, { ...interrupted, named, wasLoading, hasUnreadOutput }),
+    ...interruptResult(call.caller, history, { ...interrupted, named, wasLoading, hasUnreadOutput }),
     warning: warningOf(session, inbox.takeNews()),
   };
 }

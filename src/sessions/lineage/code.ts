@@ -28,13 +28,13 @@ export function lineOfStop({ code, effects }: Step): number | undefined {
   return start === undefined ? undefined : code.slice(0, start).split('\n').length;
 }
 
-/** `code` without these statements, since later cells have defined their names anew. */
+/** `code` without these statements, since later cells have given their names other values. */
 export function withoutDefinitions(code: string, definitions: { name: string; statement: Span }[]): string {
   let text = code;
   for (const { name, statement } of definitions.toSorted((a, b) => b.statement.start - a.statement.start)) {
     const [before, after] = [text.slice(0, statement.start), text.slice(statement.end)];
     const isAlone = /(^|\n)$/.test(before) && /^[ \t]*(#|\n|$)/.test(after);
-    text = before + (isAlone ? `# ${name} is as a later cell defined it.` : 'pass') + after;
+    text = before + (isAlone ? `# ${name} is as a later cell left it.` : 'pass') + after;
   }
   return text;
 }

@@ -13,13 +13,26 @@ interface Edit {
   inputs: Input[];
 }
 
+const PARAMETERS: readonly string[] = [
+  'int',
+  'float',
+  'bool',
+  'str',
+  'tuple',
+  'NoneType',
+  'function',
+  'type',
+];
+
 export class Edits {
   /** For each input that should have another version than it had. */
   readonly providers = new Map<Input, Version>();
   /** For each name that should end with another version than its latest. */
   readonly finals = new Map<string, Version>();
+  /** Changes that no longer have a place, and the version that stands for each. */
+  readonly dropped = new Map<Version, Version>();
   /** The cells behind each version that was offered to an input. */
-  private readonly makers = new Map<Version, Set<Node | undefined>>();
+  private readonly makers = new Map<Version, Set<Version | Node | undefined>>();
 
   /** `live` are the present variables. The cells that are `asked` for get the present values of what they read. */
   constructor(
@@ -50,7 +63,8 @@ export class Edits {
   }
 
   providerOf(input: Input): Version {
-    return this.providers.get(input) ?? input.version;
+    const provider = this.providers.get(input) ?? input.version;
+    return this.dropped.get(provider) ?? provider;
   }
 
   private inputsBehind(roots: Version[]): Set<Input> {
@@ -81,33 +95,56 @@ export class Edits {
 
   /** The reader gets the latest change that does not itself come from the reader. */
   private update(input: Input, latest: Version): void {
-    for (let each: Version | undefined = latest; each && each !== input.version; each = each.previous)
-      if (this.provide(input, each)) return;
+    const later = historyOf(latest).filter(({ order }) => order > input.version.order);
+    const provider = later.findLast((each) => isFact(each.write) && this.provide(input, each));
+    if (!provider) return;
+    const passed = new Set(later.filter(({ order }) => order <= provider.order).map(({ node }) => node));
+    for (const made of input.feeds) {
+      if (made.name === provider.name && !isFact(made.write)) this.dropped.set(made, input.version);
+      if (!made.write.shares?.includes(provider.name)) continue;
+      // What holds the changed object has those changes as soon as it is made again.
+      let kept = made;
+      for (const each of historyOf(this.graph.current.get(made.name)))
+        if (each.definition !== made) continue;
+        else if (passed.has(each.node)) this.dropped.set(each, kept);
+        else kept = each;
+    }
   }
 
-  /** The old definition's changes in place are made to the new one, unless their code has been run on it already. */
+  /**
+   * The old definition's changes in place are made to the new one, but for those that have been made to it
+   * already. None is if the caller has changed or used the new one in a way of their own.
+   */
   private redefine(definition: Version, olds: Set<Version>): void {
     const { name } = definition;
     const history = historyOf(this.graph.current.get(name));
     const own = history.filter((each) => definitionOf(each) === definition && each.write.how !== 'deleted');
-    const carriedFrom = history.findLast((each) => olds.has(each));
     const redone = (old: Version): Version | undefined => own.find((each) => repeats(each.node, old.node));
     const oldOnes = history.filter((each) => olds.has(definitionOf(each)) && each.write.how !== 'deleted');
     const updates = oldOnes.filter((each) => each.definition && each.write.how !== 'assumed');
     const base = own.findLast((each) => updates.some((old) => redone(old) === each)) ?? definition;
+
+    const isRepeat = (each: Version): boolean => updates.some((old) => repeats(each.node, old.node));
+    const isOwnWay =
+      own.some((each) => (each.definition ? isFact(each.write) : each.write.revised) && !isRepeat(each)) ||
+      (!definition.twin && isUsed(base));
+    const carriedFrom = isOwnWay ? undefined : history.findLast((each) => olds.has(each));
+    const latest = own.findLast(({ write }) => isFact(write)) ?? definition;
 
     let [equivalent, tail] = [definition, base];
     const carried = new Set<Input>();
     for (const old of oldOnes) {
       if (!old.definition) equivalent = definition;
       else if (updates.includes(old)) {
-        const link = old.node?.inputs.find(({ had, kind }) => had.name === name && kind !== 'context');
+        const link = old.node?.inputs.find(
+          ({ had, kind }) => had.name === name && kind !== 'context' && kind !== 'own',
+        );
         const isCarried = !redone(old) && old.definition === carriedFrom && link && this.provide(link, tail);
         if (isCarried) {
           carried.add(link);
           tail = old;
         }
-        equivalent = tail === base ? (redone(old) ?? equivalent) : tail;
+        equivalent = tail === base ? (redone(old) ?? (isOwnWay ? latest : equivalent)) : tail;
       }
       for (const input of old.readers)
         if (!carried.has(input) && equivalent !== old) this.provide(input, equivalent);
@@ -121,20 +158,34 @@ export class Edits {
   /** False if the version itself comes from the reader. */
   private provide(input: Input, version: Version): boolean {
     const { makers } = this;
-    const nodes = makers.get(version) ?? this.makersOf(version);
-    makers.set(version, nodes);
-    if (nodes.has(input.node)) return false;
+    const behind = makers.get(version) ?? this.makersOf(version);
+    makers.set(version, behind);
+    // A cell can run without its own definition, but not before what it went on to compute.
+    if (input.kind === 'own' ? input.feeds.some((each) => behind.has(each)) : behind.has(input.node))
+      return false;
     this.providers.set(input, version);
     for (const [each, its] of makers) if (its.has(input.node)) makers.delete(each);
     return true;
   }
 
-  private makersOf(version: Version): Set<Node | undefined> {
-    return new Set([
-      version.node,
-      ...[...this.inputsBehind([version])].map((each) => this.providerOf(each).node),
-    ]);
+  /** The versions that one comes from, and the cells that surely made them. */
+  private makersOf(version: Version): Set<Version | Node | undefined> {
+    const versions = [version, ...[...this.inputsBehind([version])].map((each) => this.providerOf(each))];
+    const isSure = ({ write, name }: Version): boolean => isFact(write) || name !== version.name;
+    return new Set([...versions, ...versions.filter(isSure).map(({ node }) => node)]);
   }
+}
+
+/** Whether a later cell computed another variable from it. */
+function isUsed({ readers, name, node }: Version): boolean {
+  return [...readers].some(
+    (input) =>
+      input.node !== node &&
+      input.had.node === node &&
+      input.feeds.some(
+        (each) => isVariable(each.name) && each.name !== '' && each.name !== name && isFact(each.write),
+      ),
+  );
 }
 
 /**
@@ -171,7 +222,7 @@ function placeOf({ node, order }: Version): number {
   return node?.place ?? order;
 }
 
-/** Both are computed from the same variables, as two constants are. */
+/** Both are computed from the same variables, as two constants are. Data that is in use is under that name for itself. */
 function isAlike(old: Version, definition: Version): boolean {
   const names = ({ sources }: Version): string =>
     sources
@@ -181,7 +232,9 @@ function isAlike(old: Version, definition: Version): boolean {
       .join();
   return (
     old.name.startsWith(FILE) ||
-    (old.write.kind === definition.write.kind && names(old) === names(definition))
+    (old.write.kind === definition.write.kind &&
+      names(old) === names(definition) &&
+      (PARAMETERS.includes(definition.write.kind ?? '') || !isUsed(definition)))
   );
 }
 
@@ -193,6 +246,8 @@ function historyOf(latest: Version | undefined): Version[] {
 
 function repeats(later: Node | undefined, earlier: Node | undefined): boolean {
   if (!later || !earlier) return false;
-  const [code, lines] = [earlier.step.code.trim(), `\n${later.step.code.trim()}\n`];
-  return later.step.rerun?.of === earlier.step.cell || lines.includes(`\n${code}\n`);
+  // Spaces, comments and the kind of quote make no difference.
+  const plain = ({ step }: Node): string =>
+    `;${step.code.replace(/#.*/g, '').replaceAll("'", '"').replace(/[ \t]/g, '')};`.replace(/[\n;]+/g, ';');
+  return later.step.rerun?.of === earlier.step.cell || plain(later).includes(plain(earlier));
 }

@@ -222,10 +222,14 @@ export class Graph {
 
   private versionOf(
     node: Node,
-    write: Write,
+    given: Write,
     inputs: Map<string, Input>,
     reads: Input[],
   ): Version | undefined {
+    const twin = this.byCell.get(node.step.rerun?.of ?? 0)?.made.get(given.name);
+    // The kernel cannot see a loop bind a name to the object that it had already.
+    const isBoundAgain = given.how === 'possible' && twin?.write.how === 'bound' && !twin.write.conditional;
+    const write: Write = isBoundAgain ? { ...given, how: 'bound', same: true } : given;
     const { name, how, sources } = write;
     const isInPlace = how !== 'bound' && how !== 'deleted';
     const latest = isInPlace && how !== 'possible' ? this.latest(name) : this.current.get(name);
@@ -245,7 +249,7 @@ export class Graph {
       version.definition = definitionOf(previous);
     }
     version.shares = write.shares?.flatMap((each) => this.current.get(each) ?? []).map(definitionOf);
-    version.twin = this.byCell.get(node.step.rerun?.of ?? 0)?.made.get(name);
+    version.twin = twin;
     version.token = tokenOf(version);
     return version;
   }

@@ -11,6 +11,8 @@ import { isFact, isVariable, RANDOM, UNRECORDED, type CellName, type Step } from
 export interface Change {
   name: string;
   by?: CellName;
+  /** It was changed in place or computed from its old value, and not defined anew. */
+  isUpdate: boolean;
 }
 
 export interface Stale {
@@ -228,8 +230,8 @@ function sliceStepOf({ step, output, versions }: Node): SliceStep {
   return { ...step, stale: output?.staleBy && changeOf(output.staleBy), unseeded };
 }
 
-function changeOf({ name, node }: Version): Change {
-  return { name, by: node?.step };
+function changeOf({ name, node, definition }: Version): Change {
+  return { name, by: node?.step, isUpdate: definition !== undefined && isVariable(name) };
 }
 
 function staleOf(version: Version): Stale[] {
@@ -243,7 +245,8 @@ function staleOf(version: Version): Stale[] {
 /** Not where a name was only a step within one cell, and another cell uses that name again. */
 function isNews({ name, staleBy, sources }: Version): boolean {
   const isScratch = sources.some(
-    ({ kind, had, outdatedBy }) => kind === 'own' && outdatedBy === staleBy && !had.write.literal,
+    ({ kind, had, outdatedBy }) =>
+      kind === 'own' && outdatedBy === staleBy && !had.write.literal && !staleBy?.definition,
   );
   return isVariable(name) && !isScratch;
 }

@@ -110,7 +110,8 @@ class Planner {
 
   /** The version that a name should be left with. A cell that is asked for takes back a name that was defined anew. */
   private finalOf(name: string): Version | undefined {
-    const latest = this.edits.finals.get(name) ?? this.graph.current.get(name);
+    const last = this.edits.finals.get(name) ?? this.graph.current.get(name);
+    const latest = last && (this.edits.dropped.get(last) ?? last);
     const asked = this.asked.get(name);
     const takesBack =
       asked && !asked.definition && asked.write.how === 'bound' && latest && !latest.node?.step.rerun;
@@ -121,10 +122,15 @@ class Planner {
 
   /** The versions that must be in place for a cell to run. */
   private needsOf(node: Node): Version[] {
+    const replaced = new Set(this.replacedIn(node).map(({ name }) => name));
     return node.inputs.flatMap((input) => {
       const provider = this.edits.providerOf(input);
       const { name } = provider;
-      if (input.kind === 'context' || name.startsWith(SETTINGS) || provider.node === node) return [];
+      if (input.kind === 'context' || provider.node === node) return [];
+      if (replaced.has(name) && input.kind !== 'own') return [];
+      // A setting is never put back, and is made again only if it would come out otherwise.
+      if (name.startsWith(SETTINGS))
+        return input.kind === 'read' && this.dirty.has(provider) ? [provider] : [];
       if (input.kind !== 'changed' || name === UNRECORDED) return [provider];
       // What it changed by way of another name matters only while that value is in use.
       const made = node.made.get(name);
@@ -211,10 +217,11 @@ class Planner {
     if (!step.effects) for (const { name } of this.live) this.held.set(name, undefined);
     const needed = new Set(needs.map(({ name }) => name));
     const replaced = new Set(this.replacedIn(node).map(({ name }) => name));
-    const made = node.versions.filter(({ name, write, previous }) => {
+    const made = node.versions.filter((version) => {
+      const { name, write, previous } = version;
       const isInPlace = write.how !== 'bound' && write.how !== 'deleted';
       const isReached = !isInPlace || !previous || !isVariable(name) || needed.has(name);
-      return isReached && !replaced.has(name);
+      return isReached && !replaced.has(name) && !this.edits.dropped.has(version);
     });
     for (const version of made) if (version.write.how === 'bound') this.detachHolders(version);
     for (const version of made) this.held.set(version.name, { version, isRemade: true });
@@ -244,8 +251,8 @@ class Planner {
     if (code === undefined) throw new Blocked({ kind: 'halfDone', step });
     return withoutDefinitions(
       code,
-      this.replacedIn(node).flatMap(({ name, write: { statement } }) =>
-        statement ? [{ name, statement }] : [],
+      this.replacedIn(node).flatMap(({ name, write: { statements = [] } }) =>
+        statements.map((statement) => ({ name, statement })),
       ),
     );
   }

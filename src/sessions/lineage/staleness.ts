@@ -56,7 +56,14 @@ export class Staleness {
     if (!definition) absorbed.clear();
     outdated.delete(token);
     const earliest = inputs.reduce((least, input) => Math.min(least, input.node.order), Infinity);
-    const ancestors = new Set([node, ...[...ancestorsOf(version, earliest)].map((each) => each.node)]);
+    const ancestors = ancestorsOf(version, earliest);
+    const makers = new Set([
+      node,
+      ...[...ancestors].filter(({ write }) => isFact(write)).map((each) => each.node),
+    ]);
+    // A cell is always behind what it defined itself, so there only what it went on to compute counts.
+    const isBehind = (input: Input): boolean =>
+      input.kind === 'own' ? input.feeds.some((each) => ancestors.has(each)) : makers.has(input.node);
     const rerun = node?.step.rerun?.first;
 
     for (const input of inputs) {
@@ -65,9 +72,9 @@ export class Staleness {
       if (had.token === token) {
         current.add(input);
         const isNewDefinition = !definition && !version.twin;
-        if (isNewDefinition && !ancestors.has(input.node)) moveTo(input, version);
+        if (isNewDefinition && !isBehind(input)) moveTo(input, version);
       } else if (
-        ancestors.has(input.node) ||
+        isBehind(input) ||
         feedsOnlyViews(input, version) ||
         (rerun !== undefined && input.node.step.rerun?.first === rerun)
       ) {
@@ -135,7 +142,11 @@ function refresh(versions: Version[]): Version[] {
   for (const version of pending) {
     pending.delete(version);
     const before = version.staleBy;
-    const causes = version.sources.flatMap((input) => input.outdatedBy ?? input.version.staleBy ?? []);
+    // A change that was only assumed is outdated by the next one, but passes on no more than it had.
+    const isLink = (input: Input): boolean => input.version.name === version.name && !isFact(version.write);
+    const causes = version.sources.flatMap(
+      (input) => (isLink(input) ? undefined : input.outdatedBy) ?? input.version.staleBy ?? [],
+    );
     version.staleBy = before && causes.includes(before) ? before : causes[0];
     if (version.staleBy === before) continue;
     if (!wasStale.has(version)) wasStale.set(version, before !== undefined);

@@ -67,10 +67,11 @@ export function sideEffectsOf(step: Step): SideEffect[] {
 
 /** Adds the files that only the folder's watcher saw written, as by native code or a child process. */
 export function withWrittenFiles(effects: Effects, files: WrittenFile[]): Effects {
-  const { writes = [], packages = [], process } = effects;
-  // Plain Python writes nothing that its kernel does not see, so such a file is another program's.
-  if (packages.length === 0 && !process) return effects;
+  const { reads, writes = [], packages, process, found = {} } = effects;
+  // A cell that uses nothing writes no file that its kernel does not see, so this is another program's.
+  if (!reads && !packages && !process) return effects;
   const unseen = files
+    .filter(({ path }) => !(path in found))
     .map(({ path }): Write => ({ name: FILE + path, how: 'assumed' }))
     .filter(({ name }) => !writes.some((each) => each.name === name));
   return unseen.length > 0 ? { ...effects, writes: [...writes, ...unseen] } : effects;
