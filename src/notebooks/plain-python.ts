@@ -69,8 +69,11 @@ export interface PlainCell {
   needsIPython: boolean;
 }
 
-/** With `printsResult`, its last statement is an expression whose value the session showed. */
-export function plainPython(given: string, printsResult: boolean): PlainCell {
+/**
+ * With `printsResult`, its last statement is an expression whose value the session showed. That value is
+ * also assigned to the names in `keptAs`, such as IPython's `_`.
+ */
+export function plainPython(given: string, printsResult: boolean, keptAs: string[] = []): PlainCell {
   if (CELL_MAGIC.test(given)) return { code: given, futures: [], needsIPython: true };
   if (given.length > MAX_CHARS) return { code: given, futures: [], needsIPython: false };
   const futures: string[] = [];
@@ -83,10 +86,19 @@ export function plainPython(given: string, printsResult: boolean): PlainCell {
   if (statements.some(({ bare }) => NEEDS_IPYTHON.test(bare.trimEnd())) || awaitsOutsideFunctions(statements))
     return { code: given, futures: [], needsIPython: true };
   const last = statements.at(-1);
-  return { code: printsResult && last ? printed(code, last) : code, futures, needsIPython: false };
+  return {
+    code: last && (printsResult || keptAs.length > 0) ? withResult(code, last, printsResult, keptAs) : code,
+    futures,
+    needsIPython: false,
+  };
 }
 
-function printed(code: string, { start, end, bare }: Statement): string {
+function withResult(
+  code: string,
+  { start, end, bare }: Statement,
+  prints: boolean,
+  keptAs: string[],
+): string {
   if (/^\s/.test(bare)) return code;
   // It begins after the last semicolon, and is a tuple if it has a comma outside brackets.
   let [from, depth, isTuple] = [start, 0, false];
@@ -101,6 +113,11 @@ function printed(code: string, { start, end, bare }: Statement): string {
   }
   const expression = code.slice(from, end).trim();
   if (expression === '') return code;
-  const call = isTuple ? `print((${expression}))` : `print(${expression})`;
+  const value = isTuple ? `(${expression})` : expression;
+  const steps = [
+    keptAs.length > 0 && [...keptAs, value].join(' = '),
+    prints && `print(${keptAs[0] ?? value})`,
+  ];
+  const call = steps.filter(Boolean).join('; ');
   return `${code.slice(0, from)}${from > start ? ' ' : ''}${call}${code.slice(end)}`;
 }

@@ -9,8 +9,9 @@ import katex from 'katex';
 import type { MarkedExtension, Tokens } from 'marked';
 
 const MAX_HIGHLIGHTED_CHARS = 20_000;
+// As in Pandoc, but `$1.2M to US$ 3M` is money too: a formula that starts with a number has no words.
 const FORMULA =
-  /^(?:\$\$([^]+?)\$\$|\\\[([^]+?)\\\]|(\\begin\{(\w+\*?)\}[^]+?\\end\{\4\})|\$(?!\s)([^$]*[^\s$])\$(?!\d)|\\\(([^]+?)\\\))/;
+  /^(?:\$\$([^]+?)\$\$|\\\[([^]+?)\\\]|(\\begin\{(\w+\*?)\}[^]+?\\end\{\4\})|\$(?!\s|\d[^$\\]*\s[A-Za-z]{2})([^$]*[^\s$])\$(?!\d)|\\\(([^]+?)\\\))/;
 
 for (const [name, grammar] of Object.entries({ bash, plaintext, python, r, typescript }))
   hljs.registerLanguage(name, grammar);

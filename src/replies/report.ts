@@ -1,4 +1,5 @@
 /** What a report says of itself, and what the reply says of it. */
+import path from 'node:path';
 import type { JobFailure } from '../render/failure.js';
 import type { ReportSaved } from '../sessions/events.js';
 import type { SliceStep } from '../sessions/lineage/index.js';
@@ -103,7 +104,9 @@ export function cautionsOf({ history, differences }: Contents, step: SliceStep):
     history.state.timeline.undone.has(step.cell) && 'This cell was undone later in the session.',
     step.status !== 'ok' && step.status !== 'error' && `This cell ${ENDINGS[step.status]}.`,
     difference && `A replay did not reproduce this output: ${causeInWords(difference.cause)}.`,
-  ].filter((each) => typeof each === 'string');
+  ]
+    .filter((each) => typeof each === 'string')
+    .map((text) => text.replaceAll(history.header.cwd + path.sep, '')); // The reader has another machine.
 }
 
 /** The facts at a report's end, each with its heading. */

@@ -20,6 +20,17 @@ async function sessionWith(...cells) {
   return { s, save, verify: (outline, more) => save('ipynb', outline, { verify: true, ...more }) };
 }
 
+it("gives a script IPython's names for results, and a page its money and no path of this machine", async () => {
+  const file = shared.world.write('word.txt', 'a');
+  const { save } = await sessionWith('open("word.txt").read()', '_ + "b"', 'Out[1] + _2');
+  expect(await runScript((await save('py', ['3'])).path)).toMatchObject({ code: 0, stdout: 'aab\n' });
+  fs.writeFileSync(file, 'b');
+  const page = read((await save('html', ['It costs $1.2M to US$ 3M', '1'])).path);
+  expect(page).toContain('It costs $1.2M to US$ 3M');
+  expect(page).toContain('made before word.txt changed');
+  expect(page).not.toContain(shared.world.workspace);
+});
+
 describe('the outline', () => {
   it('takes numbers, ranges and Markdown, and adds only the cells that are needed', async () => {
     const { save } = await sessionWith('a = 1', 'other = 2', 'b = [a]', '1/0', 'b.append(5)', 'other', 'b');

@@ -2,7 +2,7 @@
 import { PLOTLY } from '../../render/plotly.js';
 import { cautionsOf, colophonOf, stepInWords, type Requirements } from '../../replies/report.js';
 import { codeThatRan } from '../../sessions/lineage/code.js';
-import type { Step } from '../../sessions/lineage/step.js';
+import { isResult, type Step } from '../../sessions/lineage/step.js';
 import type { History } from '../../sessions/store.js';
 import { plainPython } from '../plain-python.js';
 import { commented, inputsCell, markdownBlock, withoutMarks } from '../script.js';
@@ -42,10 +42,13 @@ export function* reportScript(report: Report): Generator<string> {
   const [futures, helpers] = [new Set<string>(), new Set<string>()];
   const cells = new Map<Step, string>();
   const chosen = new Set(sections.map(({ step }) => step));
+  const results = new Set(steps.flatMap(({ effects }) => effects?.reads?.filter(isResult) ?? []));
   for (const step of steps) {
     const ran = codeThatRan(step) ?? '';
     const shown = shownBy(history, step);
-    const plain = plainPython(ran, chosen.has(step) && step.status === 'ok' && shown.result);
+    const keptAs = step.effects?.result ? resultNames(step, results) : [];
+    const plain = plainPython(ran, chosen.has(step) && step.status === 'ok' && shown.result, keptAs);
+    if (keptAs.some((name) => name.startsWith('Out'))) helpers.add('Out = {}');
     const lines = [plain.needsIPython ? ipythonCall(ran) : withoutMarks(plain.code)];
     if (shown.figures) lines.push('show_figures()');
     for (const future of plain.futures) futures.add(future);
@@ -74,6 +77,11 @@ export function* reportScript(report: Report): Generator<string> {
     yield cells.get(step) ?? '';
   }
   yield* closing.map(markdownBlock);
+}
+
+/** IPython's names for a cell's result, where a later cell reads them. */
+function resultNames({ cell }: Step, read: Set<string>): string[] {
+  return [...(read.has('_') ? ['_'] : []), ...(read.has(`_${cell}`) ? [`_${cell}`, `Out[${cell}]`] : [])];
 }
 
 function headerOf({ version = '', packages = [] }: Requirements): string {
