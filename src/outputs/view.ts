@@ -27,6 +27,8 @@ const HUGE_CHARS = 1_000_000;
 const FORM_CHARS = 32;
 /** Results and images outlast a flood, up to this many. */
 const MAX_PINNED = 200;
+/** Updates may add this many capacities to the displays in the head. One that would add more is left out. */
+const MAX_HEAD_GROWTH = 8;
 
 export function isPinned(entry: Entry): boolean {
   return entry.kind === 'display' && (entry.display.result === true || entry.display.file !== undefined);
@@ -53,6 +55,7 @@ export class OutputView {
   private headSize = 0;
   private tailSize = 0;
   private pinned = 0;
+  private headGrowth = 0;
 
   constructor(
     /** The characters to keep at each end. */
@@ -83,6 +86,7 @@ export class OutputView {
     if (event.kind === 'update') {
       const old = this.replace(event.display, ({ id }) => id === event.display.id);
       for (const each of old) this.sink?.drop(each);
+      if (old.size > 0 && this.tailSize > 2 * this.capacity) this.trim();
       if (old.size > 0) return;
     }
     if (event.kind === 'clear' && event.wait) {
@@ -124,12 +128,15 @@ export class OutputView {
   private replace(display: Display, matches: (old: Display) => boolean): Set<Display> {
     const old = new Set<Display>();
     for (const entries of [this.state.head, this.state.tail]) {
-      for (const entry of entries) {
+      for (const [index, entry] of entries.entries()) {
         if (entry.kind !== 'display' || !matches(entry.display)) continue;
         const before = this.weigh(entry);
         old.add(entry.display);
         entry.display = display;
-        if (entries === this.state.tail) this.tailSize += this.weigh(entry) - before;
+        const growth = this.weigh(entry) - before;
+        if (entries === this.state.tail) this.tailSize += growth;
+        else if (this.headGrowth + growth <= MAX_HEAD_GROWTH * this.capacity) this.headGrowth += growth;
+        else entries[index] = { kind: 'gap', chars: lengthOf(entry) };
       }
     }
     return old;
@@ -138,7 +145,7 @@ export class OutputView {
   private clear(): void {
     for (const entry of this.entries()) if (entry.kind === 'display') this.sink?.drop(entry.display);
     Object.assign(this.state, { head: [], tail: [], clearPending: false });
-    this.headSize = this.tailSize = this.pinned = 0;
+    this.headSize = this.tailSize = this.pinned = this.headGrowth = 0;
     this.sink?.clear();
   }
 

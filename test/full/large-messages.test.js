@@ -103,6 +103,14 @@ for n in range(100): clear_output(); display(n, display_id=str(n) + "i" * 1_500_
   expect(reply).toMatchObject({ status: 'ok', out: '99' });
 });
 
+it('leaves out JSON that is small in bytes and dense in objects, but no text for its brackets', async () => {
+  const s = (await newWorld().connect()).session('main', { wait_s: 200 });
+  const dense = await s.run('display({"application/json": [{}] * 1_000_000}, raw=True)');
+  expect(dense.out).toContain('application/json of 4 MB was too large to send');
+  const text = await s.run('display({"text/plain": "[]" * 1_000_000}, raw=True)');
+  expect(text.truncated.omitted_chars).toBeGreaterThan(1_900_000);
+});
+
 it('does not read a huge message from a kernel that is not ours, and says so', async () => {
   const world = newWorld();
   const argv = [

@@ -92,3 +92,13 @@ describe('a bounded view', () => {
     );
   });
 });
+
+it('keeps a view bounded when its displays grow by updates', () => {
+  const view = new OutputView(1000);
+  const display = (id, text) => ({ id: String(id), text, forms: {} });
+  for (let id = 0; id < 60; id++) view.apply({ kind: 'display', display: display(id, '') });
+  for (let id = 0; id < 60; id++) view.apply({ kind: 'update', display: display(id, 'x'.repeat(1000)) });
+  const entries = view.entries();
+  expect(entries.filter((entry) => entry.display?.text).length).toBeLessThan(45);
+  expect(entries.at(-1).display).toMatchObject({ id: '59', text: 'x'.repeat(1000) });
+});

@@ -15,6 +15,8 @@ MAX_BYTES = 2 << 20
 """For any other message, and for a display's metadata."""
 STRUCTURE_WEIGHT = 2
 """Parsing a JSON form costs more than reading a string of its size."""
+CONTAINER_BYTES = 50
+"""And each of its objects and lists costs as much as this many more bytes."""
 
 # Enterprise Gateway pins a jupyter_client that has only the older name.
 json_default = getattr(jsonutil, "json_default", None) or jsonutil.date_default
@@ -42,12 +44,16 @@ def clip(text: str, chars: int) -> str:
 def pack_bounded(kind: str, content: dict[str, Any]) -> bytes:
     """Whatever is left out is named in its place."""
     packed = pack(content)
-    if len(packed) <= MAX_BYTES:
+    if _weight(packed) <= MAX_BYTES:
         return packed
     if kind not in DISPLAYS:
         return pack(_shrunk(content))
     rest = _shrunk({key: value for key, value in content.items() if key != "data"})
     return pack({**rest, "data": _bounded_forms(content.get("data") or {})})
+
+
+def _weight(packed: bytes, factor: int = 1) -> int:
+    return len(packed) * factor + (packed.count(b"{") + packed.count(b"[")) * CONTAINER_BYTES
 
 
 def bounded_metadata(metadata: dict[str, Any]) -> dict[str, Any]:
@@ -60,11 +66,12 @@ def _bounded_forms(data: dict[str, Any]) -> dict[str, Any]:
     forms = dict(data)
     if isinstance(forms.get("text/plain"), str):
         forms["text/plain"] = _fitted(forms["text/plain"], MAX_DISPLAY_BYTES * 3 // 4)
-    sizes = {mime: len(pack({mime: form})) for mime, form in forms.items()}
-    weights = {
-        mime: size * (1 if isinstance(forms[mime], (str, bytes)) else STRUCTURE_WEIGHT)
-        for mime, size in sizes.items()
-    }
+    sizes, weights = {}, {}
+    for mime, form in forms.items():
+        packed = pack({mime: form})
+        sizes[mime] = len(packed)
+        is_text = isinstance(form, (str, bytes))
+        weights[mime] = len(packed) if is_text else _weight(packed, STRUCTURE_WEIGHT)
     room, dropped = MAX_DISPLAY_BYTES, []
     for mime in sorted(forms, key=lambda mime: (mime != "text/plain", weights[mime])):
         if weights[mime] <= room:
@@ -89,7 +96,7 @@ def _fitted(text: str, max_bytes: int) -> str:
 def _shrunk(content: dict[str, Any]) -> dict[str, Any]:
     """Every field stays. Long texts and lists in them keep their two ends."""
     shrunk, limit = content, MAX_BYTES // 2
-    while len(pack(shrunk)) > MAX_BYTES:
+    while _weight(pack(shrunk)) > MAX_BYTES:
         if limit < 4:
             return {key: shrunk[key] for key in ("status", "ename") if key in shrunk}
         shrunk = {key: _cut(value, limit) for key, value in content.items()}
