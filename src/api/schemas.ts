@@ -19,7 +19,7 @@ export const waitParameter = z
   .max(WAIT_S.max)
   .optional()
   .describe(
-    `Seconds this call waits, 0 to ${WAIT_S.max}; default ${WAIT_S.initial}. The work goes on afterwards. Most clients give up at 60.`,
+    `Seconds to wait; default ${WAIT_S.initial}. The work goes on afterwards. Most clients give up at 60.`,
   );
 
 const problem = z.object({

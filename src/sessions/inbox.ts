@@ -4,7 +4,8 @@ import type { CellOutput } from '../store/cell-output.js';
 import { ANY_MODEL } from '../store/records.js';
 import { PERSON } from './events.js';
 import { openCells, ownPlace, untold, untoldCells, type Activity } from './readers.js';
-import { batchEnd, cellsNumbered, type Cell } from './state.js';
+import { batchEnd } from './batches.js';
+import { cellsNumbered, type Cell } from './state.js';
 import type { SessionStore } from './store.js';
 
 /** Any more cells with late output wait for the next reply. */

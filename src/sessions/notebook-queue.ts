@@ -1,6 +1,7 @@
 /** Feeds a notebook into a session's queue a cell at a time, so that it takes one place there however long it is. */
 import type { Plan, SkipReason } from './events.js';
-import { currentOf, planOf, type SessionState } from './state.js';
+import { currentOf, planOf } from './batches.js';
+import type { SessionState } from './state.js';
 import type { SessionStore } from './store.js';
 
 /** Queues the next cell of the notebook whose first cell has this number, if any is left. */

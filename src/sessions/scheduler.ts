@@ -16,7 +16,8 @@ import { lossOf, stackOf } from './loss.js';
 import { recordMissedCells } from './missed-cells.js';
 import type { CellWrites } from './monitors/files.js';
 import { dropPlan, feedPlan, resumePlans, unqueuedIn } from './notebook-queue.js';
-import { lostChangesFor, nextInBatch, nextNumber, type Cell } from './state.js';
+import { nextInBatch } from './batches.js';
+import { lostChangesFor, nextNumber, type Cell } from './state.js';
 import type { SessionStore } from './store.js';
 import { Turn } from './turn.js';
 

@@ -297,24 +297,6 @@ export function nextNumber({ lastNumber, plans }: SessionState): number {
   return Math.max(lastNumber + 1, ...plans.map(({ first, specs }) => first + specs.length));
 }
 
-/** The notebook that holds this number for a cell that is not queued yet. */
-export function planOf(
-  { plans, cells }: SessionState,
-  cell: number,
-): SessionState['plans'][number] | undefined {
-  return cells.has(cell)
-    ? undefined
-    : plans.find(({ first, next, specs }) => next <= cell && cell < first + specs.length);
-}
-
-/** The latest cell of a notebook to have had its turn in the queue. */
-export function currentOf(
-  state: SessionState,
-  { first, next }: SessionState['plans'][number],
-): Cell | undefined {
-  return cellsBetween(state, first, next - 1).findLast(({ outcome }) => outcome?.status !== 'skipped');
-}
-
 export function cellsNumbered({ cells }: SessionState, numbers: readonly number[]): Cell[] {
   return numbers.flatMap((number) => cells.get(number) ?? []);
 }
@@ -324,24 +306,6 @@ export function cellsBetween(state: SessionState, first: number, last = state.la
     state,
     Array.from({ length: last - first + 1 }, (_, step) => first + step),
   );
-}
-
-/** The last number of the notebook that a cell came from; its own, if it came alone. */
-export function batchEnd({ number, spec: { batch } }: Cell): number {
-  return batch ? batch.first + batch.size - 1 : number;
-}
-
-/** The next cell of the same notebook, once it is queued. */
-export function nextInBatch({ cells }: SessionState, { number, spec: { batch } }: Cell): Cell | undefined {
-  const next = cells.get(number + 1);
-  return batch && next?.spec.batch?.first === batch.first ? next : undefined;
-}
-
-/** Whether the notebook that a cell came from has a later cell that was not skipped. */
-export function wentOnAfter(state: SessionState, cell: Cell): boolean {
-  let next = nextInBatch(state, cell);
-  while (next?.outcome?.status === 'skipped') next = nextInBatch(state, next);
-  return next !== undefined;
 }
 
 /** The cells that look different after an event, to a notebook or the page. */

@@ -10,7 +10,8 @@ import { deferred, within } from '../util/time.js';
 import type { Notice, SessionEvent } from './events.js';
 import { Lineage } from './lineage/index.js';
 import { PreviewQueue } from './previews.js';
-import { changedCells, initialState, planOf, reduce, type Cell, type SessionState } from './state.js';
+import { planOf } from './batches.js';
+import { changedCells, initialState, reduce, type Cell, type SessionState } from './state.js';
 
 /** Other cells' output is read back from the journal when it is needed. */
 const OUTPUTS_IN_MEMORY = 8;

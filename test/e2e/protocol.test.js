@@ -57,6 +57,12 @@ it('describes every tool in full, in schemas that all clients take', () => {
   }
 });
 
+it('keeps the default list of tools within 18 kB', async () => {
+  const { tools } = await shared.world.connect();
+  const shown = tools.map(({ name, description, inputSchema }) => ({ name, description, inputSchema }));
+  expect(Buffer.byteLength(JSON.stringify(shown))).toBeLessThanOrEqual(18_000);
+});
+
 it('takes values sent as strings, and null or "" as unset', async () => {
   const s = shared.fresh();
   const reply = await s.run('inputs["a"]', {

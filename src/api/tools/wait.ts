@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { fail, hints, problems } from '../../replies/errors/index.js';
 import type { Reply } from '../../replies/pictures.js';
 import { cellAnswer, runAnswer } from '../../replies/text.js';
-import { batchEnd, currentOf, planOf } from '../../sessions/state.js';
+import { batchEnd, currentOf, planOf } from '../../sessions/batches.js';
 import type { Call } from '../call.js';
 import { followCells, followRun } from '../common/follow.js';
 import { runNamed, sessionNamed } from '../common/lookup.js';
