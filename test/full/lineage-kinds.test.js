@@ -15,3 +15,13 @@ series = sm.tsa.ARIMA(y, order=(1, 0, 0)).fit()`);
   expect([looked.status, looked.stale]).toEqual(['ok', undefined]);
   expect((await s.run('line.remove_data()')).stale).toMatchObject([{ name: 'scores' }]);
 });
+
+it("counts a change to DuckDB's default database as a side effect, so a rerun adds no row twice", async () => {
+  const s = shared.fresh({ env: 'science' });
+  await s.run('import duckdb; duckdb.execute("create table t (x int)")');
+  await s.run('K = 1');
+  await s.run('n = duckdb.execute(f"insert into t values ({K})").fetchone()');
+  await s.run('K = 2');
+  expect((await s.call('rerun')).error.code).toBe('side_effects');
+  expect((await s.run('duckdb.sql("select x from t").fetchall()')).text).toMatch(/^\[\(1,\)\]\n/);
+});

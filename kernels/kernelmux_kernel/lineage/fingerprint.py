@@ -21,8 +21,9 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from ..checkpoint.settings import shared_objects
+from .statement import Body
 from .states import ATOMS, Reader, StateReaders
-from .syntax import MAX_TEXT_CHARS, Body
+from .syntax import MAX_TEXT_CHARS
 
 QUICK_OBJECTS = 400
 QUICK_ITEMS = 2000

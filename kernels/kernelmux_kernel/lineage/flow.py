@@ -6,7 +6,8 @@ import functools
 from collections.abc import Callable, Iterable, Mapping
 
 from .fingerprint import Fingerprint
-from .syntax import WORD, Body, Statement, names_in_text
+from .statement import Body, Statement
+from .syntax import WORD, names_in_text
 
 OWN = "="
 """Marks a source that the cell defined itself."""

@@ -6,7 +6,8 @@ import dis
 import functools
 import types
 
-from .syntax import CONSTRUCTORS, MAX_TEXT_CHARS, MUTATING_FUNCTIONS, MUTATING_METHODS, Body
+from .statement import Body
+from .syntax import CONSTRUCTORS, MAX_TEXT_CHARS, MUTATING_FUNCTIONS, MUTATING_METHODS
 
 LOADS = ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS")
 STORES = ("STORE_GLOBAL", "DELETE_GLOBAL")

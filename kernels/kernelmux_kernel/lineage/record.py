@@ -17,8 +17,9 @@ from .flow import Flow, Reach
 from .looks import large_looks
 from .settings import INTERPRETER, Settings, configured_by, seeded_by
 from .spans import span_of
+from .statement import Statement
 from .states import is_library, package_of
-from .syntax import Statement, analyse, analyse_nested
+from .syntax import analyse, analyse_nested
 from .variables import Variables
 from .writes import VariableWrites
 

@@ -9,8 +9,8 @@ from ..checkpoint.reducers import is_the_users
 from ..effects import SETTINGS, Span, Write
 from ..namespace import Namespace
 from .flow import OWN, Flow
+from .statement import Statement
 from .states import package_of
-from .syntax import Statement
 from .variables import Observed, Variables
 
 MAX_SHARED = 100

@@ -1,0 +1,59 @@
+"""What a statement, and the functions that it defines, can read and change."""
+
+from __future__ import annotations
+
+import ast
+
+
+class Statement:
+    def __init__(self) -> None:
+        self.loads: dict[str, None] = {}
+        """The names that it can read before it has bound them, in order."""
+        self.binds: set[str] = set()
+        """Bound whenever it runs to its end."""
+        self.stores: set[str] = set()
+        """All that it can bind or delete."""
+        self.conditional: set[str] = set()
+        self.deletes: set[str] = set()
+        self.imports: dict[str, str] = {}
+        """By name: the module that was asked for."""
+        self.mutates: set[str] = set()
+        self.stores_into: set[str] = set()
+        self.assigns_into: set[str] = set()
+        """As `df["a"] = 1` does, whenever it runs to its end."""
+        self.calls: list[list[str]] = []
+        """The dotted names that it calls for their effect, such as `["pd", "set_option"]`."""
+        self.magics: list[str] = []
+        self.texts: list[str] = []
+        self.formats: list[ast.JoinedStr] = []
+        self.deferred = Body()
+        self.called: set[str] = set()
+        self.has_call = False
+        self.lists_variables = False
+        self.defines: str | None = None
+        """The one name that it binds or changes, if that is all that it does."""
+        self.is_literal = False
+
+
+class Body:
+    """What the functions of a statement or a value do when they are called."""
+
+    __slots__ = ("calls", "loads", "mutators", "seeds", "stores", "texts")
+
+    def __init__(self) -> None:
+        self.loads: set[str] = set()
+        self.stores: set[str] = set()
+        self.texts: set[str] = set()
+        self.mutators: set[str] = set()
+        """The names of those that can change an object."""
+        self.calls: set[tuple[str, str]] = set()
+        """Pairs of a function's name and a name that it may call."""
+        self.seeds = False
+
+    def include(self, other: Body) -> None:
+        self.loads |= other.loads
+        self.stores |= other.stores
+        self.texts |= other.texts
+        self.mutators |= other.mutators
+        self.calls |= other.calls
+        self.seeds |= other.seeds
