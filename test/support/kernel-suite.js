@@ -10,6 +10,15 @@ export function kernelSuite(env, versions, startRemote) {
   const shared = sharedServer({ args: NO_AUTOMATIC, env: { KERNELMUX_DEFAULT_ENV: env } }, startRemote);
   const { fresh } = shared;
 
+  /** Holds the first cell until the second is queued, since a cell that arrives after a failure is run. */
+  async function runTogether(s, first, second) {
+    const [gate, last] = [shared.world.gate(), ((await s.info())?.exec_count ?? 0) + 2];
+    const replies = Promise.all([s.run(`${gate.code}; ${first}`), s.run(second)]);
+    await shared.world.until(async () => (await s.info())?.exec_count === last);
+    gate.open();
+    return replies;
+  }
+
   it('keeps state, and adds no names of its own', async () => {
     const s = fresh();
     const names = await s.run('[name for name in globals() if not name.startswith("_")]');
@@ -159,7 +168,7 @@ export function kernelSuite(env, versions, startRemote) {
 
     it('skips what was sent with a cell that fails, and runs what comes after', async () => {
       const s = fresh();
-      const [first, second] = await Promise.all([s.run('1/0'), s.run('open("never.csv", "w")')]);
+      const [first, second] = await runTogether(s, '1/0', 'open("never.csv", "w")');
       expect(first).toMatchObject({ status: 'error', error: { name: 'ZeroDivisionError' } });
       expect(second).toMatchObject({
         status: 'skipped',
@@ -208,7 +217,7 @@ export function kernelSuite(env, versions, startRemote) {
     ])('reports %s and goes on with a new kernel', async (code, how) => {
       const s = fresh();
       await s.run('import os; x = 1');
-      const [died, behind] = await Promise.all([s.run(code), s.run('x')]);
+      const [died, behind] = await runTogether(s, code, 'x');
       expect(died).toMatchObject({
         status: 'died',
         isError: true,
