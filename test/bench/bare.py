@@ -52,11 +52,13 @@ def execute(code):
 
 
 def printed(code):
-    """For code that prints its own time."""
+    """For code that prints its own time. It runs in a new kernel."""
     texts = []
-    kernels[0][1].execute_interactive(
+    manager, client = start_new_kernel(startup_timeout=120)
+    client.execute_interactive(
         code, output_hook=lambda it: texts.append(it["content"].get("text", ""))
     )
+    end([(manager, client)])
     return {"ms": float("".join(texts))}
 
 

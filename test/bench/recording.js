@@ -3,10 +3,18 @@ import { interleaved, median, row, timed } from './measure.js';
 
 const FRAME = 'import numpy, pandas; df = pandas.DataFrame(numpy.random.rand(12_500_000, 10))';
 const LOOPS = {
-  arithmetic: 'total = 0\nfor i in range(2_000_000): total += i * i % 7',
-  'calls and appends': 'def f(x): return [x]\nrows = []\nfor i in range(1_000_000): rows.append(f(i)[0])',
-  '`id()`, which raises an audit event': 'for i in range(1_000_000): id(i)',
+  arithmetic: 'total = 0\nfor i in range(400_000): total += i * i % 7',
+  'calls and appends': 'def f(x): return [x]\nrows = []\nfor i in range(200_000): rows.append(f(i)[0])',
+  '`id()`, which raises an audit event': 'for i in range(200_000): id(i)',
 };
+
+/** A cell that prints its quickest time of ten. */
+const clocked = (code) => `import time; times = []
+for _ in range(10):
+  began = time.perf_counter()
+  ${code.replaceAll('\n', '\n  ')}
+  times.append(time.perf_counter() - began)
+print(min(times) * 1000)`;
 
 export async function costOfRecording({ run, stock, end }) {
   const added = async (work, code, limit, rounds) => {
@@ -20,15 +28,16 @@ export async function costOfRecording({ run, stock, end }) {
   await added('`1+1`', '1+1', 0.3, 200);
   await added('`x = abs(-1)`', 'x = abs(-1)', 0.3, 200);
 
-  // The cell times itself, against a stock kernel, which has no audit hook.
+  // Against a stock kernel, which has no audit hook. Two processes differ by some percent, so each turn has a new one.
   for (const [name, code] of Object.entries(LOOPS)) {
-    const clocked = `import time; began = time.perf_counter()\n${code}\nprint((time.perf_counter() - began) * 1000)`;
+    const inNewSession = async () => {
+      const { outputs } = await run('looping', clocked(code));
+      await end(['looping']);
+      return Number(outputs[0].text);
+    };
     const { ours, theirs } = await interleaved(
-      {
-        ours: async () => Number((await run('recorded', clocked)).outputs[0].text),
-        theirs: () => stock('printed', { code: clocked }),
-      },
-      9,
+      { ours: inNewSession, theirs: () => stock('printed', { code: clocked(code) }) },
+      15,
     );
     row(`A loop of ${name}`, 'ms', ours, 'stock kernel', theirs, name.includes('audit') ? undefined : 1.05);
   }

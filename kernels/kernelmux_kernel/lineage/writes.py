@@ -52,8 +52,10 @@ class VariableWrites:
                 write = self._change(name, observed)
             if write:
                 self._add(write, observed)
-        for name in sorted(self._conditional - values.keys() - self._seen.keys()):
-            self._writes[name] = {"name": name, "how": "possible"}
+        # Subtracting the keys would walk the namespace, which grows with every cell.
+        for name in sorted(self._conditional):
+            if name not in values and name not in self._seen:
+                self._writes[name] = {"name": name, "how": "possible"}
 
     def add_sharing(self) -> None:
         """Notes which older variables share objects with those written."""
