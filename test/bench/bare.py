@@ -1,13 +1,27 @@
 """The baseline: jupyter_client on a stock kernel. It times itself, so the pipe adds nothing."""
 
+import itertools
 import json
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from jupyter_client.manager import start_new_kernel
+from jupyter_client.manager import KernelManager
 
+CHANNELS = ("shell", "iopub", "stdin", "hb", "control")
+# Below the system's own range. With many starts at once, a connection of one kernel's client can
+# take a free port that was picked for another.
+ports = itertools.count(20_000)
 kernels = []
+
+
+def start_new_kernel():
+    manager = KernelManager(cache_ports=False, **{f"{it}_port": next(ports) for it in CHANNELS})
+    manager.start_kernel()
+    client = manager.client()
+    client.start_channels()
+    client.wait_for_ready(timeout=120)
+    return manager, client
 
 
 def run(client, code):
@@ -19,7 +33,7 @@ def run(client, code):
 
 def start(code, count=1, keep=False):
     def one(_):
-        manager, client = start_new_kernel(startup_timeout=120)
+        manager, client = start_new_kernel()
         run(client, code)
         return manager, client
 
@@ -37,7 +51,7 @@ def start(code, count=1, keep=False):
 
 def batch(codes, workers):
     def one(code):
-        manager, client = start_new_kernel(startup_timeout=120)
+        manager, client = start_new_kernel()
         run(client, code)
         end([(manager, client)])
 
@@ -54,7 +68,7 @@ def execute(code):
 def printed(code):
     """For code that prints its own time. It runs in a new kernel."""
     texts = []
-    manager, client = start_new_kernel(startup_timeout=120)
+    manager, client = start_new_kernel()
     client.execute_interactive(
         code, output_hook=lambda it: texts.append(it["content"].get("text", ""))
     )
