@@ -198,6 +198,23 @@ describe('a stale variable', () => {
     expect(await s.call('rerun')).toMatchObject({ cells: [2], updated: ['n'] });
   });
 
+  it('follows the files of a workspace that lies in a cache folder, but not those of a cache in it', async () => {
+    const s = shared.fresh();
+    const [data, cached] = ['data.csv', '.cache/kept.csv'].map((name) =>
+      shared.world.write(`Caches/project/${name}`, '1'),
+    );
+    await s.run('import glob, os; os.chdir("Caches/project")');
+    await s.run('n = open("data" + ".csv").read()');
+    await s.run('found = glob.glob("*" + ".csv")');
+    await s.run('kept = open(".cache/kept" + ".csv").read()');
+    fs.appendFileSync(cached, '2');
+    expect((await s.run('1')).stale).toBeUndefined();
+    fs.appendFileSync(data, '2');
+    expect(namesIn(await s.run('1'))).toEqual(['n']);
+    shared.world.write('Caches/project/more.csv', '3');
+    expect(namesIn(await s.run('1'))).toEqual(['found']);
+  });
+
   it('follows the files that match a pattern', async () => {
     const s = shared.fresh();
     shared.world.write('parts/1.csv', '1');

@@ -121,7 +121,7 @@ class Audit:
         if path in activity.opened or path.endswith(".pyc"):
             return
         is_theirs = path.startswith(self._libraries) and not path.startswith(os.getcwd() + os.sep)
-        if is_theirs or CACHE.search(path):
+        if is_theirs or _is_in_a_cache(path):
             # A cell may write anywhere itself.
             if not writes or path.startswith(("/dev/", "/proc/")) or not _is_by_a_cell():
                 return
@@ -146,6 +146,12 @@ def _absolute(path: Any) -> str:
     return os.path.abspath(os.fsdecode(path))
 
 
+def _is_in_a_cache(path: str) -> bool:
+    """The folders above the working directory do not count, since the work may lie in a cache."""
+    shared = os.path.commonprefix([path, os.path.join(os.getcwd(), "")])
+    return CACHE.search(path, shared.rfind(os.sep)) is not None
+
+
 def _note(kind: str) -> Callable[[Activity, Any], None]:
     def note(activity: Activity, _: Any) -> None:
         if not _is_beside_the_cell():
@@ -156,7 +162,7 @@ def _note(kind: str) -> Callable[[Activity, Any], None]:
 
 def _note_pattern(activity: Activity, pattern: Any) -> None:
     path = _absolute(pattern)
-    if is_pattern(path) and not CACHE.search(path) and not _is_beside_the_cell():
+    if is_pattern(path) and not _is_in_a_cache(path) and not _is_beside_the_cell():
         activity.name([path], activity.statement)
 
 
