@@ -29,7 +29,9 @@ BOOKKEEPERS = frozenset(
     """.split()  # noqa: SIM905
 )
 SYSTEM_FOLDERS = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/share/", "/usr/lib/", "/System/")
-CACHE = re.compile(r"[/\\](__pycache__|\.cache|Caches|\.matplotlib|\.ipython|[\w.]*-packages)[/\\]")
+CACHE = re.compile(
+    r"[/\\](__pycache__|\.cache|Caches|\.matplotlib|\.ipython|[\w.]*-packages)(?=[/\\])"
+)
 DATABASES = (".db", ".sqlite", ".sqlite3", ".duckdb", ".h5", ".hdf5", ".nc")
 WRITING = os.O_WRONLY | os.O_RDWR
 MAX_EVALUATED = 200
@@ -148,8 +150,8 @@ def _absolute(path: Any) -> str:
 
 def _is_in_a_cache(path: str) -> bool:
     """The folders above the working directory do not count, since the work may lie in a cache."""
-    shared = os.path.commonprefix([path, os.path.join(os.getcwd(), "")])
-    return CACHE.search(path, shared.rfind(os.sep)) is not None
+    caches = (path[: found.end() + 1] for found in CACHE.finditer(path))
+    return any(not os.path.join(os.getcwd(), "").startswith(cache) for cache in caches)
 
 
 def _note(kind: str) -> Callable[[Activity, Any], None]:
