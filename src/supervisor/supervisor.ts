@@ -87,6 +87,8 @@ export class Supervisor {
       socket.end();
       return;
     }
+    // On a full disk, this client's own candidate may have held the room for the reserve until now.
+    this.watch.refresh();
     answer({ welcome: { pid: process.pid, version: SELF.version } });
     this.idleMs = caller.options.supervisorIdleS * 1000;
     this.clients.set(socket, caller);

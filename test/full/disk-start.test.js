@@ -51,6 +51,16 @@ it.each([
   await expect.poll(() => world.processes()).toEqual([]);
 });
 
+it('has its reserve again by the time that it answers a new client', async () => {
+  const world = newWorld();
+  await world.connect();
+  const reserve = path.join(world.home, 'supervisor/reserve');
+  const files = fs.readdirSync(reserve);
+  fs.rmSync(reserve, { recursive: true });
+  await world.connect();
+  expect(fs.readdirSync(reserve)).toEqual(files);
+});
+
 it('starts where no byte can be written, and serves a newer version there', async () => {
   const world = newWorld();
   const first = await world.connect();
