@@ -59,7 +59,8 @@ function conda(name, packages, wheels = []) {
       ],
       { env: { ...process.env, HOME: cache } },
     );
-    if (wheels.length > 0) run(uv, ['pip', 'install', '-q', '--compile-bytecode', '--python', folder, ...wheels]);
+    if (wheels.length > 0)
+      run(uv, ['pip', 'install', '-q', '--compile-bytecode', '--python', folder, ...wheels]);
   });
 }
 
@@ -87,7 +88,8 @@ function kernelWheels(name, python) {
 }
 
 // What checkpoints are tested on.
-const SCIENCE = `numpy pandas polars pyarrow scipy scikit-learn statsmodels matplotlib networkx sympy xarray pydantic
+const SCIENCE =
+  `numpy pandas polars pyarrow scipy scikit-learn statsmodels matplotlib networkx sympy xarray pydantic
   duckdb sqlalchemy pillow lightgbm bokeh plotly tqdm seaborn`.split(/\s+/);
 
 // What the public notebooks of the lineage benchmark import.
@@ -127,7 +129,11 @@ const jobs = {
     for (const age of ['oldest', 'newest']) kernelWheels(age, programIn(`python-${age}`, 'python'));
     env('envs/science', ['ipykernel', ...SCIENCE]);
     // PyPI's torch for Linux brings gigabytes of CUDA.
-    conda('envs/learning', ['python=3.12', 'pytorch-cpu'], ['ipykernel', 'jax', 'optax', 'scikit-learn', 'duckdb<2', 'pandas<3']);
+    conda(
+      'envs/learning',
+      ['python=3.12', 'pytorch-cpu'],
+      ['ipykernel', 'jax', 'optax', 'scikit-learn', 'duckdb<2', 'pandas<3'],
+    );
     env('envs/early-seven', ['ipykernel==7.0.1']);
     // With zmq-anyio 0.4 it answers no client at all.
     env('envs/prerelease', ['ipykernel==7.0.0a1', 'zmq-anyio<0.4']);

@@ -99,8 +99,7 @@ def _restore_path(user_path: list[str]) -> None:
 
 def _initialize(spec: Spec, pipes: Pipes | None) -> Any:
     config = Config()
-    config.HistoryManager.enabled = False  # Its database locks when kernels start together.
-    config.HistoryManager.hist_file = ":memory:"
+    config.HistoryManager.hist_file = ":memory:"  # A file locks when kernels start together.
     config.InteractiveShellApp.ignore_cwd = True
     config.InteractiveShellApp.exec_PYTHONSTARTUP = False
     users_folder = os.environ.get("IPYTHONDIR")

@@ -10,13 +10,18 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from typing import Any
+from concurrent.futures import Future, wait
+from typing import Any, TypeVar
 
+from .kinds import KERNEL_PACKAGES, package_of
 from .output.origin import outside_cells
 from .protocol import DONE, Done, NoParams
 
+T = TypeVar("T")
+
 PARK_S = 1.0
-KERNEL_PACKAGES = ("kernelmux_kernel", "ipykernel", "IPython", "debugpy", "_pydevd_bundle")
+
+_main_thread_work: list[Callable[[], None]] = []
 
 
 class Abandoned(BaseException):
@@ -50,6 +55,12 @@ def abandon(thread: threading.Thread) -> None:
             ctypes.pythonapi.PyThreadState_SetAsyncExc(identity, ctypes.py_object(Abandoned))
 
 
+def run_main_thread_work() -> None:
+    """For the main thread, also while it waits for the thread that asked for the work."""
+    while _main_thread_work:
+        _main_thread_work.pop(0)()
+
+
 def join_threads(_: NoParams) -> Done:
     while any(not each.daemon and _is_at_work(each) for each in threading.enumerate()):
         time.sleep(0.02)
@@ -62,22 +73,58 @@ class Activity:
     def __init__(self) -> None:
         self.loop: asyncio.AbstractEventLoop | None = None
 
+    def what_is_at_work(self) -> str | None:
+        if self.threads():
+            return "a thread"
+        if self.tasks():
+            return "an asyncio task"
+        return "a child process" if self.processes() else None
+
     def threads(self) -> bool:
         return any(map(_is_at_work, threading.enumerate()))
 
+    def on_main_thread(self, work: Callable[[], T], check: Callable[[], object]) -> T:
+        """Runs it between two steps of the event loop. `check` raises once it is not wanted."""
+        if self.loop is None or threading.current_thread() is threading.main_thread():
+            return work()
+        outcome: Future[T] = Future()
+
+        def run() -> None:
+            try:
+                check()
+                with outside_cells():
+                    outcome.set_result(work())
+            except BaseException as error:
+                outcome.set_exception(error)
+
+        _main_thread_work.append(run)
+        self.loop.call_soon_threadsafe(run_main_thread_work)
+        while not wait([outcome], PARK_S / 20).done:
+            check()
+        return outcome.result()
+
     @contextlib.contextmanager
-    def main_thread_parked(self) -> Iterator[bool]:
-        """Holds the event loop between two steps. False if it does not get there soon."""
-        parked, done = threading.Event(), threading.Event()
+    def main_thread_parked(self, first: Callable[[], object]) -> Iterator[bool]:
+        """Holds the event loop between two steps, where it runs `first`.
+
+        False if it does not get there soon.
+        """
+        arrived, ready, done = threading.Event(), threading.Event(), threading.Event()
 
         def park() -> None:
-            parked.set()
+            arrived.set()
+            try:
+                if not done.is_set():
+                    with outside_cells():
+                        first()
+            finally:
+                ready.set()
             done.wait()
 
         try:
             if self.loop is not None:
                 self.loop.call_soon_threadsafe(park)
-            yield self.loop is None or parked.wait(PARK_S)
+            yield self.loop is None or (arrived.wait(PARK_S) and ready.wait())
         finally:
             done.set()
 
@@ -100,7 +147,7 @@ class Activity:
 
 
 def _is_kernel_package(module: object) -> bool:
-    return str(module).partition(".")[0] in KERNEL_PACKAGES
+    return package_of(module) in KERNEL_PACKAGES
 
 
 def _is_at_work(thread: threading.Thread) -> bool:
@@ -114,10 +161,15 @@ def _is_the_kernels(thread: threading.Thread) -> bool:
 
 
 def _is_idle(thread: threading.Thread) -> bool:
-    """tqdm's watcher, a pool's thread with no work, or a library's that once called into Python."""
+    """tqdm's watcher, a pool's thread with no work, or a library's that once called into Python.
+
+    joblib's threads stay for its next call, and change nothing of the user's meanwhile.
+    """
     if type(thread).__name__ in ("TMonitor", "_DummyThread"):
         return True
     target = getattr(thread, "_target", None)
+    if "joblib" in map(package_of, (type(thread).__module__, getattr(target, "__module__", None))):
+        return True
     if getattr(target, "__module__", None) != "concurrent.futures.thread":
         return False
     collecting = gc.isenabled()

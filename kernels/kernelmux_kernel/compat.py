@@ -63,6 +63,9 @@ OPTIONAL = (
     uses(SHELL, "_format_exception_for_storage"),
     uses(SHELL, "_render_traceback_"),
     uses(DISPLAYHOOK, "_"),
+    uses(HISTORY, "db_input_cache"),
+    uses(HISTORY, "_i00"),
+    uses(HISTORY, "_ii"),
 )
 
 # Public methods that our subclasses override, and attributes that they read. An override that a new
@@ -228,6 +231,43 @@ def pad_input_history(shell: Any, length: int) -> None:
     history = shell.history_manager
     for inputs in (history.input_hist_parsed, history.input_hist_raw):
         inputs.extend([""] * (length - len(inputs)))
+
+
+def fill_input_history(shell: Any, cells: list[tuple[int, str]]) -> None:
+    """Gives `In` and `%history` the code of cells that ran in earlier kernels."""
+    history = shell.history_manager
+    for number, code in cells:
+        if number < len(history.input_hist_raw) and not history.input_hist_raw[number]:
+            with contextlib.suppress(Exception):
+                parsed = shell.input_transformer_manager.transform_cell(code).rstrip("\n")
+                history.input_hist_raw[number], history.input_hist_parsed[number] = code, parsed
+                history.db_input_cache.append((number, parsed, code))
+                shell.push({f"_i{number}": code}, interactive=False)
+    if not history._i00:
+        last = ["", "", "", *(code for _, code in cells)][-3:]
+        history._ii, history._i, history._i00 = last
+
+
+def results_of(shell: Any) -> dict[int, object]:
+    """`Out`, by cell."""
+    return dict(shell.history_manager.output_hist)
+
+
+def set_results(shell: Any, results: dict[int, object], latest: list[int]) -> None:
+    """Puts values back into `Out`. `latest` are the cells behind `_`, `__` and `___`."""
+    shell.history_manager.output_hist.update(results)
+    names = {f"_{cell}": value for cell, value in results.items()}
+    for name, cell in zip(("_", "__", "___"), latest):
+        if cell in results:
+            setattr(shell.displayhook, name, names.setdefault(name, results[cell]))
+        else:
+            shell.user_ns.pop(name, None)
+    shell.push(names, interactive=False)
+
+
+def reloader_of(shell: Any) -> Any:
+    """That of the extension `autoreload`, if it is loaded."""
+    return getattr(shell.magics_manager.registry.get("AutoreloadMagics"), "_reloader", None)
 
 
 def forget_results(shell: Any) -> None:

@@ -49,6 +49,8 @@ class Effects(TypedDict, total=False):
     found: Stamps
     process: bool
     connection: bool
+    modules: list[str]
+    inert: bool
     result: bool
     stopped: Stopped
 

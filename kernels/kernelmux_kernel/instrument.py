@@ -13,6 +13,7 @@ from ipykernel.ipkernel import IPythonKernel
 from . import background, compat, distributions, packages, protocol
 from .cell_log import CellLog
 from .dispatch import Dispatcher, describe_error
+from .held import HeldObjects
 from .kernel import Kernel
 from .namespace import Namespace
 from .output.descriptors import Descriptors
@@ -48,6 +49,7 @@ def add_methods(kernel: Kernel) -> None:
     compat.skip_pause_before_reply(kernel)
     kernel.hold_interrupts()
     kernel.namespace = Namespace(kernel.shell)
+    kernel.held = HeldObjects()
     kernel.cell_log = CellLog()
     kernel.before_cell = []
     kernel.limitations = []
@@ -88,7 +90,7 @@ def _add_lineage(kernel: Kernel) -> None:
     from .lineage import Recorder
 
     shell: Any = kernel.shell
-    shell.recorder = Recorder(kernel.namespace)
+    shell.recorder = Recorder(kernel.namespace, kernel.held)
     shell.events.register("post_execute", shell.recorder.on_cell_end)
     kernel.methods.register(protocol.CHECK_FILES, shell.recorder.check_files)
 
@@ -96,8 +98,9 @@ def _add_lineage(kernel: Kernel) -> None:
 def _add_checkpoints(kernel: Kernel) -> None:
     from .checkpoint import Checkpoints
 
-    checkpoints = Checkpoints(kernel.shell, kernel.namespace)
-    kernel.before_cell.append(checkpoints.give_way)
+    checkpoints = Checkpoints(kernel.shell, kernel.namespace, kernel.held)
+    kernel.before_cell.append(checkpoints.before_cell)
+    kernel.methods.register(protocol.LIST_UNSAVED, checkpoints.list_unsaved)
     kernel.methods.register(protocol.SAVE, checkpoints.save)
     kernel.methods.register(protocol.LOAD, checkpoints.load)
     kernel.methods.register(protocol.FIRST_INTACT, checkpoints.first_intact)

@@ -20,6 +20,7 @@ from . import background, compat, protocol
 from .cell_log import CellLog
 from .dispatch import Dispatcher
 from .effects import Effects
+from .held import HeldObjects
 from .namespace import Namespace
 from .output.origin import Origin, outside_cells
 from .shell import ZMQInteractiveShell
@@ -30,10 +31,11 @@ class Kernel(compat.KernelOverrides, IPythonKernel):
 
     origin: Origin
     namespace: Namespace
+    held: HeldObjects
     cell_log: CellLog
     methods: Dispatcher
     limitations: list[protocol.Limitation]
-    before_cell: list[Callable[[], None]]
+    before_cell: list[Callable[[str], None]]
     activity: int | None = None
     """A file with whether a cell runs and the last one's number. Its mtime says since when."""
     table_chars = 12_000
@@ -165,12 +167,14 @@ class Kernel(compat.KernelOverrides, IPythonKernel):
         shell.last_tree = shell.last_execution_result = None
         self.namespace.busy = True
         for prepare in self.before_cell:
-            prepare()
+            prepare(code)
         self._began = time.time()
         self.table_chars = request.get("room", self.table_chars)
         if "cell" in request:
             self.namespace.cell = request["cell"]
             shell.number_next_cell(request["cell"])
+        if "history" in request:
+            compat.fill_input_history(shell, request["history"])
         if "argv" in request:
             sys.argv[:] = request["argv"]
         if "inputs" in request:
@@ -180,9 +184,9 @@ class Kernel(compat.KernelOverrides, IPythonKernel):
 
     def _finish(self, request: dict[str, Any]) -> None:
         shell: Any = self.shell
-        rebound = self.namespace.note_cell(
-            shell.last_tree if shell.last_execution_succeeded else None
-        )
+        tree = shell.last_tree if shell.last_execution_succeeded else None
+        stores = shell.recorder.stores() if shell.recorder and self.namespace.is_large else None
+        rebound = self.namespace.note_cell(tree, stores)
         if shell.recorder:
             given = {"inputs"} & request.keys()
             self._effects = shell.recorder.end(rebound, given, shell.last_execution_result)

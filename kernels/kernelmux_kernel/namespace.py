@@ -10,6 +10,7 @@ from typing import Any
 
 IPYTHONS_OWN = re.compile(r"_{1,3}|_i{1,3}|_i?\d+|_[iod]h|__\w+__|_exit_code")
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+MANY_VARIABLES = 2000
 
 address = object.__hash__
 """As good as `id`, and it raises no audit event."""
@@ -43,10 +44,15 @@ class Namespace:
         identity, cell = self._origins.get(name, (0, None))
         return cell if identity == address(self.values.get(name)) else self.cell or None
 
-    def note_cell(self, tree: ast.Module | None) -> set[str]:
+    @property
+    def is_large(self) -> bool:
+        return len(self._origins) > MANY_VARIABLES
+
+    def note_cell(self, tree: ast.Module | None, stores: set[str] | None) -> set[str]:
         """Returns the names that have gained, lost or changed their object.
 
-        Addresses are reused, so for its origin, what a cell that succeeded assigns counts too.
+        Of the known names it looks only at `stores`, if they are given. Addresses are reused, so
+        for its origin, what a cell that succeeded assigns counts too.
         """
         self.context = contextvars.copy_context()
         # IPython adds two names for every cell, so only the known and the new are looked at.
@@ -55,7 +61,8 @@ class Namespace:
             new = list(itertools.takewhile(lambda name: name != first_new, reversed(values)))
         except RuntimeError:  # A thread added one meanwhile.
             new = list(values)
-        moved = {name for name, (it, _) in origins.items() if address(values.get(name, self)) != it}
+        known = origins if stores is None else {it: origins[it] for it in stores if it in origins}
+        moved = {name for name, (it, _) in known.items() if address(values.get(name, self)) != it}
         fresh = {name for name in (*new, "inputs") if name not in origins}
         for name in moved | fresh | (_assigned(tree) if tree else set()):
             value = values.get(name, self)
@@ -63,7 +70,7 @@ class Namespace:
                 origins.pop(name, None)
             else:
                 origins[name] = (address(value), self.cell or None)
-        return moved | (fresh & origins.keys())
+        return moved | {name for name in fresh if name in origins}
 
     def set_origins(self, cells: dict[str, int | None]) -> None:
         self._origins = {

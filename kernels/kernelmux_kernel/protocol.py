@@ -152,6 +152,10 @@ class _Missing(TypedDict):
 
 class Missing(_Missing, total=False):
     cell: Optional[int]
+    cells: Optional[list[int]]
+    of: Optional[str]
+    remakeable: Optional[bool]
+    older: Optional[str]
 
 
 class _SaveParams(TypedDict):
@@ -168,6 +172,7 @@ class SaveParams(_SaveParams, total=False):
     cap: float
     max_unforked_bytes: float
     to_hibernate: bool
+    reads: Literal["all", "changed", "few"]
 
 
 class _SaveResult(TypedDict):
@@ -182,6 +187,13 @@ class _SaveResult(TypedDict):
 
 class SaveResult(_SaveResult, total=False):
     settled: Optional[list[Settled]]
+    is_small: Optional[bool]
+    is_partial: Optional[bool]
+    unseen: Optional[list[str]]
+
+
+class Unsaved(TypedDict):
+    unsaved: list[Missing]
 
 
 class _LoadParams(TypedDict):
@@ -195,17 +207,23 @@ class LoadParams(_LoadParams, total=False):
     source: str
     present: str
     was_killed: bool
+    undone: list[str]
+    earlier: list[str]
 
 
 class LoadDamaged(TypedDict):
     damaged: str
 
 
-class LoadRestored(TypedDict):
+class _LoadRestored(TypedDict):
     restored: int
     removed: list[str]
     kept: list[Missing]
     lost: list[Missing]
+
+
+class LoadRestored(_LoadRestored, total=False):
+    notes: Optional[list[str]]
 
 
 LoadResult = Union[LoadDamaged, LoadRestored]
@@ -226,6 +244,7 @@ class DiscardParams(TypedDict):
 
 SAVE = Method[SaveParams, SaveResult]("save")
 LOAD = Method[LoadParams, LoadResult]("load")
+LIST_UNSAVED = Method[NoParams, Unsaved]("list_unsaved")
 FIRST_INTACT = Method[FirstIntactParams, FirstIntactResult]("first_intact")
 DISCARD = Method[DiscardParams, Done]("discard")
 

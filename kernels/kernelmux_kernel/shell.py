@@ -48,6 +48,9 @@ class ZMQInteractiveShell(compat.ShellOverrides, StockShell):
         self.compile = CachingCompiler()
 
     def showtraceback(self, exc_tuple: Any = None, *args: Any, **kwargs: Any) -> None:
+        if self.InteractiveTB.mode != "Context":  # A cell chose another with `%xmode`.
+            super().showtraceback(exc_tuple, *args, **kwargs)
+            return
         try:
             from .tracebacks import describe
 

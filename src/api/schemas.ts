@@ -134,13 +134,17 @@ export const controlFields = {
   hint,
 };
 
-const missing = z.array(
+export const missing = z.array(
   z.object({
-    name: z.string().describe("The variable's name."),
+    name: z
+      .string()
+      .describe("The variable's name, or that of a part of one, a setting or a change in a module."),
     why: z.string().describe('The cause.'),
     cell: z.int().optional().describe('The cell that set it.'),
   }),
 );
+
+export type MissingItem = z.infer<typeof missing>[number];
 
 export const checkpointFields = {
   ok: controlFields.ok,

@@ -1,6 +1,6 @@
 /**
  * What a cell read and changed, as its kernel reports it and the journal keeps it. The Python twin is
- * kernels/kernelmux_kernel/lineage/effects.py, and docs/lineage.md says how it is observed.
+ * kernels/kernelmux_kernel/effects.py, and docs/lineage.md says how it is observed.
  *
  * A name is a variable's, or else `file:<path>`, `random:<module>` or `settings:<package>`.
  */
@@ -62,6 +62,10 @@ export const EFFECTS = z
     found: STAMPS.optional(),
     process: flag,
     connection: flag,
+    /** What it changed inside modules, and no checkpoint holds: dotted names. */
+    modules: names.optional(),
+    /** It called nothing and changed nothing, so the checkpoint before it also stands after it. */
+    inert: flag,
     /** It ended in an expression, whose value became `_`. */
     result: flag,
     /** For a cell that did not succeed: whether the statement that stopped it had changed anything, and which it was. */

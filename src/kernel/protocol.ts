@@ -19,8 +19,18 @@ const text = z.string().transform((value) => plain(value.slice(0, MAX_TEXT_CHARS
 const noParams = z.object({});
 const done = z.object({ done: z.literal(true) });
 const checkpointIds = z.array(z.string());
-/** Variables that a checkpoint could not hold or give back, each with the cell that set it. */
-const missing = z.array(z.object({ name: text, why: text, cell: optional(z.int()) }));
+/** What a checkpoint could not hold or give back; see `Missing` in store/records.ts. */
+const missing = z.array(
+  z.object({
+    name: text,
+    why: text,
+    cell: optional(z.int()),
+    cells: optional(z.array(z.int())),
+    of: optional(text),
+    remakeable: optional(z.boolean()),
+    older: optional(z.string()),
+  }),
+);
 const summary = {
   shape: optional(z.array(z.int())),
   size_bytes: optional(z.int()),
@@ -67,6 +77,12 @@ export const METHODS = {
       max_unforked_bytes: z.number().optional(),
       /** Fails if anything is at work, and counts what does not load again as unsaved. */
       to_hibernate: z.boolean().optional(),
+      /**
+       * - `all`: every variable.
+       * - `changed`: those that cells can have changed since the last checkpoint.
+       * - `few`: the same, but it gives way unless that is quick.
+       */
+      reads: z.enum(['all', 'changed', 'few']).optional(),
       /** The session's checkpoints. Only `others` may be dropped to keep within `cap`. */
       labelled: checkpointIds,
       pinned: checkpointIds,
@@ -82,6 +98,12 @@ export const METHODS = {
         dropped: checkpointIds,
         cpu_s: z.number(),
         settled: optional(SETTLED),
+        /** It was expected to be quick. */
+        is_small: optional(z.boolean()),
+        /** It took some variables from the last checkpoint, without reading them. */
+        is_partial: optional(z.boolean()),
+        /** Variables that earlier ones took so, and that it found changed. */
+        unseen: optional(z.array(text)),
       })
       // A thread or task was at work, so the variables may change with no cell.
       .transform(({ restless, ...rest }) => ({ ...rest, mayBeDirty: restless })),
@@ -103,12 +125,25 @@ export const METHODS = {
       after_death: z.boolean(),
       /** That death may have come from outside, so it counts only if it is the variable's second. */
       was_killed: z.boolean().optional(),
+      /** For an undo: what the cells to undo may have changed. What only a thread did stays. */
+      undone: z.array(z.string()).optional(),
+      /** The checkpoints before it, the latest first, which may have what it lacks. */
+      earlier: checkpointIds.optional(),
     }),
     result: z.union([
       z.object({ damaged: text }),
-      z.object({ restored: z.int(), removed: z.array(text), kept: missing, lost: missing }),
+      z.object({
+        restored: z.int(),
+        removed: z.array(text),
+        kept: missing,
+        lost: missing,
+        notes: optional(z.array(text)),
+      }),
     ]),
   },
+
+  /** What the last checkpoint could not hold, and the kernel still has. */
+  list_unsaved: { params: noParams, result: z.object({ unsaved: missing }) },
 
   first_intact: {
     params: z.object({ folder: z.string(), ids: checkpointIds }),

@@ -30,6 +30,8 @@ export interface ExecuteRequest {
   unsaved?: string;
   /** The data files to look at before the cell. */
   watch?: Stamps;
+  /** For `In` and `%history`: the code of cells that ran in earlier kernels. */
+  history?: [cell: number, code: string][];
 }
 
 export interface Failure {

@@ -4,9 +4,12 @@ import type { Restored, Saved } from '../sessions/events.js';
 import { EMPTY } from '../store/records.js';
 import { count, quoted, size, some } from '../util/format.js';
 import { hints } from './errors/index.js';
-import { changeInWords, missingInWords, sentences, stateInWords, summaryInWords } from './errors/phrases.js';
+import { changeInWords, sentences, stateInWords, summaryInWords } from './errors/phrases.js';
+import { missingInWords, missingItems, waysBackInWords } from './missing.js';
 
 export type CheckpointFacts = Omit<CheckpointResult, 'ok' | 'session' | 'warning'>;
+
+const MAX_REMOVED = 200;
 
 export function savedInWords({ variables, bytes, after, label, labelMoved, unsaved }: Saved): string {
   return sentences(
@@ -16,12 +19,23 @@ export function savedInWords({ variables, bytes, after, label, labelMoved, unsav
   );
 }
 
-export function restoredInWords({ after, summary, removed, kept, lost, undid, fork }: Restored): string {
+export function restoredInWords({
+  after,
+  summary,
+  removed,
+  kept,
+  lost,
+  notes = [],
+  undid,
+  fork,
+}: Restored): string {
   const variables = sentences(
     `The variables are as they were ${stateInWords(after)}${summary ? `: ${summaryInWords(summary)}` : ''}.`,
     removed.length > 0 && `Removed: ${some(removed)}.`,
     missingInWords('Kept as they are now, since the checkpoint could not hold them', kept),
     missingInWords('Not restored', lost),
+    waysBackInWords(lost),
+    ...notes,
   );
   if (!fork)
     return sentences(
@@ -47,7 +61,7 @@ export function savedResult(saved: Saved): CheckpointFacts {
     variables,
     bytes,
     written_bytes: written,
-    unsaved,
+    unsaved: missingItems(unsaved),
   };
 }
 
@@ -58,9 +72,9 @@ export function restoredResult(facts: Restored): CheckpointFacts {
     message: restoredInWords(facts),
     cell: Math.max(after, EMPTY),
     variables: restored,
-    removed,
-    kept,
-    lost,
+    removed: removed.slice(0, MAX_REMOVED),
+    kept: missingItems(kept),
+    lost: missingItems(lost),
     hint: undoable ? hints.restored : undefined,
   };
 }

@@ -2,6 +2,7 @@
 import type { Detail, Inspection, Variable } from '../api/tools/inspect.js';
 import { count, size } from '../util/format.js';
 import { kindInWords } from './errors/phrases.js';
+import { missingInGroups } from './missing.js';
 
 const NOTABLE_BYTES = 10_000;
 
@@ -38,8 +39,12 @@ function detailLines(detail: Detail): (string | undefined)[] {
   ];
 }
 
-export function inspectionText({ variables = [], total = 0, variable, warning }: Inspection): string {
+export function inspectionText(inspection: Inspection): string {
+  const { variables = [], total = 0, variable, unsaved, lost, hint, warning } = inspection;
   const tally = `[${variables.length < total ? `${variables.length} of ` : ''}${count(total, 'variable')}]`;
   const lines = variable ? detailLines(variable) : [...variables.map(line), tally];
-  return [...lines, warning && `[warning: ${warning}]`].filter(Boolean).join('\n');
+  const gaps = Object.entries({ unsaved, lost }).map(
+    ([heading, list]) => list && `[${heading}: ${missingInGroups(list).join('; ')}]`,
+  );
+  return [...lines, ...gaps, hint, warning && `[warning: ${warning}]`].filter(Boolean).join('\n');
 }

@@ -2,7 +2,8 @@
 import type { CellResult, StaleVariable } from '../api/schemas.js';
 import type { Variable } from '../api/tools/inspect.js';
 import type { Caller } from '../config/caller.js';
-import { checkpointAt, checkpointsLeadingTo } from '../sessions/checkpoints/timeline.js';
+import { wayBackTo } from '../sessions/checkpoints/targets.js';
+import { checkpointsLeadingTo } from '../sessions/checkpoints/timeline.js';
 import { lineOfStop } from '../sessions/lineage/code.js';
 import type { Change, Stale } from '../sessions/lineage/index.js';
 import { isFact, isVariable, type CellName } from '../sessions/lineage/step.js';
@@ -132,7 +133,7 @@ export function halfDoneHint(
 
   const { timeline } = state;
   const base = timeline.bases.get(cell.number) ?? EMPTY;
-  const before = base === EMPTY ? { after: EMPTY } : checkpointAt(timeline, base);
+  const before = wayBackTo(timeline, base);
   if (before) {
     const call = timeline.now === cell.number ? 'restore' : restoreInWords(before);
     return `${opening} Call ${call} to undo it first, or execute only ${rest}.`;

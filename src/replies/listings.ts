@@ -73,6 +73,7 @@ function sessionLine(session: SessionInfo): string {
     `${session.sandboxed ? 'sandboxed ' : ''}in ${session.cwd}`,
     pid && `pid ${pid}, up ${duration(session.uptime_s * 1000)}`,
     memory && size(memory),
+    session.awake_because && `stays awake because ${session.awake_because}`,
     `notebook ${session.notebook}`,
   ];
   return `${name}: ${facts.filter(Boolean).join(', ')}`;

@@ -17,11 +17,11 @@ import {
   callerInWords,
   cellsInWords,
   lossInWords,
-  missingInWords,
   sentences,
   stateInWords,
   summaryInWords,
 } from './errors/phrases.js';
+import { missingInWords, waysBackInWords } from './missing.js';
 import { reportInWords } from './report.js';
 
 /** More cells in a row than this are given by number, without their code. */
@@ -159,6 +159,12 @@ function noticeInWords({ header }: History, notice: Notice): string {
       return `Some output ${notice.perhaps ? 'may have been' : 'was'} missed while contact with the kernel was broken.`;
     case 'checkpointFailed':
       return `No checkpoint could be taken (${describeFailure(notice.failure)}), so a crash would lose the latest changes.`;
+    case 'unsaved':
+      return missingInWords('No checkpoint holds', notice.unsaved, notice.total) ?? '';
+    case 'unseenChange':
+      return `${some(notice.names)} changed in a way that no cell was seen to cause. The latest checkpoint has that, but those from ${stateInWords(notice.since)} on may have an older value.`;
+    case 'evicted':
+      return 'This session hibernated to make room for another (--max-kernels), though not all of it could be saved.';
     case 'filesDeleted':
       return notice.rescued
         ? "This session's files were deleted from the kernelmux home. Its history was written back, and its kernel was not stopped, but its earlier checkpoints, images and full outputs are gone, and so is any env that was in the home. This kernel can no longer outlive the supervisor."
@@ -206,8 +212,9 @@ function recoveryInWords({ from, woke, lostCells, failed, gaveUp }: Recovered): 
   return sentences(
     ...troubles,
     `${how} as they were ${stateInWords(from.after)}: ${from.summary ? summaryInWords(from.summary) : `${from.restored} in all`}.`,
-    woke && 'State inside imported modules starts afresh.',
     missingInWords('Not recovered', from.lost),
+    waysBackInWords(from.lost),
+    ...(from.notes ?? []),
     lostCells.length > 0 && `The changes of ${cellsInWords(lostCells)} are lost.`,
   );
 }

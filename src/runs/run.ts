@@ -40,6 +40,7 @@ export interface RunServices {
 export class Run implements Holder {
   readonly isTemporary = true;
   readonly mayHibernate = false;
+  readonly wouldLose = false;
   /** Resolves when its last process has ended. */
   done: Promise<unknown> = Promise.resolve();
   private readonly stops = new Map<number, AbortController>();

@@ -7,9 +7,11 @@ export interface Holder {
   /** It gives its places back by itself: it is a run, or its kernel is stopping. */
   readonly isTemporary: boolean;
   readonly mayHibernate: boolean;
+  /** It is known that it would not wake the same, so it goes last. */
+  readonly wouldLose: boolean;
   readonly lastActive: number;
   /** Resolves when its kernel is gone, or turns out to be needed. */
-  hibernate(): Promise<void>;
+  hibernate(mayLose: boolean): Promise<void>;
 }
 
 /** The right to one live kernel. */
@@ -60,7 +62,7 @@ export class Capacity {
   async acquire(holder: Holder, limit: number, signal: AbortSignal): Promise<Lease | undefined> {
     if (this.leases.size < limit) return this.hold(holder);
     const waiter: Waiter = { holder, limit };
-    const tried = new Set<Holder>();
+    const tried = new Map<Holder, boolean>();
     this.waiters.add(waiter);
     try {
       while (!waiter.lease && !signal.aborted) {
@@ -92,20 +94,24 @@ export class Capacity {
     return first !== waiter;
   }
 
-  /** Starts to hibernate the least recently used session. Refuses if there is nothing to wait for. */
-  private makeRoom(limit: number, tried: Set<Holder>): void {
-    if ([...tried].some((holder) => this.hibernating.has(holder))) return;
+  /**
+   * Starts to hibernate the least recently used session. Refuses if there is nothing to wait for.
+   * `tried` has those that it has asked, and whether at a loss.
+   */
+  private makeRoom(limit: number, tried: Map<Holder, boolean>): void {
+    if ([...tried.keys()].some((holder) => this.hibernating.has(holder))) return;
     const holders = [...this.leases].map(({ holder }) => holder);
     const [oldest] = holders
-      .filter((holder) => holder.mayHibernate && !tried.has(holder) && !this.hibernating.has(holder))
-      .sort((a, b) => a.lastActive - b.lastActive);
-    if (!oldest) {
+      .filter((holder) => holder.mayHibernate && !this.hibernating.has(holder))
+      .filter((holder) => !tried.has(holder) || (holder.wouldLose && tried.get(holder) === false))
+      .sort((a, b) => Number(a.wouldLose) - Number(b.wouldLose) || a.lastActive - b.lastActive);
+    if (!oldest || oldest.wouldLose) {
       if (holders.some((holder) => holder.isTemporary || this.hibernating.has(holder))) return;
-      fail(problems.noRoom(holders.length, limit));
+      if (!oldest) fail(problems.noRoom(holders.length, limit));
     }
-    tried.add(oldest);
+    tried.set(oldest, oldest.wouldLose);
     this.hibernating.add(oldest);
-    void Promise.allSettled([oldest.hibernate()]).then(() => {
+    void Promise.allSettled([oldest.hibernate(oldest.wouldLose)]).then(() => {
       this.hibernating.delete(oldest);
       this.recheck();
     });

@@ -121,12 +121,19 @@ export interface Saved extends Pick<Checkpoint, 'after' | 'label' | 'variables' 
   labelMoved?: boolean;
 }
 
+export interface Lost extends Missing {
+  /** The checkpoint that `older` names. */
+  olderAt?: Pick<Checkpoint, 'after' | 'label'>;
+}
+
 export interface Restored {
   after: number;
   restored: number;
   removed: string[];
   kept: Missing[];
-  lost: Missing[];
+  lost: Lost[];
+  /** As the kernel worded them, such as that a database on disk is not undone. */
+  notes?: string[];
   summary?: VariableSummary;
   /** Set when no checkpoint was named. */
   undid?: Change;
@@ -148,7 +155,7 @@ export type RequestFault = RequestFailure['failure'];
 export interface Recovered {
   kind: 'recovered';
   /** Absent when no checkpoint could be loaded. */
-  from?: Pick<Restored, 'after' | 'restored' | 'lost' | 'summary'>;
+  from?: Pick<Restored, 'after' | 'restored' | 'lost' | 'notes' | 'summary'>;
   woke: boolean;
   lostCells: number[];
   /** Later checkpoints that were tried first. */
@@ -173,6 +180,12 @@ export type Notice =
   | { kind: 'kernelLimited'; limitations: Limitation[] }
   | { kind: 'outputMissed'; perhaps?: boolean }
   | { kind: 'checkpointFailed'; failure: RequestFault }
+  /** The first checkpoint that could not hold these. */
+  | { kind: 'unsaved'; unsaved: Missing[]; total: number }
+  /** The checkpoints since `since` took these variables to be unchanged, and they were not. */
+  | { kind: 'unseenChange'; names: string[]; since: number }
+  /** It hibernated at the kernel limit, though it would not wake the same. */
+  | { kind: 'evicted' }
   /** If it was not `rescued`, this is a new session of the same name. */
   | { kind: 'filesDeleted'; rescued: boolean }
   | { kind: 'packagesChanged'; modules: string[] }
@@ -198,6 +211,8 @@ export interface Loading {
   /** The folder of the session that has the checkpoint, if that is another. */
   source?: string;
   by?: string;
+  /** For an undo of cells: the first of them. */
+  undoes?: number;
 }
 
 /** A notebook's cells. They have the numbers from `first` on, and each is queued when the one before succeeds. */
@@ -231,8 +246,8 @@ export type SessionEvent =
   | ({ t: 'checkpoint' } & Checkpoint)
   | { t: 'dropped'; ids: string[] }
   | ({ t: 'loading' } & Loading)
-  /** `stale` names the cells whose changes a recovery lost, and `lost` the variables that did not come back. */
-  | { t: 'loaded'; at: number; done: boolean; stale?: number[]; lost?: string[] }
+  /** `stale` names the cells whose changes a recovery lost, and `missing` what did not come back. */
+  | { t: 'loaded'; at: number; done: boolean; stale?: number[]; missing?: Lost[] }
   /** A fork's copy of the next cell behind the variables that it began with. */
   | { t: 'inherit'; step: Step }
   | { t: 'settle'; settled: Settled }

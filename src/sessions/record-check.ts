@@ -26,7 +26,8 @@ function eventShapes(): Shapes<SessionEvent['t']> {
   const [text, number] = [z.string(), z.number()];
   const [cell, after, at] = [z.int().min(1), z.int().min(FORKED), z.number().min(0).max(LAST_DATE_MS)];
   const [by, tape, cells] = [text.optional(), z.int().optional(), z.array(z.int())];
-  const missing = z.array(object({ name: text }));
+  const missing = z.array(object({ name: text, cells: cells.optional() }));
+  const notes = z.array(text).optional();
   const problem = object({ code: text, message: text, traceback: text.optional() });
   const loss = oneOf('kind', {
     total: { cells: cells.optional() },
@@ -50,20 +51,27 @@ function eventShapes(): Shapes<SessionEvent['t']> {
     notSent: { problem },
   } satisfies Shapes<Cause['kind']>);
   const notice = oneOf('kind', {
-    recovered: { from: object({ lost: missing }).optional(), lostCells: cells, failed: z.array(object({})) },
+    recovered: {
+      from: object({ lost: missing, notes }).optional(),
+      lostCells: cells,
+      failed: z.array(object({})),
+    },
     kernelDied: { death: object({}), loss },
     kernelStopped: { loss },
     kernelLeftRunning: {},
     kernelLimited: { limitations: z.array(object({})) },
     outputMissed: {},
     checkpointFailed: { failure: object({}) },
+    unsaved: { unsaved: missing, total: number },
+    unseenChange: { names: z.array(text), since: after },
+    evicted: {},
     filesDeleted: {},
     packagesChanged: { modules: z.array(text) },
     notebookEdited: {},
     journalDamaged: { records: number },
     historyRebuilt: { cells, codeLost: cells },
     savedLate: { saved: object({ unsaved: missing }) },
-    restoredLate: { restored: object({ removed: z.array(text), kept: missing, lost: missing }) },
+    restoredLate: { restored: object({ removed: z.array(text), kept: missing, lost: missing, notes }) },
     reportLate: {
       saved: object({
         cells,
@@ -144,7 +152,7 @@ function eventShapes(): Shapes<SessionEvent['t']> {
     checkpoint: { id: text, after, at, unsaved: missing },
     dropped: { ids: z.array(text) },
     loading: { after, by },
-    loaded: { stale: cells.optional(), lost: z.array(text).optional() },
+    loaded: { stale: cells.optional(), missing: missing.optional() },
     inherit: { step: object({ cell: z.int().max(FORKED), code: text, status, effects }) },
     settle: { settled: SETTLED },
     warned: { by },

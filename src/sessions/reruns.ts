@@ -53,7 +53,7 @@ export class Reruns {
       const { phase } = kernels;
       if (!kernel) fail((phase.name === 'stopped' && phase.failure) || problems.endedMeanwhile());
       // It also settles what cells were assumed to have changed.
-      await saver.ensure(kernel);
+      await saver.ensure(kernel, { isUnasked: true });
       const disk = await checkFiles();
       if (kernels.ready !== kernel) fail(problems.endedMeanwhile());
       if (store.state.unfinished.length > 0) return undefined;

@@ -10,6 +10,7 @@ import type { CellSpec, NotebookPlace, StopReason } from '../store/records.js';
 import { log } from '../util/log.js';
 import { idOf, type Death, type Ending, type SkipReason, type StopAction } from './events.js';
 import { cellOfRequest, Execution, requestIdOf, stoppedCause } from './execution.js';
+import { historyFor } from './input-history.js';
 import type { KernelManager, KernelUpdate } from './kernel-manager.js';
 import { withWrittenFiles } from './lineage/step.js';
 import { lossOf, stackOf } from './loss.js';
@@ -29,6 +30,8 @@ export interface SchedulerHooks {
   wake(caller: Caller, firstCode: string): Promise<Kernel | undefined>;
   /** `since` is the start of a cell that was running before this process watched. */
   watchFiles(code: string, since?: number): Pick<CellWrites, 'finish'> | undefined;
+  /** What must end before the cell is sent. It is called before the cell's start is journaled. */
+  beforeCell(kernel: Kernel, cell: Cell): Promise<unknown> | undefined;
   onIdle(): void;
 }
 
@@ -218,10 +221,14 @@ export class Scheduler {
       const problem = problems.pythonOnly('inputs', language, 'Put the data in the code, or in a file.');
       return void this.end(number, { status: 'error', cause: { kind: 'error', problem } });
     }
+    const saving = this.hooks.beforeCell(kernel, store.cell(number));
     const execution = this.activate(number, kernel);
     const rerun = spec.rerunOf === undefined ? undefined : spec.batch?.first;
     store.record({ t: 'start', cell: number, at: Date.now(), rerun });
+    if (saving) await saving;
+    if (this.execution !== execution) return;
     execution.send({
+      history: kernel.instrumented ? historyFor(store.state, spec.code) : undefined,
       watch: kernel.instrumented ? store.lineage.watched : undefined,
       room: Math.floor(spec.replyChars * TABLE_SHARE),
       argv: language === 'python' ? spec.argv : undefined,

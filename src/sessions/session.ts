@@ -9,13 +9,14 @@ import type { CellSpec, Header, NotebookPlace, StopReason } from '../store/recor
 import type { WorkerPool } from '../render/pool.js';
 import { log } from '../util/log.js';
 import { within } from '../util/time.js';
+import { AutomaticSaves } from './checkpoints/automatic.js';
 import type { CpuBudget } from './checkpoints/cpu-budget.js';
 import { Checkpoints } from './checkpoints/index.js';
 import { Loader } from './checkpoints/loader.js';
 import { checkpointFolder, Saver } from './checkpoints/saver.js';
-import { checkpointAt } from './checkpoints/timeline.js';
 import { idOf, type Notice } from './events.js';
 import type { Execution } from './execution.js';
+import { Hibernation, type Awake } from './hibernation.js';
 import { Calls, Inbox } from './inbox.js';
 import { KernelManager, type KernelSource, type Phase } from './kernel-manager.js';
 import type { FolderWatchers } from './monitors/files.js';
@@ -65,6 +66,8 @@ export class Session {
   private readonly monitors: Monitors;
   private readonly scheduler: Scheduler;
   private readonly saver: Saver;
+  private readonly automatic: AutomaticSaves;
+  private readonly hibernation: Hibernation;
   private readonly rescue: Rescue;
   private readonly calls = new Calls();
 
@@ -75,16 +78,19 @@ export class Session {
   ) {
     const kernels = (this.kernels = new KernelManager(store, services, this));
     const loader = new Loader(store, kernels);
-    const saver = (this.saver = new Saver(store, services.cpuBudget, () => this.resting));
+    const saver = (this.saver = new Saver(store));
+    const resting = (): Kernel | undefined => this.resting;
+    const automatic = (this.automatic = new AutomaticSaves(store, saver, services.cpuBudget, resting));
+    this.hibernation = new Hibernation(store, saver, { resting, halt: () => this.halt('hibernated') });
     this.notebook = services.openNotebook(store);
     store.previews.start(services.workers);
     this.rescue = new Rescue(store, kernels, () => {
-      saver.schedule();
+      automatic.schedule();
       void this.notebook.flush();
     });
     this.monitors = new Monitors(store, kernels, services.watchers, {
       idleSince: () => (this.isIdle ? this.lastActive : undefined),
-      hibernate: () => this.hibernate(),
+      hibernate: () => this.hibernate(false),
       stop: () => this.halt('idle'),
       activity: () =>
         this.scheduler.execution ??
@@ -92,9 +98,10 @@ export class Session {
     });
     this.scheduler = new Scheduler(store, kernels, {
       wake: (caller, firstCode) => loader.wake(caller, firstCode),
+      beforeCell: (kernel, cell) => automatic.beforeCell(kernel, cell),
       watchFiles: (code, since) => this.monitors.files?.during(code, since),
       onIdle: () => {
-        saver.schedule();
+        automatic.schedule();
         services.capacity.recheck(); // It may now hibernate, for one that waits.
       },
     });
@@ -151,16 +158,16 @@ export class Session {
     return this.phase.name === 'stopping';
   }
 
-  /** As far as is known without asking the kernel. A remote one's disk may go with it. */
   get mayHibernate(): boolean {
-    const { kernel, timeline } = this.store.state;
-    const allowed =
-      kernel?.policy?.checkpoints === true && kernel.policy.hibernateS > 0 && !this.header.env.remote;
-    const { resting } = this;
-    // The kernel has the only lasting record of cells that the journal lacks.
-    if (this.store.journal.writeError !== undefined) return false;
-    if (!allowed || !resting?.instrumented || this.saver.isFrozen(resting)) return false;
-    return !checkpointAt(timeline, timeline.now)?.unsaved.length;
+    return this.hibernation.isPossible;
+  }
+
+  get wouldLose(): boolean {
+    return this.hibernation.wouldLose;
+  }
+
+  get awake(): Awake | undefined {
+    return this.hibernation.awake;
   }
 
   /** The kernel, if it holds the variables and has nothing to do. */
@@ -231,15 +238,8 @@ export class Session {
     return this.kernels.stop(why, by && idOf(by), this.lastWork(why, running));
   }
 
-  /** Frees the kernel if all its variables can be saved. It saves afresh, since a thread may have changed them. */
-  async hibernate(): Promise<void> {
-    const { resting: kernel, lastActive } = this;
-    if (!kernel || !this.mayHibernate) return;
-    const { timeline } = this.store.state;
-    const whole = checkpointAt(timeline, timeline.now) !== undefined;
-    const saved = await this.saver.saveToHibernate(kernel, whole);
-    if (!saved || 'failure' in saved || saved.unsaved.length > 0) return;
-    if (this.resting === kernel && this.lastActive === lastActive) await this.halt('hibernated');
+  hibernate(mayLose: boolean): Promise<void> {
+    return this.hibernation.attempt(mayLose);
   }
 
   memoryWarning(cellMs: number): Promise<MemoryUse | undefined> | undefined {
@@ -264,7 +264,7 @@ export class Session {
   async resume(): Promise<void> {
     await this.scheduler.resume();
     this.keepWithoutKernel();
-    this.saver.schedule();
+    this.automatic.schedule();
   }
 
   /** A session whose first kernel fails to start is discarded, and has no notebook. From here on, this one is kept. */

@@ -9,6 +9,7 @@ import {
   type Prompt,
   type StopReason,
 } from '../store/records.js';
+import { initialLosses, reduceLosses, type Losses } from './checkpoints/losses.js';
 import { initialTimeline, reduceTimeline, type Timeline } from './checkpoints/timeline.js';
 import { PERSON, type CellEvent, type Notice, type Outcome, type Plan, type SessionEvent } from './events.js';
 import { reduceLineage } from './lineage/reducer.js';
@@ -67,8 +68,7 @@ export interface SessionState {
   readonly timeline: Timeline;
   /** A fork's copies of the cells before it. */
   readonly inherited: List<Step>;
-  /** The variables that the last load could not give back, until a cell binds them. */
-  readonly lost: readonly string[];
+  readonly losses: Losses;
   /** Counts the times that the effects of past cells were amended. */
   readonly lineageRevision: number;
   readonly readers: Readers;
@@ -93,7 +93,7 @@ export function initialState(createdAt: number): SessionState {
     lastActive: createdAt,
     timeline: initialTimeline(),
     inherited: List(),
-    lost: [],
+    losses: initialLosses(),
     lineageRevision: 0,
     readers: initialReaders(),
     lostChanges: Map(),
@@ -109,6 +109,7 @@ export function reduce(before: SessionState, event: SessionEvent): SessionState 
   const state = {
     ...before,
     ...reduceLineage(before, event),
+    losses: reduceLosses(before, event),
     timeline: reduceTimeline(before.timeline, event),
     readers: known ? reduceReaders(before.readers, event) : before.readers,
   };

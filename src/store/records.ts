@@ -162,11 +162,20 @@ export type OutputRecord =
 
 export type StopReason = 'reset' | 'shutdown' | 'died' | 'idle' | 'stopped' | 'hibernated';
 
-/** A variable that a checkpoint could not hold or give back, and the cell that set it. */
+/** What a checkpoint could not hold or give back: a variable, a part of one, a setting or a change in a module. */
 export interface Missing {
   name: string;
   why: string;
+  /** The cell that set it. */
   cell?: number;
+  /** For a change outside the variables: all the cells that made it. */
+  cells?: number[];
+  /** For a part: its variable. */
+  of?: string;
+  /** It is no open connection or file, and not too large. So the kernel limit may cost it. */
+  remakeable?: boolean;
+  /** The id of an earlier checkpoint that has the variable. */
+  older?: string;
 }
 
 export interface Checkpoint {

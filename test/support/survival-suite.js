@@ -33,7 +33,7 @@ export function survivalSuite(env, wanted, args = []) {
 
   it('names all that it loses, and nothing else', () => {
     const expected = cases.flatMap(({ make }) => [...new Set(make.match(/\bno_\w+/g))]);
-    expect(named.map(({ name }) => /no_\w+|.*/.exec(name.replace(/^os\.environ\['/, ''))[0]).sort()).toEqual(
+    expect(named.map(({ name }) => /no_\w+/.exec(name)?.[0] ?? name).sort()).toEqual(
       expected.sort(),
     );
   });

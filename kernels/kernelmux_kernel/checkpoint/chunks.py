@@ -13,17 +13,18 @@ import io
 import json
 import mmap
 import os
+import pickle
 import shutil
 import sys
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-FORMAT = 1
+FORMAT = 2
 CHUNK_BYTES = 4 << 20
-INLINE_BYTES = 300
-MAX_AUTOMATIC = 50
+INLINE_BYTES = 2000
+MAX_AUTOMATIC = 100
 
 Blob = dict[str, Any]
 """`size`, and the names of its `chunks` or its `inline` bytes in base64."""
@@ -44,6 +45,19 @@ def chunks_in(part: object) -> Iterator[tuple[str, int]]:
             yield from chunks_in(inner)
 
 
+def _from_format_1(manifest: Manifest) -> Manifest:
+    """It had only the reason for what was unsaved, and did not say whose parts a variable had."""
+    origins, entries = manifest["origins"], manifest["variables"]
+    lenders = [entry["names"][0] for entry in entries if entry["lent"]]
+    for entry in entries:
+        entry["borrows"] = [
+            name for name in lenders if "alone" in entry and name != entry["names"][0]
+        ]
+    unsaved = manifest["unsaved"].items()
+    gaps = {name: {"name": name, "why": why, "cell": origins.get(name)} for name, why in unsaved}
+    return {**manifest, "unsaved": gaps, "slots": {}}
+
+
 def _checksum(data: bytes | memoryview) -> bytes:
     return b"%08x" % zlib.crc32(data)
 
@@ -52,6 +66,7 @@ class Store:
     def __init__(self, folder: str) -> None:
         self.folder = os.path.expanduser(folder)
         self.written = 0
+        self._files_of: dict[str, dict[str, int]] = {}
 
     def create(self) -> None:
         os.makedirs(self.folder, 0o700, exist_ok=True)
@@ -86,7 +101,7 @@ class Store:
         manifest: Manifest = json.loads(data[:-8])
         if manifest["format"] > FORMAT:
             raise Damaged("a later kernelmux wrote it")
-        return manifest
+        return _from_format_1(manifest) if manifest["format"] == 1 else manifest
 
     def verify(self, name: str) -> None:
         scratch = memoryview(bytearray(CHUNK_BYTES))
@@ -126,20 +141,33 @@ class Store:
         files: dict[str, int] = {}
         for name in names:
             with contextlib.suppress(Damaged):
-                files.update(chunks_in(self.manifest(name)))
-                files[f"{name}.json"] = os.path.getsize(self._path(f"{name}.json"))
+                if name not in self._files_of:
+                    self.note_files(name, dict(chunks_in(self.manifest(name))))
+                files.update(self._files_of[name])
         return files
+
+    def note_files(self, name: str, chunks: dict[str, int]) -> None:
+        """So that its manifest need not be read again."""
+        size = os.path.getsize(self._path(f"{name}.json"))
+        self._files_of[name] = {**chunks, f"{name}.json": size}
+
+    def names(self) -> set[str]:
+        return set(os.listdir(self.folder))
 
     def tidy(self, pinned: list[str], others: list[str], cap: float) -> list[str]:
         """Keeps the pinned, and the latest others that fit. Returns those dropped."""
         files = self.sizes(pinned)
-        left = list(others)
+        left, size = list(others), sum(files.values())
         while left and len(others) - len(left) < MAX_AUTOMATIC:
-            more = {**files, **self.sizes(left[-1:])}
-            if sum(more.values()) > cap:
+            theirs = self.sizes(left[-1:])
+            size += sum(theirs[name] for name in theirs.keys() - files.keys())
+            if size > cap:
                 break
-            files = more
+            files.update(theirs)
             left.pop()
+        self._files_of = {
+            name: it for name, it in self._files_of.items() if f"{name}.json" in files
+        }
         for file in os.listdir(self.folder):
             if file not in files and not file.endswith(".note"):
                 with contextlib.suppress(OSError):
@@ -193,6 +221,49 @@ def allocate(size: int) -> mmap.mmap | bytearray:
         with contextlib.suppress(OSError):
             memory.madvise(mmap.MADV_HUGEPAGE)  # As numpy does; it keeps forks quick.
     return memory
+
+
+class Sink:
+    """Cuts what is written into chunks. `admit` gets each size first, and may raise."""
+
+    def __init__(self, store: Store, admit: Callable[[int], None]) -> None:
+        self._store = store
+        self._admit = admit
+        self._pending = bytearray()
+        self._chunks: list[str] = []
+        self._size = 0
+
+    def write(self, data: Any) -> None:
+        view = pickle.PickleBuffer(data).raw()
+        self._admit(len(view))
+        self._size += len(view)
+        while view:
+            room = CHUNK_BYTES - len(self._pending)
+            part, view = view[:room], view[room:]
+            if len(part) == CHUNK_BYTES:
+                self._put(part)
+            else:
+                self._pending += part
+                if len(part) == room:
+                    self._flush()
+
+    def finish(self) -> Blob:
+        if self._size <= INLINE_BYTES:
+            blob = self._store.inline(self._pending)
+        else:
+            self._flush()
+            blob = {"size": self._size, "chunks": self._chunks}
+        self._pending, self._chunks, self._size = bytearray(), [], 0
+        return blob
+
+    def _flush(self) -> None:
+        if self._pending:
+            self._put(memoryview(self._pending))
+            self._pending = bytearray()
+
+    def _put(self, chunk: memoryview) -> None:
+        self._admit(0)
+        self._chunks.append(self._store.put(chunk))
 
 
 class _Reader(io.RawIOBase):

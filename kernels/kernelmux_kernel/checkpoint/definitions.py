@@ -15,8 +15,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from . import rebuild
-
-Reduction = tuple[Any, ...]
+from .context import Call, Reduction
 
 FUNCTION_ATTRIBUTES = """
     __name__ __qualname__ __module__ __doc__ __defaults__ __kwdefaults__ __annotations__
@@ -28,26 +27,6 @@ REMADE = """
     __annotations_cache__
 """.split()  # noqa: SIM905
 METHODS = (types.FunctionType, staticmethod, classmethod, property)
-
-
-class Call:
-    """Stands in a pickle for the result of a call."""
-
-    def __init__(self, function: object, *arguments: object) -> None:
-        self.reduction = (function, arguments)
-
-    def __reduce__(self) -> Any:
-        return self.reduction
-
-
-def is_importable(thing: Any) -> bool:
-    name = getattr(thing, "__module__", None)
-    if isinstance(thing, type) and not thing.__flags__ & (1 << 9):  # Not a heap type, so from C.
-        return True
-    found: Any = sys.modules.get(name) if isinstance(name, str) and name != "__main__" else None
-    for part in getattr(thing, "__qualname__", getattr(thing, "__name__", "")).split("."):
-        found = getattr(found, part, None)
-    return found is thing
 
 
 def reduce_function(function: types.FunctionType, session_globals: dict[str, Any]) -> Reduction:

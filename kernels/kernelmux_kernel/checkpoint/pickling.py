@@ -10,193 +10,256 @@ import enum
 import pickle
 import types
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
-from .chunks import CHUNK_BYTES, INLINE_BYTES, Blob, Store
-from .definitions import Reduction, is_importable, reduce_class, reduce_function, reduce_member
-from .reducers import Reducer, Refused, full_name, reducer_for
+from ..kinds import is_importable, is_unchanging, is_users_class, names_of, package_of, pickled_as
+from . import libraries, rebuild, reducers
+from .chunks import Blob, Sink
+from .context import Reduction, Refused, StandIn, T, UnsafeInFork
+from .definitions import reduce_class, reduce_function, reduce_member
+from .memory import Group, Groups, Span, bytes_at
+from .outline import is_familiar
+from .registries import Registration, Registries
+from .snapshot import Snapshot
+from .trial import shape_of
 
-# Immutable values, which need not stay shared. They are known by a class among their bases.
-UNCHANGING = set(
-    """
-    builtins.NoneType builtins.int builtins.float builtins.complex builtins.str builtins.bytes
-    builtins.tuple builtins.frozenset builtins.range builtins.slice builtins.ellipsis builtins.code
-    builtins.builtin_function_or_method builtins.module pickle.PickleBuffer enum.Enum re.Pattern
-    datetime.date datetime.time datetime.timedelta datetime.tzinfo decimal.Decimal pathlib.PurePath
-    numpy.dtype numpy.generic numpy.ufunc pandas.ExtensionDtype pandas.NAType pyarrow.DataType
-    sympy.Basic typing._Final
-    """.split()  # noqa: SIM905
-)
-# Their objects need threads or devices that a forked child does not have.
-FORK_UNSAFE = {"polars", "jax", "jaxlib", "tensorflow", "keras", "cupy", "cudf", "ray", "pyspark"}
 OUT_OF_BAND_BYTES = 64 << 10
+# Of a class that pickles itself, so many objects in a variable are looked at for a new shape.
+MAX_SHAPED = 50
 
-PLAIN, TRACKED, DEFINITION, TEXT = range(4)
+PLAIN, TRACKED, DEFINITION, TEXT, STAND_IN = range(5)
 
 
-class UnsafeInFork(BaseException):
-    pass
+class Owner:
+    """A variable that is saved, whose objects later ones can refer to."""
+
+    def __init__(self, name: str, value: object) -> None:
+        self.name = name
+        self.value = value
+        self.lent: dict[int, tuple[int, object]] = {}
+        """By an object's id or a stand-in's key: its place in the list, and itself."""
+
+
+class Kind(NamedTuple):
+    reducer: reducers.Reducer | None
+    library_reducer: libraries.Reducer | None
+    needs_trial: bool
+    registries: Registries | None
 
 
 class Sharing:
     """What the pickles of one checkpoint have in common."""
 
-    def __init__(self, session_globals: dict[str, Any], forked: bool) -> None:
-        self.globals = session_globals
-        self.fixed: dict[int, tuple[str, ...]] = {}
-        """References to objects that are never saved, by id."""
-        self.special: dict[int, Reduction] = {}
-        self.passwords: set[int] = set()
-        self.owners: dict[int, Pickler] = {}
-        self.files: set[str] = set()
-        """The source files that the saved code came from."""
-        self.treatments: dict[type, int] = {}
-        self.reducers: dict[type, Reducer | None] = {}
+    def __init__(self, snapshot: Snapshot, forked: bool, check: Callable[[], object]) -> None:
+        self.snapshot = snapshot
         self.forked = forked
+        self.check = check
+        self.groups = Groups((), (), {})
+        self.owners: dict[int, Owner] = {}
+        self.stand_ins: dict[int, Any] = {}
+        self.treatments: dict[type, int] = {}
+        self.kinds: dict[type, Kind] = {}
 
     def treatment(self, kind: type) -> int:
-        names = {full_name(each) for each in kind.__mro__}
-        if self.forked and any(name.partition(".")[0] in FORK_UNSAFE for name in names):
+        if self.forked and not libraries.FORK_UNSAFE.isdisjoint(map(package_of, names_of(kind))):
             raise UnsafeInFork
         if kind is types.FunctionType or issubclass(kind, type):
             found = DEFINITION
-        elif kind is str and self.passwords:
+        elif kind is str and self.snapshot.passwords:
             found = TEXT
+        elif issubclass(kind, StandIn):
+            found = STAND_IN
         else:
-            found = PLAIN if names & UNCHANGING else TRACKED
+            found = PLAIN if is_unchanging(kind) else TRACKED
         self.treatments[kind] = found
         return found
 
-
-class Sink:
-    """Cuts what is written into chunks. `admit` gets each size first, and may raise."""
-
-    def __init__(self, store: Store, admit: Callable[[int], None]) -> None:
-        self._store = store
-        self._admit = admit
-        self._pending = bytearray()
-        self._chunks: list[str] = []
-        self._size = 0
-
-    def write(self, data: Any) -> None:
-        view = pickle.PickleBuffer(data).raw()
-        self._admit(len(view))
-        self._size += len(view)
-        while view:
-            room = CHUNK_BYTES - len(self._pending)
-            part, view = view[:room], view[room:]
-            if len(part) == CHUNK_BYTES:
-                self._put(part)
-            else:
-                self._pending += part
-                if len(part) == room:
-                    self._flush()
-
-    def finish(self) -> Blob:
-        if self._size <= INLINE_BYTES:
-            blob = self._store.inline(self._pending)
-        else:
-            self._flush()
-            blob = {"size": self._size, "chunks": self._chunks}
-        self._pending, self._chunks, self._size = bytearray(), [], 0
-        return blob
-
-    def _flush(self) -> None:
-        if self._pending:
-            self._put(memoryview(self._pending))
-            self._pending = bytearray()
-
-    def _put(self, chunk: memoryview) -> None:
-        self._admit(0)
-        self._chunks.append(self._store.put(chunk))
+    def learn(self, kind: type) -> Kind:
+        reducer, is_plain = reducers.reducer_for(kind), self.treatments[kind] == PLAIN
+        is_known = (
+            reducer is not None
+            or is_familiar(kind)
+            or issubclass(kind, enum.Enum)
+            or package_of(kind.__module__) == "kernelmux_kernel"
+            or (is_plain and not is_users_class(kind))
+        )
+        registries = None if is_known or is_plain else Registries(kind, self.snapshot.own_modules)
+        self.kinds[kind] = Kind(
+            reducer, libraries.reducer_for(kind), not is_known, registries or None
+        )
+        return self.kinds[kind]
 
 
 class Pickler(pickle.Pickler):
-    """With `alone`, the pickle neither refers to another variable's objects nor offers its own."""
+    """With `alone`, the pickle neither refers to another variable's objects nor offers its own.
+
+    It is also the `Context` of the libraries' reducers.
+    """
 
     def __init__(
         self, name: str, sharing: Sharing, new_sink: Callable[[], Sink], alone: bool = False
     ) -> None:
-        self.name = name
         self.value: object = None
-        self.borrows_parts = False
+        self.forked = sharing.forked
+        self.stand_ins = sharing.stand_ins
+        self.owner = Owner(name, None)
+        self.needs: set[str] = set()
+        self.borrows: set[str] = set()
+        self.holds: set[str] = set()
+        """Those of both that it has more of than memory."""
+        self.kinds: dict[type, int] = {}
+        """How many objects of each class it has reduced."""
+        self.samples: dict[str, object] = {}
+        """An unfamiliar object of each shape."""
+        self.files: set[str] = set()
+        """The source files that its code came from."""
+        self.spans: list[Span] = []
+        self.groups: set[Group] = set()
+        self.left_out: dict[str, str] = {}
+        self.notes: dict[str, None] = {}
+        self.registrations: list[Registration] = []
         self._sharing = sharing
+        self._snapshot = sharing.snapshot
         self._treatments = sharing.treatments
         self._alone = alone
         self._new_sink = new_sink
         self._sink = new_sink()
         self._buffers: list[Blob] = []
-        self._needs: set[str] = set()
         self._met: list[object] = []
-        self._lent: dict[int, tuple[int, object]] = {}
+        self._met_keys: list[int] = []
+        self._apart: dict[int, object] = {}
+        self._memories: set[int] = set()
         self._classes: set[type] = set()
         super().__init__(self._sink, 5, buffer_callback=self._keeps_in_band)
 
-    def save(self, value: object) -> dict[str, Any]:
-        self.value = value
-        self.dump(value)
-        stream = self._sink.finish()
-        return {"stream": stream, "buffers": self._buffers, "needs": sorted(self._needs)}
+    def save(self, value: object, stand_in: object = None) -> None:
+        self.value = self.owner.value = value
+        self.dump(stand_in or value)
 
-    def claim(self, value: object) -> None:
-        """Once it is saved, later variables may refer to its objects, and to what it stands for."""
-        if value is not self.value:
-            self.value = value
-            self._met.append(value)
-        self._sharing.owners.update(dict.fromkeys(map(id, self._met), self))
+    def finish(self, outline: object = None) -> dict[str, Any]:
+        """A second pickle follows the value, if there is something to check or to attach."""
+        entry: dict[str, Any] = {"buffers": self._buffers}
+        if outline or self.registrations:
+            self.dump((outline, self.registrations))
+            entry["trailer"] = True
+        return {**entry, "stream": self._sink.finish(), "needs": sorted(self.needs)}
+
+    def claim(self) -> None:
+        """Once it is saved, later variables may refer to its objects."""
+        owners = self._sharing.owners
+        owners.update(dict.fromkeys(map(id, self._met), self.owner))
+        owners.update(dict.fromkeys(self._met_keys, self.owner))
+        if self._treatments.get(type(self.value), TRACKED) == TRACKED:
+            owners.setdefault(id(self.value), self.owner)
 
     def save_lent(self) -> Blob | None:
         """The pickle's memo has each of these, so this writes only their numbers."""
-        if not self._lent:
+        if not self.owner.lent:
             return None
-        self.dump([part for _, part in self._lent.values()])
+        self.dump([part for _, part in self.owner.lent.values()])
         return self._sink.finish()
 
     def persistent_id(self, value: Any) -> object:
         treatment = self._treatments.get(type(value))
         if treatment == PLAIN:
             return None
-        sharing = self._sharing
-        if treatment is None and (treatment := sharing.treatment(type(value))) == PLAIN:
+        if treatment is None and (treatment := self._sharing.treatment(type(value))) == PLAIN:
             return None
+        snapshot, key = self._snapshot, value.key if treatment == STAND_IN else id(value)
         if treatment == TEXT:
-            if id(value) in sharing.passwords:
+            if key in snapshot.passwords:
                 raise Refused("it holds the answer to a password prompt")
             return None
-        if id(value) in sharing.fixed:
-            return sharing.fixed[id(value)]
-        owner = sharing.owners.get(id(value))
-        if owner is None or owner is self:
-            if owner is None and (treatment == TRACKED or not is_importable(value)):
+        owner = self._sharing.owners.get(key)
+        if owner is None:
+            if key in snapshot.may_be_fixed and (reference := snapshot.reference_to(value)):
+                return reference
+            if treatment == STAND_IN:
+                self._met_keys.append(key)
+            elif treatment == TRACKED or not is_importable(value):
                 self._met.append(value)
             return None
-        if value is owner.value:
-            self._needs.add(owner.name)
-            return ("variable", owner.name)
-        if self._alone:
+        if owner is self.owner or (self._alone and value is not owner.value):
             return None
-        self.borrows_parts = True
-        place, _ = owner._lent.setdefault(id(value), (len(owner._lent), value))
+        if key not in self._memories:
+            self.holds.add(owner.name)
+        if value is owner.value:
+            self.needs.add(owner.name)
+            return ("variable", owner.name)
+        self.borrows.add(owner.name)
+        place, _ = owner.lent.setdefault(key, (len(owner.lent), value))
         return ("part", owner.name, place)
 
     def reducer_override(self, value: Any) -> Any:
         kind, sharing = type(value), self._sharing
-        if self._treatments[kind] == DEFINITION:
-            if is_importable(value):
-                return NotImplemented
-            if kind is types.FunctionType:
-                sharing.files.add(value.__code__.co_filename)
-                return reduce_function(value, sharing.globals)
-            self._classes.add(value)
-            return reduce_class(value)
+        treatment = self._treatments[kind]
+        if treatment == DEFINITION:
+            return self._reduce_definition(value)
+        if treatment == STAND_IN:
+            return value.reduce(self)
         if kind in self._classes and issubclass(kind, enum.Enum):
             return reduce_member(value)
-        if sharing.forked and getattr(kind, "is_cuda", None) and value.is_cuda:
+        about = sharing.kinds.get(kind) or sharing.learn(kind)
+        count = self.kinds[kind] = self.kinds.get(kind, 0) + 1
+        if about.needs_trial and (
+            count == 1 or (count < MAX_SHAPED and pickled_as(kind) is not object)
+        ):
+            self.samples.setdefault(shape_of(value), value)
+        if about.registries:
+            self.registrations += about.registries.holding(value)
+        reduction = about.library_reducer and about.library_reducer(value, self)
+        return reduction or (about.reducer and about.reducer(value)) or NotImplemented
+
+    def leave_out(self, part: str, why: str) -> None:
+        self.left_out[part] = why
+
+    def note(self, text: str) -> None:
+        self.notes[text] = None
+
+    def on_main_thread(self, work: Callable[[], T]) -> T:
+        if self.forked:
             raise UnsafeInFork
-        if kind not in sharing.reducers:
-            sharing.reducers[kind] = reducer_for(kind)
-        reducer = sharing.reducers[kind]
-        return sharing.special.get(id(value)) or (reducer and reducer(value)) or NotImplemented
+        return self._snapshot.activity.on_main_thread(work, self._sharing.check)
+
+    def keep_apart(self, part: object) -> None:
+        self._apart[id(part)] = part
+
+    def is_apart(self, part: object) -> bool:
+        return id(part) in self._apart
+
+    def is_variable(self, value: object) -> bool:
+        owner = self._sharing.owners.get(id(value))
+        return owner is not None and owner.value is value
+
+    def share(self, span: Span, owner: object) -> tuple[Group, object] | None:
+        self.spans.append(span)
+        group = self._sharing.groups.of(span)
+        if group is None:
+            return None
+        root = self._snapshot.variables.get(group.root or "")
+        if root is owner:
+            return None
+        self.groups.add(group)
+        if self.is_variable(root):
+            self._memories.add(id(root))
+            return group, root
+        if self._alone:
+            return None
+
+        def reduce(_: object) -> Reduction:
+            return rebuild.memory, (bytes_at(group[:2], owner),)
+
+        self._memories.add(group.key)
+        return group, self.stand_ins.setdefault(group.key, StandIn(group.key, reduce))
+
+    def _reduce_definition(self, value: Any) -> Any:
+        if is_importable(value):
+            return NotImplemented
+        if type(value) is types.FunctionType:
+            self.files.add(value.__code__.co_filename)
+            return reduce_function(value, self._snapshot.session_globals)
+        self._classes.add(value)
+        return reduce_class(value)
 
     def _keeps_in_band(self, buffer: pickle.PickleBuffer) -> bool:
         """A large buffer gets chunks of its own, which no change before it can shift."""

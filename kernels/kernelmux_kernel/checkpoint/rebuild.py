@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import abc
+import ast
 import contextlib
+import ctypes
 import enum
 import functools
 import importlib
 import importlib.util
 import io
+import linecache
 import marshal
 import types
 import typing
@@ -28,10 +31,22 @@ def attribute(module_name: str, name: str) -> object:
     return getattr(module(module_name), name)
 
 
-def code(magic: bytes, data: bytes) -> object:
-    if magic != importlib.util.MAGIC_NUMBER:
+def code(magic: bytes, data: bytes, place: tuple[Any, ...] = ()) -> object:
+    """Another version of Python compiles its cell again. `place` is from `place_of`."""
+    if magic == importlib.util.MAGIC_NUMBER:
+        return marshal.loads(data)
+    source = "".join(linecache.getlines(place[0])) if place and place[0].startswith("<") else ""
+    codes = [compile(source, place[0], "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)] if source else []
+    for each in codes:
+        codes += [inner for inner in each.co_consts if isinstance(inner, types.CodeType)]
+    found = [each for each in codes if place_of(each) == place]
+    if len(found) != 1:
         raise ValueError("another version of Python compiled its code")
-    return marshal.loads(data)
+    return found[0]
+
+
+def place_of(body: types.CodeType) -> tuple[Any, ...]:
+    return body.co_filename, body.co_name, body.co_firstlineno, body.co_freevars
 
 
 def cell() -> types.CellType:
@@ -134,6 +149,130 @@ def array_view(base: Any, layout: tuple[Any, ...], writeable: bool) -> object:
     view = module("numpy").ndarray(shape, dtype, base.ravel("K"), offset, strides)
     view.flags.writeable = writeable and base.flags.writeable
     return view
+
+
+def memory(buffer: object) -> object:
+    return buffer
+
+
+def _bytes_of(base: Any) -> Any:
+    """`base` is a buffer, or a contiguous array."""
+    return base.ravel("K").view("u1") if hasattr(base, "ravel") else base
+
+
+def view_on(base: Any, layout: tuple[Any, ...], writeable: bool) -> object:
+    shape, dtype, offset, strides = layout
+    view = module("numpy").ndarray(shape, dtype, _bytes_of(base), offset, strides)
+    view.flags.writeable = writeable
+    return view
+
+
+def object_view(base: Any, layout: tuple[Any, ...], writeable: bool) -> object:
+    shape, _, offset, strides = layout
+    start = base.ravel("K")[offset // base.itemsize :]
+    return module("numpy.lib.stride_tricks").as_strided(start, shape, strides, writeable=writeable)
+
+
+def mapped_view(base: Any, layout: tuple[Any, ...]) -> object:
+    view: Any = view_on(base, layout, base.flags.writeable)
+    view = view.view(type(base))
+    vars(view).update(vars(base))
+    return view
+
+
+def frozen(array: Any) -> object:
+    array.flags.writeable = False
+    return array
+
+
+def array_as(array: Any, kind: type) -> object:
+    return array.view(kind)
+
+
+def fill_attributes(target: object, attributes: dict[str, Any]) -> None:
+    if attributes:
+        vars(target).update(attributes)
+
+
+def blank(kind: type) -> object:
+    return object.__new__(kind)
+
+
+def storage_on(base: Any, offset: int, size: int) -> object:
+    torch = module("torch")
+    return torch.frombuffer(
+        _bytes_of(base), dtype=torch.uint8, count=size, offset=offset
+    ).untyped_storage()
+
+
+def storage(buffer: Any) -> object:
+    """A copy in torch's own memory, which can be resized. torch's own copy would start threads."""
+    view = memoryview(buffer)
+    made = module("torch").UntypedStorage(len(view), device="cpu")
+    memoryview((ctypes.c_ubyte * len(view)).from_address(made.data_ptr())).cast("B")[:] = view
+    return made
+
+
+def tensor_on(base: object, layout: tuple[Any, ...], is_conj: bool, is_neg: bool) -> object:
+    torch, (dtype, *place) = module("torch"), layout
+    made = torch.empty(0, dtype=dtype, device="cpu").set_(base, *place)
+    made = made.conj() if is_conj else made
+    return torch._neg_view(made) if is_neg else made
+
+
+def tensor(data: Any, kind: type, requires_grad: bool) -> object:
+    plain = module("torch").Tensor
+    if kind is plain:
+        return data.requires_grad_(requires_grad)
+    return plain._make_subclass(kind, data, requires_grad)
+
+
+def fill_tensor(target: Any, state: tuple[Any, Any, dict[str, Any]]) -> None:
+    target.grad, (hooks, after_hooks), attributes = state
+    for hook in hooks:
+        target.register_hook(hook)
+    for hook in after_hooks:
+        target.register_post_accumulate_grad_hook(hook)
+    fill_attributes(target, attributes)
+
+
+def jax_array(make: Any, arguments: tuple[Any, ...]) -> object:
+    wide = getattr(module("jax"), "enable_x64", None) or module("jax.experimental").enable_x64
+    with wide(True):
+        return make(*arguments)
+
+
+def image_file(content: bytes, form: str, frame: int, pixels: Any) -> object:
+    made = module("PIL.Image").open(io.BytesIO(content), formats=None if form == "MPO" else [form])
+    made.seek(frame)
+    if pixels is not None:
+        made.load()
+        if (made.mode, made.size) != (
+            pixels.mode,
+            pixels.size,
+        ) or made.tobytes() != pixels.tobytes():
+            made.__setstate__(pixels.__getstate__())
+    return made
+
+
+def fill_image(target: Any, state: tuple[Any, dict[str, Any]]) -> None:
+    target.__setstate__(state[0])
+    vars(target).update(state[1])
+
+
+def register(module_name: str, path: str, key: Any, value: object) -> None:
+    """Puts an object back among a module's variables, or into the container at a dotted path."""
+    registry: Any = module(module_name)
+    for name in path.split(".") if path else ():
+        registry = getattr(registry, name)
+    if not path:
+        setattr(registry, str(key), value)
+    elif hasattr(registry, "add"):
+        registry.add(value)
+    elif isinstance(registry, list) and type(value) not in map(type, registry[key : key + 1]):
+        registry.append(value)
+    else:
+        registry[key] = value
 
 
 def from_state(kind: Any, state: object) -> object:

@@ -13,26 +13,37 @@ import signal
 import stat
 import struct
 import sys
+import threading
 import time
 from collections.abc import Callable
 from typing import Any
 
 from .. import background
-from .pickling import UnsafeInFork
-from .save import reason_of
+from .context import UnsafeInFork, reason_of
 
 Outcome = dict[str, Any]
 Tick = Callable[[str], None]
 Work = Callable[[bool, Tick], Outcome]
 """Takes whether it is in a fork, and what to call at each step."""
 
-# One variable may go this long without writing a byte.
-STALL_S = 15
+# A save may use this much processor time without writing a byte, and as much again as it has used.
+STALL_CPU_S = 15
+# A thread that has neither written nor computed for this long is blocked.
+BLOCKED_S = 30
+BLOCKED_CPU_S = 0.1
 # A child that sleeps this long waits for a thread or a lock that did not come along.
 HANG_S = 1.5
 POLL_S = 0.25
 GIVE_WAY_S = 0.2
+SMALL_SAVE_S = 0.5
 PROGRESS = struct.Struct("Q256p")
+
+_fork_s = 0.0
+
+
+def fork_cost_s() -> float:
+    """A fork costs about as much again when it ends, and both grow with the kernel's memory."""
+    return 2 * _fork_s
 
 
 class Worker:
@@ -42,7 +53,8 @@ class Worker:
         self._progress = mmap.mmap(-1, PROGRESS.size)  # Shared with a fork.
         self._steps = 0
         self._cancelled = False
-        self._last = (0, time.monotonic())
+        self._last = (0, 0.0)
+        """The last step that was seen, and the processor time by then."""
 
     def wait(self) -> Outcome:
         raise NotImplementedError
@@ -62,11 +74,12 @@ class Worker:
             "name": PROGRESS.unpack(self._progress)[1].decode(errors="replace"),
         }
 
-    def _is_stalled(self) -> bool:
+    def _is_stalled(self, cpu_s: float) -> bool:
+        """Not by the clock, since a busy machine gives a save little of its time."""
         steps = PROGRESS.unpack(self._progress)[0]
         if steps != self._last[0]:
-            self._last = (steps, time.monotonic())
-        return time.monotonic() - self._last[1] > STALL_S
+            self._last = (steps, cpu_s)
+        return cpu_s - self._last[1] > STALL_CPU_S + self._last[1]
 
     def _run(self, work: Work, forked: bool) -> Outcome:
         began = time.thread_time()
@@ -82,17 +95,26 @@ class Worker:
 
 
 class ThreadWorker(Worker):
-    def __init__(self, work: Work) -> None:
+    def __init__(self, work: Work, is_small: bool) -> None:
         super().__init__()
+        self._is_small = is_small
         self._outcomes: list[Outcome] = []
+        self._clock: Callable[[], float] = time.process_time
+        self._began_s = time.process_time()
+        self._alive = ((0, 0.0), time.monotonic())
+
+        def run() -> None:
+            if sys.platform == "linux":  # Elsewhere the time of the whole process has to do.
+                own = time.pthread_getcpuclockid(threading.get_ident())
+                self._clock, self._began_s = lambda: time.clock_gettime(own), 0
+            self._outcomes.append(self._run(work, False))
+
         # Pickling recurses in C, as deep as a cell has let Python go.
         stack = min(max(sys.getrecursionlimit() >> 10, 16), 1024) << 20
-        self._thread = background.start(
-            lambda: self._outcomes.append(self._run(work, False)), stack
-        )
+        self._thread = background.start(run, stack)
 
     def wait(self) -> Outcome:
-        while self._thread.is_alive() and not self._cancelled and not self._is_stalled():
+        while self._thread.is_alive() and not self._cancelled and not self._is_stuck():
             self._thread.join(POLL_S)
         if self._outcomes:
             return self._outcomes[0]
@@ -103,8 +125,28 @@ class ThreadWorker(Worker):
 
     def give_way(self) -> None:
         """It waits a moment, since an array cannot be resized while its memory is being read."""
+        if self._is_small and not self._cancelled:
+            self._is_small = False
+            self._finish_soon()
         self._cancelled = True
         self._thread.join(GIVE_WAY_S)
+
+    def _finish_soon(self) -> None:
+        deadline = time.monotonic() + SMALL_SAVE_S
+        while self._thread.is_alive() and time.monotonic() < deadline:
+            background.run_main_thread_work()
+            self._thread.join(0.002)
+
+    def _is_stuck(self) -> bool:
+        try:
+            cpu_s = self._clock() - self._began_s
+        except OSError:  # It has just ended.
+            return False
+        is_stalled = self._is_stalled(cpu_s)
+        (steps, then_s), since = self._alive
+        if steps != self._last[0] or cpu_s - then_s > BLOCKED_CPU_S:
+            self._alive = ((self._last[0], cpu_s), time.monotonic())
+        return is_stalled or (self._alive[1] == since and time.monotonic() - since > BLOCKED_S)
 
 
 if sys.platform == "linux":
@@ -124,11 +166,12 @@ if sys.platform == "linux":
                 try:
                     _detach(writer)
                     with open(writer, "w") as pipe:
-                        json.dump(self._run(work, True), pipe)
+                        pipe.write(json.dumps(self._run(work, True)))
                 finally:
                     os._exit(0)
             os.close(writer)
-            self._fork_s = time.thread_time() - began
+            global _fork_s
+            self._fork_s = _fork_s = time.thread_time() - began
 
         def wait(self) -> Outcome:
             data, stopped = self._read()
@@ -149,27 +192,28 @@ if sys.platform == "linux":
             return {**outcome, "cpu_s": cpu_s + self._fork_s}
 
         def _read(self) -> tuple[bytes, str | None]:
-            data, state, since = b"", b"", time.monotonic()
+            last_s, since = 0.0, time.monotonic()
             poll = select.poll()
             poll.register(self._reader)
             with open(self._reader, "rb", buffering=0) as pipe:
-                while not self._is_stalled():
+                while True:
                     if poll.poll(POLL_S * 1000):
-                        if not (more := pipe.read(1 << 16)):
-                            return data, None
-                        data += more
-                    elif (now := self._sleep_state()) is None or now != state:
-                        state, since = now or b"", time.monotonic()
+                        return pipe.readall(), None
+                    is_asleep, cpu_s = self._state()
+                    if self._is_stalled(cpu_s):
+                        return b"", "stalled"
+                    if not is_asleep or cpu_s != last_s:
+                        last_s, since = cpu_s, time.monotonic()
                     elif time.monotonic() - since > HANG_S:
                         return b"", "hung"
-            return b"", "stalled"
 
-        def _sleep_state(self) -> bytes | None:
-            """Its processor time, if it is asleep."""
+        def _state(self) -> tuple[bool, float]:
+            """Whether it is asleep, and its processor time."""
             with contextlib.suppress(OSError), open(f"/proc/{self._pid}/stat", "rb") as file:
                 fields = file.read().rpartition(b")")[2].split()
-                return b" ".join(fields[11:13]) if fields[0] == b"S" else None
-            return None
+                ticks = int(fields[11]) + int(fields[12])
+                return fields[0] == b"S", ticks / os.sysconf("SC_CLK_TCK")
+            return False, 0.0
 
     def _detach(keep: int) -> None:
         """The child must hold none of the kernel's ports, locks or pipes, nor move its files."""

@@ -12,19 +12,28 @@ from typing import Any
 
 from .. import protocol
 from ..effects import Effects, Stamps
+from ..held import HeldObjects
 from ..namespace import Namespace
 from .audit import Audit
 from .files import Stamper
+from .modules import ModuleChanges
+from .own_modules import OwnModules
 from .record import Record
 from .settings import Settings
+from .touched import Touched
 from .variables import Variables
 
 
 class Recorder:
     """A fault in here must never be the cell's. It leaves the cell with no record."""
 
-    def __init__(self, namespace: Namespace) -> None:
+    def __init__(self, namespace: Namespace, held: HeldObjects) -> None:
         self.variables = Variables(namespace)
+        self.own_modules = OwnModules(namespace.values)
+        self.modules = ModuleChanges(namespace.values, held, self.own_modules)
+        self.touched = Touched()
+        self.last_use: dict[str, int] = {}
+        """By package: the last cell that used it."""
         self._namespace = namespace
         self._stamper = Stamper()
         self._settings: Settings | None = None
@@ -40,7 +49,13 @@ class Recorder:
             self.on_load(())
         self._found, self._file = self._stamper.changed(watch) if watch else {}, None
         self._record = Record(
-            code, watch, self._namespace, self.variables, self._settings, self._stamper
+            code,
+            watch,
+            self._namespace,
+            self.variables,
+            self._settings,
+            self._stamper,
+            self.modules,
         )
         self._audit.activity = self._record.activity
 
@@ -54,6 +69,7 @@ class Recorder:
         self._file = self._file or code.co_filename
         with self._recording() as record:
             if record and code.co_filename == self._file:
+                self.own_modules.note_imports(record.last_has_call)
                 record.on_statement()
 
     def on_cell_end(self) -> None:
@@ -62,10 +78,17 @@ class Recorder:
         if self._record and figures and figures.figs:
             self._record.has_drawn = True
 
+    def stores(self) -> set[str] | None:
+        """The names that the last cell can have bound or deleted, if that is known."""
+        with self._recording() as record:
+            return record.stores() if record else None
+        return None
+
     def end(self, rebound: set[str], given: set[str], result: Any) -> Effects | None:
         """`result` is IPython's. An interrupt outside the cell's own code leaves none."""
         record, self._record = self._record, None
         if not self._audit:
+            self.touched.everything = True
             return None
         self._audit.activity = None
         with contextlib.suppress(Exception):
@@ -74,12 +97,15 @@ class Recorder:
                 if result is None or not result.success:
                     was_running = result is None or result.error_before_exec is None
                     stopped_at = max(record.begun - was_running, 0)
-                effects = record.finish(rebound, given, stopped_at)
+                self.own_modules.note_imports(record.last_has_call)
+                has_result = result is not None and result.result is not None
+                effects = record.finish(rebound, given, stopped_at, has_result)
+                self.touched.include(record.touched)
+                self.last_use.update(dict.fromkeys(record.touched.packages, self._namespace.cell))
                 if self._found:
                     effects["found"] = {**self._found, **effects.get("found", {})}
-                if result is not None and result.result is not None:
-                    effects["result"] = True
                 return effects
+        self.touched.everything = True
         self.on_load(())
         return None
 

@@ -20,9 +20,9 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from ..checkpoint.settings import shared_objects
+from ..kinds import ATOMS, shared_objects
 from .statement import Body
-from .states import ATOMS, Reader, StateReaders
+from .states import Reader, StateReaders
 from .syntax import MAX_TEXT_CHARS
 
 QUICK_OBJECTS = 400
@@ -58,6 +58,8 @@ class Fingerprint:
         self.has_all_parts = True
         self.borrowed: set[int] = set()
         """The variables that it was made from, and that were too large to list their parts."""
+        self.has_objects = False
+        """An array in it holds more than numbers and text."""
         self.has_submodules = False
         self.is_opaque = False
         """Some of its state cannot be seen."""
@@ -82,8 +84,9 @@ class _Enough(BaseException):
 
 
 class Fingerprinter:
-    def __init__(self, session_globals: dict[str, Any]) -> None:
-        self._readers = StateReaders(session_globals)
+    def __init__(self, session_globals: dict[str, Any], with_modules: bool = True) -> None:
+        """`with_modules` counts the user's modules as a part of what they define."""
+        self._readers = StateReaders(session_globals, with_modules)
         self._shared: tuple[int, set[int]] = (0, set())
 
     def quick(self, value: Any) -> Fingerprint:
@@ -240,6 +243,7 @@ class Walk(pickle.Pickler):
                 self._hash.update(marshal.dumps(items, 2))
             else:
                 rest.append(items)
+                self.found.has_objects = True
                 self.has_all_parts &= self.is_whole
         return rest
 

@@ -27,8 +27,13 @@ def body_of(code: types.CodeType) -> Body:
             body.stores.add(instruction.argval)
         elif instruction.opname == "STORE_NAME":
             own.add(instruction.argval)
+        elif instruction.opname == "STORE_ATTR":
+            body.assigned.add(instruction.argval)
+        elif instruction.opname == "IMPORT_NAME":
+            body.imports.add(instruction.argval)
         mutates |= instruction.opname in MUTATIONS
     names = set(code.co_names)
+    body.names.update(names)
     mutates |= bool(names & MUTATING_FUNCTIONS) or _calls_mutating_method(code, instructions)
     if mutates and code.co_name not in CONSTRUCTORS:
         body.mutators.add(code.co_name)

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 QUICK_COLUMNS = 60
 POLARS_SLICE_BYTES = 2 << 20
 POLARS_BYTE_S = 2e-9
+MAX_GRAPH_NODES = 5000
 
 
 def _owner(array: Any) -> object:
@@ -130,11 +131,26 @@ def _immutable(walk: Walk, _: object) -> object:
 
 def _tensor(walk: Walk, tensor: Any) -> object:
     walk.found.parts.add(tensor.untyped_storage().data_ptr())
-    grad = tensor.grad if tensor.is_leaf else None
+    grad = tensor.grad if tensor.is_leaf else _leaves(walk, tensor)
     if tensor.device.type != "cpu" or "bfloat" in str(tensor.dtype):
         walk.hide(tensor)
         return (tensor._version, grad)
     return (_values(walk, tensor.detach().numpy()), tensor.requires_grad, grad)
+
+
+def _leaves(walk: Walk, tensor: Any) -> object:
+    """The tensors that `backward()` on this one would give a gradient."""
+    seen: set[object] = set()
+    pending, leaves = [tensor.grad_fn], []
+    while pending and len(seen) < MAX_GRAPH_NODES:
+        node = pending.pop()
+        if node is not None and node not in seen:
+            seen.add(node)
+            leaves += [node.variable] if hasattr(node, "variable") else []
+            pending += [each for each, _ in node.next_functions]
+    if pending:
+        walk.hide(tensor)
+    return leaves
 
 
 def _artist(walk: Walk, artist: Any) -> object:

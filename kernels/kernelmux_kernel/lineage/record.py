@@ -10,17 +10,19 @@ import time
 from collections.abc import Iterable
 
 from ..effects import FILE, RANDOM, SETTINGS, Effects, How, Stamps, Stopped, Write
+from ..kinds import is_library, package_of
 from ..namespace import Namespace
 from .audit import Activity, Use
 from .files import COMMANDS, UNAUDITED, Stamper, formatted_texts, is_pattern, paths_in, status_of
 from .flow import Flow, Reach
 from .looks import large_looks
+from .modules import ModuleChanges
 from .settings import INTERPRETER, Settings, configured_by, seeded_by
 from .spans import span_of
 from .statement import Statement
-from .states import is_library, package_of
 from .syntax import analyse, analyse_nested
-from .variables import Variables
+from .touched import Touched
+from .variables import Observed, Variables
 from .writes import VariableWrites
 
 # What comparing large values may add to a cell: a fixed time, and a share of the cell's own.
@@ -31,6 +33,11 @@ FAILED_BUDGET_S = 0.5
 RESULT = re.compile(r"_\d*")
 INDIRECT = frozenset(("__import__", "eval", "exec", "get_ipython", "globals"))
 DUCKDB = f"{SETTINGS}duckdb"
+# By these, code can reach a variable without naming it.
+NAMESPACE = frozenset(
+    ("user_ns", "user_global_ns", "__main__", "f_globals", "__globals__", "get_objects")
+)
+MAX_MODULE_CHANGES = 100
 SIMPLE = (ast.Assign, ast.AugAssign, ast.AnnAssign, ast.Expr)
 
 
@@ -43,8 +50,10 @@ class Record:
         variables: Variables,
         settings: Settings,
         stamper: Stamper,
+        modules: ModuleChanges,
     ) -> None:
         self.activity = Activity()
+        self.touched = Touched()
         self.begun = 0
         """How many of its top-level statements have begun."""
         self.has_drawn = False
@@ -53,7 +62,10 @@ class Record:
         self._variables = variables
         self._settings = settings
         self._stamper = stamper
+        self._modules = modules
         self._watched = watched
+        self._reach: Reach | None = None
+        """As it was before the cell, if that can call or change anything."""
         self._nodes: list[ast.stmt] | None = None
         self._statements: list[Statement] = []
         self._fresh_seeds: set[str] = set()
@@ -65,7 +77,8 @@ class Record:
 
     def on_tree(self, tree: ast.Module, source: str) -> None:
         """The cell's own comes first, and then those of its magics, each before it runs."""
-        if self._nodes is None:
+        is_nested = self._nodes is not None
+        if not is_nested:
             self._nodes, self._transformed = list(tree.body), source
             self._statements = [analyse(node) for node in self._nodes]
         elif self._statements:
@@ -76,9 +89,13 @@ class Record:
             self._variables.prepare(loads)
         for name in filter(RESULT.fullmatch, loads):
             self._result_parts |= self._variables.parts_of(values.get(name))
-        if not any(statement.has_call for statement in statements):
+        if not any(statement.has_call or statement.mutates for statement in statements):
             return
-        reach = Reach(statements, self._variables.known)
+        self._reach = reach = Reach(statements, self._variables.known)
+        if is_nested:
+            self._watch_modules()
+        if not reach.has_call:
+            return
         imported = self._packages(())
         for index, statement in enumerate(statements):
             # Plain Python opens no file that the audit hook does not see.
@@ -97,8 +114,21 @@ class Record:
         self.begun += 1
         seeded = seeded_by(self._statements[self.activity.statement], self._namespace.values)
         self._fresh_seeds.update(filter(self._settings.is_unchanged, seeded))
+        self._watch_modules()
 
-    def finish(self, moved: set[str], given: set[str], stopped_at: int | None) -> Effects:
+    @property
+    def last_has_call(self) -> bool:
+        return self.begun > 0 and self._statements[self.activity.statement].has_call
+
+    def stores(self) -> set[str] | None:
+        """The names that the cell can bind or delete. None if they cannot be told from its code."""
+        reach = Reach(self._statements, self._variables.known)
+        is_open = any(each.lists_variables or "*" in each.imports for each in self._statements)
+        return None if is_open or not INDIRECT.isdisjoint(reach.all_names) else reach.all_stores
+
+    def finish(
+        self, moved: set[str], given: set[str], stopped_at: int | None, has_result: bool
+    ) -> Effects:
         """`moved` have other objects now, and `given` were set with the request."""
         variables, statements = self._variables, self._statements[: self.begun]
         for index, names in self.activity.evaluated_names():
@@ -127,9 +157,14 @@ class Record:
         looked = large_looks(reach, variables.known) - rebound
         seen = variables.observe(watched, rebound, looked, self._result_parts, budget_s)
         packages |= self._packages(rebound) | ({"matplotlib"} if self.has_drawn else set())
+        self._note_touched(reach, seen, packages)
+        in_modules = self._modules.after_cell(self._namespace.cell, has_result)
         found = self._note_files()
         if uses_modules or any(each.imports for each in statements):
             self._note_settings(statements, reach)
+        for package in {change.package for change in in_modules.values()}:
+            name = SETTINGS + package if is_library(package) else INTERPRETER
+            self._writes.setdefault(name, {"name": name, "how": "changed"})
 
         changed = {
             name for name, it in seen.items() if name not in rebound and it.outcome != "same"
@@ -154,12 +189,40 @@ class Record:
             "everything": everything,
             "packages": sorted(packages & sys.modules.keys()),
             "found": found,
+            "modules": sorted(in_modules)[:MAX_MODULE_CHANGES],
+            "inert": not (self._reach or self._writes or self._packages(())),
+            "result": has_result,
             "process": "process" in kinds,
             "connection": "connection" in kinds or (is_connected and reach.has_call),
         }
         if stopped_at is not None:
             effects["stopped"] = self._stopped(stopped_at, reach)
         return {key: value for key, value in effects.items() if value}  # type: ignore[return-value]
+
+    def _watch_modules(self) -> None:
+        if reach := self._reach:
+            index = self.activity.statement
+            statement = self._statements[index]
+            self._modules.before_statement(statement, reach.names[index], reach.bodies[index])
+
+    def _note_touched(self, reach: Reach, seen: dict[str, Observed], libraries: set[str]) -> None:
+        touched, named = self.touched, reach.all_names
+        for name, (before, after, is_look) in seen.items():
+            if is_look and not (after and after.has_objects):
+                touched.looked.add(name)
+            elif seen[name].outcome != "same":
+                touched.changed.add(name)
+            elif name in named:
+                touched.reached.add(name)
+            for found in (before, after) if name in named else ():
+                touched.packages |= found.packages if found else set()
+        touched.reached |= touched.changed
+        touched.packages |= libraries
+        touched.everything = self._reach is not None and any(
+            not NAMESPACE.isdisjoint(names)
+            for each, body in zip(reach.statements, reach.bodies)
+            for names in (each.attributes, each.imports, each.texts, body.names)
+        )
 
     def _node(self, index: int) -> ast.stmt:
         return (self._nodes or [])[index]

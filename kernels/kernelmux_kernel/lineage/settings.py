@@ -13,8 +13,8 @@ from typing import Any
 
 from ..effects import RANDOM, SETTINGS
 from ..imports import after_import
+from ..kinds import package_of
 from .statement import Statement
-from .states import package_of
 
 INTERPRETER = f"{SETTINGS}python"
 # A call to a library for its effect, by a name like these, is taken to change that library.

@@ -23,6 +23,11 @@ class Statement:
         """As `df["a"] = 1` does, whenever it runs to its end."""
         self.calls: list[list[str]] = []
         """The dotted names that it calls for their effect, such as `["pd", "set_option"]`."""
+        self.decorators: list[list[str]] = []
+        """Those of the calls that are decorators."""
+        self.targets: list[list[str]] = []
+        """The dotted names that it can assign to or into."""
+        self.attributes: set[str] = set()
         self.magics: list[str] = []
         self.texts: list[str] = []
         self.formats: list[ast.JoinedStr] = []
@@ -38,7 +43,17 @@ class Statement:
 class Body:
     """What the functions of a statement or a value do when they are called."""
 
-    __slots__ = ("calls", "loads", "mutators", "seeds", "stores", "texts")
+    __slots__ = (
+        "assigned",
+        "calls",
+        "imports",
+        "loads",
+        "mutators",
+        "names",
+        "seeds",
+        "stores",
+        "texts",
+    )
 
     def __init__(self) -> None:
         self.loads: set[str] = set()
@@ -48,6 +63,11 @@ class Body:
         """The names of those that can change an object."""
         self.calls: set[tuple[str, str]] = set()
         """Pairs of a function's name and a name that it may call."""
+        self.names: set[str] = set()
+        """The globals and attributes that they name."""
+        self.assigned: set[str] = set()
+        """The attributes that they set."""
+        self.imports: set[str] = set()
         self.seeds = False
 
     def include(self, other: Body) -> None:
@@ -56,4 +76,7 @@ class Body:
         self.texts |= other.texts
         self.mutators |= other.mutators
         self.calls |= other.calls
+        self.names |= other.names
+        self.assigned |= other.assigned
+        self.imports |= other.imports
         self.seeds |= other.seeds

@@ -21,9 +21,16 @@ import weakref
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, Optional
 
-from ..checkpoint.definitions import is_importable
-from ..checkpoint.pickling import UNCHANGING
-from ..checkpoint.reducers import STANDARD_LIBRARY, full_name, is_the_users
+from ..kinds import (
+    UNCHANGING,
+    full_name,
+    is_importable,
+    is_native,
+    is_the_users,
+    is_users_class,
+    names_of,
+    package_of,
+)
 from .functions import body_of, text_of
 from .libraries import BY_NAME, SCRATCH
 
@@ -34,7 +41,6 @@ State = tuple[object, Optional[Iterator[Any]], Optional[Iterator[Any]]]
 """What stands for the object, and then its items or its keys with their values."""
 Reader = Callable[["Walk", Any], State]
 
-ATOMS = frozenset((type(None), bool, int, float, complex, str, bytes))
 # Their state is bookkeeping, which no result depends on.
 CONSTANT_PACKAGES = ("logging", "threading", "_thread", "ipykernel", "kernelmux_kernel")
 CONSTANT_TYPES = (
@@ -54,34 +60,11 @@ PICKLE_HOOKS = ("__reduce__", "__reduce_ex__", "__getstate__", "__getnewargs__",
 CONNECTIONS = ("socket.socket", "sqlalchemy.Engine", "sqlalchemy.Connection", "requests.Session")
 IN_PROCESS_DATABASES = ("sqlite3", "duckdb", "_duckdb")
 MAX_TYPES = 5000
-HEAP_TYPE = 1 << 9
-
-
-def package_of(module: object) -> str:
-    return str(module).partition(".")[0]
-
-
-def is_library(package: str) -> bool:
-    """Not the standard library, nor the kernel. One that is not imported yet may be."""
-    module = sys.modules.get(package)
-    if package in ("__main__", "IPython", "ipykernel", "kernelmux_kernel"):
-        return False
-    if module is None:
-        return package not in getattr(sys, "stdlib_module_names", sys.builtin_module_names)
-    file = vars(module).get("__file__")
-    if file is None:
-        return hasattr(module, "__path__")
-    return "-packages" in file or not file.startswith(STANDARD_LIBRARY)
-
-
-def is_users_class(kind: type) -> bool:
-    module = sys.modules.get(kind.__module__)
-    return kind.__module__ == "__main__" or (module is not None and is_the_users(module))
 
 
 class _Mutability(dict[type, bool]):
     def __missing__(self, kind: type) -> bool:
-        names = {full_name(each) for each in kind.__mro__}
+        names = set(names_of(kind))
         is_constant = issubclass(kind, (type, types.FunctionType, *CONSTANT_TYPES))
         is_bookkeeping = package_of(kind.__module__) in CONSTANT_PACKAGES or "pandas.Index" in names
         self[kind] = not (
@@ -91,7 +74,8 @@ class _Mutability(dict[type, bool]):
 
 
 class StateReaders:
-    def __init__(self, session_globals: dict[str, Any]) -> None:
+    def __init__(self, session_globals: dict[str, Any], with_modules: bool) -> None:
+        self._with_modules = with_modules
         self.is_mutable = _Mutability()
         """Whether its objects count among a value's parts. An array's part is its memory."""
         self._globals = session_globals
@@ -106,9 +90,11 @@ class StateReaders:
         return self._readers[kind]
 
     def _choose(self, kind: type) -> Reader:
-        names = [full_name(each) for each in kind.__mro__]
+        names = names_of(kind)
         if kind is types.FunctionType:
             return self._function
+        if issubclass(kind, types.ModuleType) and not self._with_modules:
+            return _constant
         for base, reader in BY_BASE:
             if issubclass(kind, base):
                 return reader
@@ -121,7 +107,7 @@ class StateReaders:
         if is_driver or set(names).intersection(CONNECTIONS):
             return _hidden if package_of(kind.__module__) in IN_PROCESS_DATABASES else _connection
         hooks = (each for each in kind.__mro__ if not vars(each).keys().isdisjoint(PICKLE_HOOKS))
-        base = next(each for each in kind.__mro__ if _is_native(each))
+        base = next(each for each in kind.__mro__ if is_native(each))
         is_value = not self.is_mutable[kind]
         if (base not in PLAIN_BASES or is_value) and not any(map(is_users_class, hooks)):
             return _reduced
@@ -141,11 +127,6 @@ class StateReaders:
                 cells.append(cell.cell_contents)
         defaults = (function.__defaults__, function.__kwdefaults__)
         return (text_of(function.__code__), defaults, cells, dict(vars(function))), None, None
-
-
-def _is_native(kind: type) -> bool:
-    has_own_new = isinstance(vars(kind).get("__new__"), types.BuiltinFunctionType)
-    return has_own_new or not kind.__flags__ & HEAP_TYPE
 
 
 def _constant(_walk: Walk, _value: object) -> State:

@@ -156,10 +156,13 @@ class _Visitor(ast.NodeVisitor):
                 return self.load(name) if isinstance(node.ctx, ast.Load) else self.store(name)
             if _dotted(node.value) == ["Out"] and isinstance(key, ast.Constant):
                 self.load(f"_{key.value!r}")
+        else:
+            self.found.attributes.add(node.attr)
         self.generic_visit(node)
         if not isinstance(node.ctx, ast.Load):
             name = self.mutate(node)
             self.found.stores_into.update([name] if name else [])
+            self.found.targets += [_dotted(node)] if name else []
             if name and not self._branches and not self._loops:
                 self.found.assigns_into.add(name)
 
@@ -327,6 +330,7 @@ class _Visitor(ast.NodeVisitor):
             self.found.has_call = True
             if names := _dotted(each.func if isinstance(each, ast.Call) else each):
                 self.found.calls.append(names)
+                self.found.decorators.append(names)
 
     def _define(self, arguments: ast.arguments, code: Iterable[ast.AST], name: str = "") -> Body:
         parameters = [each for each in ast.walk(arguments) if isinstance(each, ast.arg)]
@@ -342,7 +346,13 @@ class _Visitor(ast.NodeVisitor):
         body.loads = (body.loads | inner.loads.keys()) - local
         body.stores |= inner.stores & visitor.declared_global
         body.calls |= {(name, each) for each in inner.called}
-        if inner.mutates - (inner.stores - given) and name not in CONSTRUCTORS:
+        body.names |= inner.attributes | inner.called
+        body.assigned |= {target[-1] for target in inner.targets}
+        body.imports |= {each.partition(".")[0] for each in inner.imports.values()}
+        if (
+            inner.mutates - (inner.stores - inner.imports.keys() - given)
+            and name not in CONSTRUCTORS
+        ):
             body.mutators.add(name)
         self.found.deferred.include(body)
         return body

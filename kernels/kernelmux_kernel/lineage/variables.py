@@ -53,6 +53,8 @@ class Variables:
         self.known: dict[str, Fingerprint] = {}
         self._namespace = namespace
         self._fingerprinter = Fingerprinter(namespace.values)
+        self.with_parts: dict[str, Fingerprint] = {}
+        """Those of the known that can share something."""
         self._unknown: set[str] = set()
         self._unsettled: dict[str, Unsettled] = {}
         self._as_loaded: set[str] = set()
@@ -64,6 +66,7 @@ class Variables:
         """After a checkpoint was loaded, which left only these as they were."""
         names = set(kept) - self._unsettled.keys()
         self.known = {name: self.known[name] for name in names & self.known.keys()}
+        self.with_parts = {name: it for name, it in self.known.items() if it.parts}
         self._unknown = self._namespace.variables().keys() - self.known.keys()
         self._unsettled, self._as_loaded = {}, set(self._unknown)
 
@@ -111,7 +114,7 @@ class Variables:
         if parts:
             # Those that copy before they write can be changed by others, but not by each other.
             parts = {each for each in parts if each > 0} | {-each for each in parts}
-            others = (name for name, it in self.known.items() if it.shares_with(parts))
+            others = (name for name, it in self.with_parts.items() if it.shares_with(parts))
             names = [name for name in (*others, *self._unknown) if name not in seen]
             seen.update(self._compare(names, rebound, began, budget_s))
         for name, (before, after, _) in seen.items():
@@ -142,6 +145,11 @@ class Variables:
             and not found.is_opaque
             and found.cost_s < SETTLE_S
         }
+
+    def unsettled_after(self, name: str, cell: int) -> Unsettled | None:
+        """If all the cells that may have changed it came after this one."""
+        unsettled = self._unsettled.get(name)
+        return unsettled if unsettled and min(unsettled.cells, default=0) > cell else None
 
     def read_whole(self, values: dict[str, object], tick: Callable[[], None]) -> dict[str, str]:
         """Off a cell's path, as in a checkpoint's fork. An empty digest took too long."""
@@ -196,6 +204,10 @@ class Variables:
 
     def _keep(self, name: str, found: Fingerprint | None) -> None:
         self._unknown.discard(name)
+        if found and found.parts:
+            self.with_parts[name] = found
+        else:
+            self.with_parts.pop(name, None)
         if found:
             self.known[name] = found
             return

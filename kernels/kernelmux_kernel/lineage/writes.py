@@ -5,16 +5,14 @@ from __future__ import annotations
 import types
 from collections.abc import Callable
 
-from ..checkpoint.reducers import is_the_users
 from ..effects import SETTINGS, Span, Write
+from ..kinds import DEFINITIONS, is_the_users, package_of
 from ..namespace import Namespace
 from .flow import OWN, Flow
 from .statement import Statement
-from .states import package_of
 from .variables import Observed, Variables
 
 MAX_SHARED = 100
-DEFINITIONS = (type, types.FunctionType, types.ModuleType)
 
 
 class VariableWrites:
@@ -66,7 +64,7 @@ class VariableWrites:
             return
         others = [
             (name, found)
-            for name, found in known.items()
+            for name, found in self._variables.with_parts.items()
             if found.shares_with(parts) and (name not in writes or writes[name]["how"] != "bound")
         ][:MAX_SHARED]
         for name, its in own.items():

@@ -14,7 +14,7 @@ export default defineTool({
   toolset: 'notebook',
   title: 'Save the variables',
   description: ({ checkpoints, maxCheckpointBytes }) =>
-    `Saves a Python session's variables now, for restore, and names any that cannot be saved (connections, open files, generators). ${checkpoints ? 'Checkpoints are also taken automatically between cells, but old ones are dropped: use this' : 'Use it'} before a risky step, with a label to keep it until the session ends. It waits for running cells and changes no variable. A session's checkpoints take up to ${size(maxCheckpointBytes)}.`,
+    `Saves a Python session's variables now, for restore, and names any that cannot be saved (sockets, open files, generators). ${checkpoints ? 'Checkpoints are also taken automatically between cells, but old ones are dropped: use this' : 'Use it'} before a risky step, with a label to keep it until the session ends. It waits for running cells and changes no variable. A session's checkpoints take up to ${size(maxCheckpointBytes)}.`,
   annotations: { readOnlyHint: false, destructiveHint: false, idempotentHint: true, openWorldHint: false },
   input: {
     session: sessionParameter,

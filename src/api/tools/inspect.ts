@@ -7,16 +7,22 @@ import { describeFailure } from '../../replies/errors/kernels.js';
 import { sentences } from '../../replies/errors/phrases.js';
 import { inspectionText } from '../../replies/inspection.js';
 import { lineageFields, unknownStalenessInWords } from '../../replies/lineage.js';
+import { missingItems, waysBackInWords } from '../../replies/missing.js';
 import { warningOf } from '../../replies/notices.js';
+import { checkpointAt } from '../../sessions/checkpoints/timeline.js';
+import type { Session } from '../../sessions/session.js';
+import type { Missing } from '../../store/records.js';
 import { within } from '../../util/time.js';
 import type { Call } from '../call.js';
 import { instrumentedSession } from '../common/lookup.js';
-import { cellFields, sessionParameter, warning } from '../schemas.js';
+import { cellFields, hint, missing, sessionParameter, warning, type MissingItem } from '../schemas.js';
 import { fitting } from '../common/lists.js';
 import { defineTool, type Fields } from '../tool.js';
 
 /** The kernel gives up well before this, unless native code holds the GIL. */
 const ANSWER_MS = 8000;
+/** How long a list waits for a checkpoint that is due, to know what is unsaved. */
+const CHECKPOINT_MS = 1000;
 
 const brief = z.object({
   name: z.string().describe('Its name.'),
@@ -41,6 +47,9 @@ const output = {
   session: cellFields.session,
   variables: z.array(variable).optional().describe('With no name: data first, and the latest of it.'),
   total: z.int().optional().describe('How many there are, which may be more than fit.'),
+  unsaved: missing.optional().describe('With no name: what the last checkpoint could not hold.'),
+  lost: missing.optional().describe('With no name: what did not come back, and has not been made again.'),
+  hint,
   variable: variable
     .extend({
       columns: z.array(column).optional().describe("A frame's first columns."),
@@ -64,7 +73,7 @@ export default defineTool({
   toolset: 'notebook',
   title: 'Look at variables',
   description: ({ maxOutputChars }) =>
-    `Shows a Python session's variables without adding a cell, also while one runs. With no name: each one's type, shape, size, preview, the cell that last set it and whether it is stale. With a name: a frame's columns, nulls and first rows, an array's range, a function's signature and doc, or an object's members. It calls no function and consumes no iterator; use execute to compute something. It takes a few seconds and ${maxOutputChars} characters at most.`,
+    `Shows a Python session's variables without adding a cell, also while one runs. With no name: each one's type, shape, size, preview, the cell that last set it and whether it is stale, and all that is unsaved or lost. With a name: a frame's columns, nulls and first rows, an array's range, a function's signature and doc, or an object's members. It calls no function and consumes no iterator; use execute to compute something. It takes a few seconds and ${maxOutputChars} characters at most.`,
   annotations: { readOnlyHint: true, destructiveHint: false, idempotentHint: true, openWorldHint: false },
   input: {
     session: sessionParameter,
@@ -102,7 +111,10 @@ async function inspect(call: Call, given: string, name: string | undefined): Pro
   const lineageOf = lineageFields(session.history, stale);
   const found =
     name === undefined
-      ? listing(await answered(kernel.request('list_variables', {})), lineageOf, room)
+      ? {
+          ...listing(await answered(kernel.request('list_variables', {})), lineageOf, room),
+          ...(await gaps(call, session)),
+        }
       : {
           variable: {
             ...detail(name, await answered(kernel.request('inspect', { name })), room),
@@ -117,6 +129,21 @@ async function inspect(call: Call, given: string, name: string | undefined): Pro
       sentences(warningOf(session, session.inbox(caller).takeNews()), unknownStalenessInWords(unrecorded)) ||
       undefined,
   };
+}
+
+async function gaps(
+  { caller, signal }: Call,
+  session: Session,
+): Promise<Pick<Inspection, 'unsaved' | 'lost' | 'hint'>> {
+  await session.checkpoints.settle(CHECKPOINT_MS, signal);
+  const request = session.kernel?.request('list_unsaved', {});
+  const answer = request && (await within(CHECKPOINT_MS, request, signal));
+  const { timeline, losses } = session.history.state;
+  const unsaved =
+    answer && 'unsaved' in answer ? answer.unsaved : checkpointAt(timeline, timeline.now)?.unsaved;
+  const items = (list: readonly Missing[] = []): MissingItem[] | undefined =>
+    list.length > 0 ? fitting(missingItems(list, Infinity), caller.options.maxReplyBytes / 8) : undefined;
+  return { unsaved: items(unsaved), lost: items(losses.now), hint: waysBackInWords(losses.now) || undefined };
 }
 
 function listing(

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { MAX_LISTED_SESSIONS } from '../../config/settings.js';
 import { describeSetAside } from '../../replies/errors/sessions.js';
 import { namelessInWords, sessionsText } from '../../replies/listings.js';
+import { awakeInWords } from '../../replies/missing.js';
 import type { Known } from '../../sessions/registry.js';
 import { StoredSession, summaryOfKnown } from '../../sessions/stored.js';
 import { notebookFile } from '../../store/layout.js';
@@ -27,6 +28,7 @@ const sessionInfo = z.object({
   notebook: z.string().describe('Its .ipynb, which is kept current.'),
   sandboxed: z.boolean().optional().describe('True if the sandbox confines it.'),
   cwd: z.string().describe('The folder that its kernels start in.'),
+  awake_because: z.string().optional().describe('Why it does not hibernate when it is idle.'),
   set_aside: z
     .string()
     .optional()
@@ -105,6 +107,7 @@ export async function describeSession(home: string, known: Known): Promise<Sessi
   const { header } = known;
   const summary = summaryOfKnown(home, known);
   const [kernel, setAside] = known instanceof StoredSession ? [undefined, known.setAside] : [known.kernel];
+  const awake = known instanceof StoredSession ? undefined : known.awake;
   return {
     name: header.name,
     env: header.env.name,
@@ -119,6 +122,7 @@ export async function describeSession(home: string, known: Known): Promise<Sessi
     cwd: header.cwd,
     sandboxed: header.sandbox && true,
     notebook: summary?.notebook ?? notebookFile(home, header, 1),
+    awake_because: awake && awakeInWords(awake),
     set_aside: setAside && describeSetAside(setAside),
   };
 }

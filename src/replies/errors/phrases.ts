@@ -1,7 +1,7 @@
 /** Cells, states and variables, as errors and replies speak of them. */
 import type { Change, Loss, VariableSummary } from '../../sessions/events.js';
 import type { CellName } from '../../sessions/lineage/step.js';
-import { EMPTY, FORKED, type Checkpoint, type Missing } from '../../store/records.js';
+import { EMPTY, FORKED, type Checkpoint } from '../../store/records.js';
 import { count, quoted, some } from '../../util/format.js';
 
 export function sentences(...parts: (string | false | undefined)[]): string {
@@ -75,11 +75,6 @@ export function choicesInWords(checkpoints: readonly Checkpoint[]): string {
   const when = 'Variables are saved in pauses between cells, or when you call checkpoint.';
   if (choices.length === 0) return `This session has no checkpoints yet. ${when}`;
   return `There are checkpoints ${choices.join('; and ')}. Pass one as checkpoint. ${when}`;
-}
-
-export function missingInWords(heading: string, missing: Missing[]): string | undefined {
-  const each = ({ name, why, cell }: Missing): string => `${name} (${cell ? `cell ${cell}: ` : ''}${why})`;
-  return missing.length > 0 ? `${heading}: ${some(missing.map(each))}.` : undefined;
 }
 
 export function kindInWords({ type, shape }: { type: string; shape?: number[] }): string {

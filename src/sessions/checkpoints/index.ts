@@ -77,7 +77,7 @@ export class Checkpoints {
     const { scheduler, loader, saver } = this.parts;
     return scheduler.enqueue(async () => {
       const kernel = this.started(await loader.wake(caller));
-      const saved = await saver.save(kernel, { label, whole: true });
+      const saved = await saver.save(kernel, { label, whole: true, reads: 'all' });
       return 'failure' in saved ? fail(problems.notSaved(saved.failure)) : saved;
     });
   }
@@ -90,13 +90,19 @@ export class Checkpoints {
       await saver.settled;
       const target = targetOf(store.state.timeline, given);
       const id = target.checkpoint?.id;
+      const undoes = target.undoes?.kind === 'cell' ? (target.undoes.first ?? target.undoes.cell) : undefined;
       const kernel = this.started(await kernels.ensure(caller));
       const { now: from, needsRestore } = store.state.timeline;
-      if (!needsRestore) await saver.ensure(kernel, id);
+      if (!needsRestore) await saver.beforeRestore(kernel, id);
       // A later supervisor would not know of it, and would take the variables for those of the last cell.
       const writeError = store.probe();
       if (writeError !== undefined) fail(problems.system(writeError));
-      const restored = await this.load(store, kernel, target, { id, after: target.state, by: idOf(caller) });
+      const restored = await this.load(store, kernel, target, {
+        id,
+        after: target.state,
+        by: idOf(caller),
+        undoes,
+      });
       return {
         ...restored,
         undoable: from === EMPTY || checkpointAt(store.state.timeline, from) !== undefined,
@@ -105,11 +111,11 @@ export class Checkpoints {
     return scheduler.enqueue(work, { kind: 'restoreFailed' });
   }
 
-  /** Waits a while for a checkpoint that is due, since it may be the one that a fork means. */
+  /** Waits a while for a checkpoint that is due. */
   async settle(ms: number, signal: AbortSignal): Promise<void> {
     const { scheduler, kernels, saver } = this.parts;
     const kernel = scheduler.isIdle ? kernels.ready : undefined;
-    await within<unknown>(ms, kernel ? saver.ensure(kernel) : saver.settled, signal);
+    await within<unknown>(ms, kernel ? saver.ensure(kernel, { isUnasked: true }) : saver.settled, signal);
   }
 
   /** Gives a new session the variables of another, which is only read. */

@@ -5,16 +5,16 @@
 import type { Caller } from '../../config/caller.js';
 import type { RequestFailure, Result } from '../../kernel/protocol.js';
 import type { Kernel } from '../../kernel/types.js';
-import { EMPTY, type Checkpoint } from '../../store/records.js';
-import type { Loading, Recovered } from '../events.js';
+import { EMPTY, type Checkpoint, type Missing } from '../../store/records.js';
+import type { Loading, Lost, Recovered, Restored } from '../events.js';
 import type { KernelManager } from '../kernel-manager.js';
 import type { SessionStore } from '../store.js';
 import { checkpointFolder } from './saver.js';
 import { summaryOf } from './summary.js';
 import { checkpointAt, checkpointsLeadingTo, finishedSince } from './timeline.js';
 
-export type Loaded = Result<'load'> | RequestFailure;
-type Success = Extract<Loaded, { restored: number }>;
+type Success = Pick<Restored, 'restored' | 'removed' | 'kept' | 'lost' | 'notes'>;
+export type Loaded = Success | Exclude<Result<'load'>, { restored: number }> | RequestFailure;
 
 /** Each crash, or second kill, leaves out the variable that caused it. After this many deaths, nothing is loaded. */
 const MAX_FATAL_LOADS = { crashed: 3, killed: 5 };
@@ -31,12 +31,14 @@ export class Loader {
    */
   async load(
     kernel: Kernel,
-    { id, after, source, recovery, by }: Loading,
+    { id, after, source, recovery, by, undoes }: Loading,
     announce?: (loaded: Success) => Promise<void>,
   ): Promise<Loaded | undefined> {
     const { store } = this;
     const { timeline } = store.state;
     if (this.kernels.live !== kernel) return undefined;
+    const earlier =
+      source === undefined ? checkpointsLeadingTo(timeline, after).filter((each) => each.id !== id) : [];
     const request = {
       folder: checkpointFolder(store),
       id,
@@ -45,17 +47,24 @@ export class Loader {
       present: timeline.needsRestore ? undefined : checkpointAt(timeline, timeline.now)?.id,
       after_death: timeline.fatalLoads > 0,
       was_killed: timeline.loadWasKilled,
+      undone: undoes === undefined ? undefined : store.lineage.writtenSince(undoes),
+      earlier: earlier.map((each) => each.id),
     };
     const stale = recovery && id !== undefined ? finishedSince(timeline, after) : undefined;
-    store.record({ t: 'loading', id, after, source, recovery, by });
-    const loaded =
+    store.record({ t: 'loading', id, after, source, recovery, by, undoes });
+    const answer =
       recovery && id === undefined
         ? { restored: 0, removed: [], kept: [], lost: [] }
         : await kernel.request('load', request, { inTurn: true });
+    const withOlder = (missing: Missing): Lost => {
+      const older = earlier.find((each) => each.id === missing.older);
+      return older ? { ...missing, olderAt: { after: older.after, label: older.label } } : missing;
+    };
+    const loaded = 'lost' in answer ? { ...answer, lost: answer.lost.map(withOlder) } : answer;
     if ('restored' in loaded) await announce?.(loaded);
     if (this.kernels.live !== kernel) return undefined;
-    const lost = 'lost' in loaded && loaded.lost.length > 0 ? loaded.lost.map(({ name }) => name) : undefined;
-    store.record({ t: 'loaded', at: Date.now(), done: 'restored' in loaded, stale, lost });
+    const missing = 'lost' in loaded && loaded.lost.length > 0 ? loaded.lost : undefined;
+    store.record({ t: 'loaded', at: Date.now(), done: 'restored' in loaded, stale, missing });
     if ('damaged' in loaded && id !== undefined) store.record({ t: 'dropped', ids: [id] });
     return loaded;
   }
@@ -81,8 +90,8 @@ export class Loader {
         ({ id }) => !tried.has(id) && !gaveUp && kernel.instrumented,
       );
       const after = checkpoint?.after ?? EMPTY;
-      const announce = async ({ restored, lost }: Success): Promise<void> => {
-        const from = checkpoint && { after, restored, lost, summary: await summaryOf(kernel) };
+      const announce = async ({ restored, lost, notes }: Success): Promise<void> => {
+        const from = checkpoint && { after, restored, lost, notes, summary: await summaryOf(kernel) };
         const lostCells = checkpoint ? finishedSince(timeline, after) : [];
         if (kernels.live === kernel && (from ?? (gaveUp || failed.length > 0)))
           store.notify({ kind: 'recovered', from, woke, lostCells, failed, gaveUp });

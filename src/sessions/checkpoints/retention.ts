@@ -1,6 +1,6 @@
 /** Which automatic checkpoints may go, and when: pure functions of a timeline. */
 import type { Checkpoint } from '../../store/records.js';
-import { checkpointAt, checkpointsLeadingTo, type Timeline } from './timeline.js';
+import { checkpointFor, checkpointsLeadingTo, type Timeline } from './timeline.js';
 
 const HOUR_MS = 3_600_000;
 const DAY_MS = 24 * HOUR_MS;
@@ -23,12 +23,16 @@ export function expendableIn(timeline: Timeline): Expendable[] {
   if (checkpoints.length < 2) return [];
   const byAge = checkpoints.toSorted((a, b) => a.at - b.at);
   const kept = [byAge.at(-1), checkpointsLeadingTo(timeline, now)[0]];
-  const undoId = undo && (undo.checkpoint ?? checkpointAt(timeline, undo.to)?.id);
+  const undoId = undo && (undo.checkpoint ?? idOf(checkpointFor(timeline, undo.to)));
   return byAge.flatMap((checkpoint, index) => {
     const { id, at, label } = checkpoint;
     if (label !== undefined || kept.includes(checkpoint)) return [];
     return { id, expiresAt: at + (id === undoId ? MAX_AGE_MS : lifeOf(checkpoint, byAge[index + 1])) };
   });
+}
+
+function idOf(checkpoint: Checkpoint | 'empty' | undefined): string | undefined {
+  return typeof checkpoint === 'object' ? checkpoint.id : undefined;
 }
 
 function lifeOf({ at }: Checkpoint, next: Checkpoint | undefined): number {

@@ -1,15 +1,13 @@
-/** Takes a session's checkpoints: when it has been idle for a moment, and when asked. */
+/** Has a session's kernel take checkpoints, one at a time, and journals them. */
 import { randomBytes } from 'node:crypto';
-import { isDeepStrictEqual } from 'node:util';
 import PQueue from 'p-queue';
-import type { RequestFailure } from '../../kernel/protocol.js';
+import type { Params, RequestFailure, Result } from '../../kernel/protocol.js';
 import type { Kernel } from '../../kernel/types.js';
 import { EMPTY, type Checkpoint } from '../../store/records.js';
 import { realPath } from '../../util/files.js';
 import { within } from '../../util/time.js';
-import type { RequestFault, Saved } from '../events.js';
+import type { Saved } from '../events.js';
 import type { History, SessionStore } from '../store.js';
-import type { CpuBudget } from './cpu-budget.js';
 import { checkpointAt } from './timeline.js';
 
 export interface SaveOptions {
@@ -20,7 +18,22 @@ export interface SaveOptions {
   toHibernate?: boolean;
   /** A checkpoint that is about to be loaded, and must not be dropped for this one. */
   pinned?: string;
+  /** By default, what cells can have changed. */
+  reads?: Params<'save'>['reads'];
+  /** Even if a checkpoint stands already. */
+  afresh?: boolean;
+  /** No reply of its own will name what it could not hold. */
+  isUnasked?: boolean;
 }
+
+export interface Taken {
+  after: number;
+  reads: SaveOptions['reads'];
+  answer: Result<'save'> | RequestFailure;
+}
+
+/** A journal and a reply have no more of what is unsaved. `inspect` asks the kernel for all. */
+const MAX_UNSAVED = 200;
 
 /** A kernel that answers no ping in this long is frozen, and its save is not waited for. */
 const SILENT_MS = 1500;
@@ -33,16 +46,18 @@ export function checkpointFolder({ header, paths }: History): string {
 
 export class Saver {
   private readonly saves = new PQueue({ concurrency: 1 });
-  private timer: NodeJS.Timeout | undefined;
   private frozen: Kernel | undefined;
-  private lastFailure: RequestFault | undefined;
+  private wasRestless = false;
+  private readonly listeners = new Set<(taken: Taken) => void>();
+  /** The state that the latest save was of. */
+  latest: number | undefined;
 
-  constructor(
-    private readonly store: SessionStore,
-    private readonly budget: CpuBudget,
-    /** The kernel, if it has the variables and nothing to do. */
-    private readonly resting: () => Kernel | undefined,
-  ) {}
+  constructor(private readonly store: SessionStore) {}
+
+  /** For every save that a kernel has answered. */
+  onSave(listener: (taken: Taken) => void): void {
+    this.listeners.add(listener);
+  }
 
   get isSaving(): boolean {
     return this.saves.size + this.saves.pending > 0;
@@ -53,23 +68,20 @@ export class Saver {
     return this.saves.onIdle();
   }
 
-  schedule(): void {
-    clearTimeout(this.timer);
-    const { policy, instrumented } = this.store.state.kernel ?? {};
-    if (!instrumented || !policy?.checkpoints) return;
-    const delay = Math.max(policy.checkpointIdleS * 1000, this.budget.delayMs(this.store.header.id));
-    this.timer = setTimeout(() => void this.saveIfResting(), delay).unref();
-  }
-
   /** Saves the present state, if automatic checkpoints are on and none holds it yet. */
-  ensure(kernel: Kernel, pinned?: string): Promise<Saved | RequestFailure | undefined> {
+  ensure(kernel: Kernel, options: SaveOptions = {}): Promise<Saved | RequestFailure | undefined> {
     const { timeline, kernel: { policy } = {} } = this.store.state;
-    const save = this.prepare(kernel, { pinned });
+    const save = this.prepare(kernel, options);
     return this.saves.add(async () => {
       const standing = checkpointAt(this.store.state.timeline, timeline.now);
-      const isDue = timeline.now !== EMPTY && (!standing || standing.restless);
+      const isDue = timeline.now !== EMPTY && (!standing || standing.restless || options.afresh);
       return isDue && kernel.instrumented && policy?.checkpoints ? save() : undefined;
     });
+  }
+
+  /** A restore leaves alone what this checkpoint shows to be the same. `target` is about to be loaded. */
+  beforeRestore(kernel: Kernel, target: string | undefined): Promise<unknown> {
+    return this.ensure(kernel, { pinned: target, afresh: this.wasRestless });
   }
 
   /** Takes the last one, but does not wait long for a kernel that is frozen. */
@@ -94,7 +106,7 @@ export class Saver {
         void ping.then(() => (this.frozen = undefined));
         return undefined;
       }
-      saving ??= this.save(kernel, { toHibernate: true, whole });
+      saving ??= this.save(kernel, { toHibernate: true, whole, reads: 'all', isUnasked: true });
       const saved = await within(SILENT_MS, saving);
       if (saved) return saved;
     }
@@ -109,28 +121,16 @@ export class Saver {
     return this.saves.add(work);
   }
 
-  private async saveIfResting(): Promise<void> {
-    await this.settled;
-    if (this.budget.delayMs(this.store.header.id) > 0) return void this.schedule();
-    const kernel = this.resting();
-    const outcome = kernel && (await this.ensure(kernel));
-    const failure = outcome && 'failure' in outcome ? outcome.failure : undefined;
-    // One that gave way to a cell, or lost its kernel, is no news.
-    if (failure?.kind === 'gaveWay' || kernel !== this.resting()) return;
-    if (failure && !isDeepStrictEqual(failure, this.lastFailure))
-      this.store.notify({ kind: 'checkpointFailed', failure });
-    this.lastFailure = failure;
-  }
-
   /** Notes now which state is meant: a reset moves the timeline on before its save begins. */
   private prepare(
     kernel: Kernel,
-    { label, whole, toHibernate, pinned }: SaveOptions,
+    { label, whole, toHibernate, pinned, reads = 'changed', isUnasked }: SaveOptions,
   ): () => Promise<Saved | RequestFailure> {
     const { store } = this;
     const { timeline, kernel: { policy, cells } = {} } = store.state;
     const after = timeline.now;
     return async () => {
+      this.latest = after;
       const id = randomBytes(6).toString('hex');
       const { checkpoints } = store.state.timeline;
       const ids = (wanted: (each: Checkpoint) => boolean): string[] =>
@@ -143,13 +143,30 @@ export class Saver {
         cap: policy?.maxCheckpointBytes,
         max_unforked_bytes: whole ? undefined : policy?.maxUnforkedBytes,
         to_hibernate: toHibernate,
+        reads,
         labelled: ids((each) => each.label !== undefined),
         pinned: pinned === undefined ? [] : [pinned],
         others: ids((each) => each.label === undefined && each.id !== pinned),
       });
-      this.budget.charge(store.header.id, answer.cpu_s ?? 0);
+      for (const listener of this.listeners) listener({ after, reads, answer });
       if ('failure' in answer) return answer;
-      const { variables, bytes, unsaved, written, dropped, mayBeDirty, settled } = answer;
+      const { variables, bytes, written, dropped, mayBeDirty, settled } = answer;
+      // Those that keep it from hibernating come first, so that they are not cut off.
+      const unsaved =
+        answer.unsaved.length > MAX_UNSAVED
+          ? answer.unsaved
+              .toSorted((a, b) => Number(a.remakeable ?? false) - Number(b.remakeable ?? false))
+              .slice(0, MAX_UNSAVED)
+          : answer.unsaved;
+      const named = new Set(checkpoints.at(-1)?.unsaved.map(({ name }) => name));
+      const news = unsaved.filter(({ name }) => !named.has(name));
+      if (isUnasked && news.length > 0)
+        store.notify({
+          kind: 'unsaved',
+          unsaved: news,
+          total: news.length + answer.unsaved.length - unsaved.length,
+        });
+      this.wasRestless = mayBeDirty;
       const facts = { after, label, variables, bytes, unsaved };
       store.record({ t: 'checkpoint', id, at: Date.now(), ...facts, restless: mayBeDirty || undefined });
       if (dropped.length > 0) store.record({ t: 'dropped', ids: dropped });

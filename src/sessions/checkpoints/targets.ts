@@ -4,7 +4,7 @@ import { EMPTY, type Checkpoint } from '../../store/records.js';
 import type { Change } from '../events.js';
 import type { Activity } from '../readers.js';
 import type { SessionState } from '../state.js';
-import { checkpointAt, type Timeline } from './timeline.js';
+import { checkpointFor, type Timeline } from './timeline.js';
 
 export interface Target {
   state: number;
@@ -27,17 +27,27 @@ export function targetOf(timeline: Timeline, given: string | undefined): Target 
     fail(problems.noCheckpoint(checkpoints, wanted));
   if (given === undefined) {
     const { to, change, checkpoint: id } = undo ?? refuse();
-    const standing = to === EMPTY ? undefined : (checkpointAt(timeline, to) ?? refuse({ before: change }));
-    return { state: to, checkpoint: checkpoints.find((each) => each.id === id) ?? standing, undoes: change };
+    const standing = checkpointFor(timeline, to) ?? refuse({ before: change });
+    return { ...targetAt(to, checkpoints.find((each) => each.id === id) ?? standing), undoes: change };
   }
   const label = given.normalize('NFC').trim();
   const cell = cellIn(label);
-  if (cell === EMPTY) return { state: EMPTY };
-  const checkpoint =
-    cell === undefined
-      ? (checkpoints.find((each) => each.label === label) ?? refuse({ label }))
-      : (checkpointAt(timeline, cell) ?? refuse({ cell }));
+  if (cell !== undefined) return targetAt(cell, checkpointFor(timeline, cell) ?? refuse({ cell }));
+  const checkpoint = checkpoints.find((each) => each.label === label) ?? refuse({ label });
   return { state: checkpoint.after, checkpoint };
+}
+
+function targetAt(state: number, checkpoint: Checkpoint | 'empty'): Target {
+  return checkpoint === 'empty' ? { state } : { state, checkpoint };
+}
+
+/** How a `restore` would name a state. Undefined if no checkpoint stands for it. */
+export function wayBackTo(
+  timeline: Timeline,
+  state: number,
+): Pick<Checkpoint, 'after' | 'label'> | undefined {
+  const found = checkpointFor(timeline, state);
+  return found === 'empty' ? { after: EMPTY } : found;
 }
 
 /** Refuses a bare restore that would undo a step of another caller's, which this one has not been told of. */
@@ -54,7 +64,5 @@ export function checkOwnUndo({ timeline, cells }: SessionState, by: string, news
     .keySeq()
     .max();
   const base = timeline.bases.get(own ?? EMPTY);
-  const before =
-    base === EMPTY ? { after: EMPTY } : base === undefined ? undefined : checkpointAt(timeline, base);
-  fail(problems.restoreConflict(change, own, before));
+  fail(problems.restoreConflict(change, own, base === undefined ? undefined : wayBackTo(timeline, base)));
 }

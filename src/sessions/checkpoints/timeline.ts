@@ -27,6 +27,8 @@ export interface Timeline {
   readonly bases: Map<number, number>;
   /** Cells that ended with their kernel. */
   readonly died: Set<number>;
+  /** For a cell that changed nothing: the last state before it that is not such a cell's. */
+  readonly sameAs: Map<number, number>;
 }
 
 export function initialTimeline(): Timeline {
@@ -38,6 +40,7 @@ export function initialTimeline(): Timeline {
     undone: Set(),
     bases: Map(),
     died: Set(),
+    sameAs: Map(),
   };
 }
 
@@ -50,6 +53,10 @@ export function reduceTimeline(timeline: Timeline, event: SessionEvent): Timelin
         bases: timeline.bases.set(event.cell, timeline.needsRestore ? EMPTY : now),
       };
     case 'end':
+      if (event.effects?.inert) {
+        const base = timeline.bases.get(event.cell, EMPTY);
+        return { ...timeline, sameAs: timeline.sameAs.set(event.cell, timeline.sameAs.get(base, base)) };
+      }
       return event.status === 'died' || event.cause?.kind === 'stopped'
         ? { ...timeline, died: timeline.died.add(event.cell) }
         : timeline;
@@ -125,6 +132,15 @@ function pathTo({ bases }: Timeline, state: number): number[] {
 
 export function checkpointAt({ checkpoints }: Timeline, state: number): Checkpoint | undefined {
   return checkpoints.findLast(({ after }) => after === state);
+}
+
+/** What to load for a state: its own checkpoint, or an earlier one if the cells between changed nothing. */
+export function checkpointFor(timeline: Timeline, state: number): Checkpoint | 'empty' | undefined {
+  const { checkpoints, sameAs } = timeline;
+  const first = sameAs.get(state, state);
+  const own = checkpointAt(timeline, state);
+  if (own ?? first === EMPTY) return own ?? 'empty';
+  return checkpoints.findLast(({ after }) => sameAs.get(after, after) === first);
 }
 
 /** The checkpoints on the way to a state, the latest first. None lies beyond a reset. */

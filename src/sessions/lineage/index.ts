@@ -108,6 +108,17 @@ export class Lineage {
       .map(({ name }) => name);
   }
 
+  /** The variables that a cell and those after it may have changed. Undefined if one of them has no record. */
+  writtenSince(cell: number): string[] | undefined {
+    const { now, bases } = this.source.state.timeline;
+    const { steps } = this.pathTo(now, bases.get(cell, EMPTY));
+    if (steps.some(({ effects }) => !effects)) return undefined;
+    return steps
+      .flatMap(({ effects }) => effects?.writes ?? [])
+      .map(({ name }) => name)
+      .filter(isVariable);
+  }
+
   /** The variables and files that a variable was computed from, less itself. */
   sourcesOf(name: string): string[] {
     const names = new Set<string>();
@@ -151,12 +162,16 @@ export class Lineage {
       );
     const others = cells.filter(({ cell }) => !graph.nodeOf(cell)).map((step) => ({ step, code: step.code }));
     if (others.length > 0 && forced.length === 0) return { cells: others, outdated: [] };
-    const plan = planRerun(graph, forced, this.source.state.lost);
+    const plan = planRerun(graph, forced, this.lost);
     return 'kind' in plan ? plan : { ...plan, cells: [...plan.cells, ...others] };
   }
 
+  private get lost(): string[] {
+    return this.source.state.losses.now.map(({ name }) => name);
+  }
+
   private describe(graph: Graph, versions: Version[]): Stale[] {
-    const { lost } = this.source.state;
+    const lost = versions.length > 0 ? this.lost : [];
     return [...new Set(versions)]
       .filter((each) => each.staleBy && graph.isLive(each) && !lost.includes(each.name))
       .sort((a, b) => a.order - b.order)

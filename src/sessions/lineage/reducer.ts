@@ -4,19 +4,12 @@ import type { SessionEvent } from '../events.js';
 import type { SessionState } from '../state.js';
 
 export function reduceLineage(state: SessionState, event: SessionEvent): Partial<SessionState> | undefined {
-  const { inherited, lost, lineageRevision } = state;
+  const { inherited, lineageRevision } = state;
   switch (event.t) {
     case 'inherit':
       return { inherited: inherited.push(event.step), lineageRevision: lineageRevision + 1 };
-    case 'loaded':
-      return event.done ? { lost: event.lost ?? [] } : undefined;
     case 'settle':
       return { cells: settled(state.cells, event.settled), lineageRevision: lineageRevision + 1 };
-    case 'end': {
-      const isBound = (name: string): boolean =>
-        event.effects?.writes?.some((write) => write.name === name && write.how === 'bound') === true;
-      return lost.some(isBound) ? { lost: lost.filter((name) => !isBound(name)) } : undefined;
-    }
     default:
       return undefined;
   }

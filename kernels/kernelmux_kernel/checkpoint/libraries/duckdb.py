@@ -1,0 +1,222 @@
+"""DuckDB's connections: a database in memory is copied, and one on disk is opened again.
+
+A query on the user's own connection would drop a result that is not fetched yet. So the database
+is read through a cursor, and what only that connection knows is read when it has no such result.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import os
+import re
+import sys
+import tempfile
+import weakref
+from collections.abc import Iterator
+from typing import Any
+
+from .. import reopen
+from ..context import Context, Reduction, StandIn, UnsafeInFork
+from ..reopen import literal, quoted
+
+DEFAULT = "DuckDB's default connection"
+# Code with one of these may have given a connection state that its cursors do not see.
+OWN_STATE = re.compile(
+    r"\bcreate\s+(or\s+replace\s+)?temp|\bset\s+variable\b|\bbegin\b|\bstart\s+transaction\b"
+    r"|[\"';]\s*use\s+\S|\bsearch_path\b|\.(create|to)_view\(",
+    re.I,
+)
+SECRET = re.compile(r"key|secret|token|password|connection_string")
+# A view of a Python object holds its address.
+POINTS_INTO_PYTHON = re.compile(r"^$|\b(pandas_scan|arrow_scan\w*|python_\w+)\(")
+SCRATCH = "kernelmux_checkpoint"
+UNDOES = {"unregister": "register", "remove_function": "create_function"}
+
+
+class _Known:
+    def __init__(self) -> None:
+        self.calls: dict[tuple[str, str], tuple[Any, Any]] = {}
+        """The arguments of each `register` and `create_function`, by the method and the name."""
+        self.clear_at = 0
+        """The value of `_suspicions` when it was last seen to have no state of its own."""
+
+
+_known: weakref.WeakKeyDictionary[Any, _Known] = weakref.WeakKeyDictionary()
+_suspicions = 0
+
+
+def note_cell(code: str) -> None:
+    global _suspicions
+    if ("duckdb" in sys.modules or "duckdb" in code) and OWN_STATE.search(code):
+        _suspicions += 1
+
+
+def follow_registrations(duckdb: Any) -> None:
+    """A connection does not give back the frames and functions that it was given."""
+
+    def noting(method: str, original: Any, is_function: bool) -> Any:
+        @functools.wraps(original, ("__name__", "__doc__"))
+        def call_and_note(*args: Any, **kwargs: Any) -> Any:
+            result = original(*args, **kwargs)
+            if is_function:
+                args = (kwargs.pop("connection", None) or duckdb.default_connection(), *args)
+            calls = _known.setdefault(args[0], _Known()).calls
+            name = str(args[1] if args[1:] else kwargs.get("view_name") or kwargs.get("name"))
+            calls.pop((UNDOES.get(method, method), name.lower()), None)
+            if method not in UNDOES:
+                calls[method, name.lower()] = (args[1:], kwargs)
+            return result
+
+        call_and_note.__module__, call_and_note.__qualname__ = "duckdb", method
+        return call_and_note
+
+    for method in (*UNDOES, *UNDOES.values()):
+        for owner in (duckdb, duckdb.DuckDBPyConnection):
+            setattr(owner, method, noting(method, getattr(owner, method), owner is duckdb))
+
+
+def default_connection() -> object | None:
+    get = getattr(sys.modules.get("duckdb"), "default_connection", None)
+    return get() if callable(get) else get
+
+
+def connection(value: Any, context: Context) -> Reduction:
+    if context.forked:
+        raise UnsafeInFork
+    try:
+        cursor = context.on_main_thread(value.cursor)
+    except sys.modules["duckdb"].ConnectionException:
+        return reopen.closed_duckdb, ()
+    with contextlib.closing(cursor):
+        database = _instance_of(value, cursor, context)
+    known = _known.setdefault(value, _Known())
+    own = context.on_main_thread(lambda: _own_state(value, known, context))
+    calls = [(method, *arguments) for (method, _), arguments in known.calls.items()]
+    return reopen.duckdb_connection, (database, own), calls, None, None, reopen.repeat_calls
+
+
+class _Instance(StandIn):
+    """A database, which cursors and connections by one name share."""
+
+    def __init__(self, value: Any) -> None:
+        super().__init__(-id(value), lambda context: _read_instance(value, context))
+        self.connection = value
+
+
+def _instance_of(value: Any, cursor: Any, context: Context) -> StandIn:
+    """Two connections have one database if what one attaches, the other sees."""
+    others = [each for each in context.stand_ins.values() if isinstance(each, _Instance)]
+    with _attached(cursor, ":memory:") if others else contextlib.nullcontext():
+        for other in others:
+            with contextlib.closing(other.connection.cursor()) as theirs:
+                if SCRATCH in _column(theirs, "SELECT database_name FROM duckdb_databases()"):
+                    return other
+    made = context.stand_ins[-id(value)] = _Instance(value)
+    return made
+
+
+def _read_instance(value: Any, context: Context) -> Reduction:
+    with contextlib.closing(value.cursor()) as cursor:
+        [main] = _column(cursor, "SELECT current_database()")
+        listed = (
+            "SELECT database_name, path, readonly, type FROM duckdb_databases() WHERE NOT internal"
+        )
+        databases: list[Any] = []
+        for name, path, is_read_only, kind in sorted(
+            _rows(cursor, listed), key=lambda it: it[0] != main
+        ):
+            if kind != "duckdb" or (path and "://" in path):  # Its address may hold a password.
+                context.leave_out(f"database {name}", "it is attached from elsewhere")
+            elif path:
+                path, is_read_only = reopen.original_of(os.path.abspath(path), is_read_only)
+                context.note(f"uses {path} on disk, whose data is not undone or copied")
+                databases.append((name, path, is_read_only, None))
+            else:
+                databases.append((name, None, False, _image(cursor, name, context)))
+        settings = dict(_rows(cursor, "SELECT name, value FROM duckdb_settings()"))
+        changed = {name: it for name, it in settings.items() if _defaults().get(name, it) != it}
+        extensions = _column(cursor, "SELECT extension_name FROM duckdb_extensions() WHERE loaded")
+        secrets = _column(cursor, "SELECT name FROM duckdb_secrets() WHERE NOT persistent")
+    for name in [*filter(SECRET.search, list(changed)), *secrets]:
+        changed.pop(name, None)
+        context.leave_out(f"secret {name}", "secrets are never saved")
+    for name in ("temp_directory", "access_mode"):
+        changed.pop(name, None)
+    return reopen.duckdb_instance, (databases, extensions, changed)
+
+
+@functools.cache
+def _defaults() -> dict[str, str]:
+    with sys.modules["duckdb"].connect() as fresh:
+        return dict(_rows(fresh, "SELECT name, value FROM duckdb_settings()"))
+
+
+def _own_state(value: Any, known: _Known, context: Context) -> tuple[Any, ...] | None:
+    """Its temporary tables, its variables and its search path."""
+    if known.clear_at == _suspicions:
+        return None
+    columns = [each[0] for each in value.description or ()]
+    try:
+        if columns not in ([], ["Count"], ["Success"]) and not _refuses_to_drop_results():
+            raise LookupError
+        first, second = (_column(value, "SELECT txid_current()") for _ in range(2))
+    except (LookupError, sys.modules["duckdb"].Error):
+        why = "any that it has cannot be read while a query's result is open"
+        context.leave_out("temporary tables, variables and transaction", why)
+        return None
+    if first == second:
+        context.leave_out("open transaction", "its changes are lost")
+        return None
+    image = _image(value, "temp", context, {name for _, name in known.calls})
+    variables = _rows(value, "SELECT name, value, type FROM duckdb_variables()")
+    [search_path] = _column(value, "SELECT current_setting('search_path')")
+    if not (image or variables or search_path):
+        known.clear_at = _suspicions
+        return None
+    return image, variables, search_path
+
+
+def _refuses_to_drop_results() -> bool:
+    return int(sys.modules["duckdb"].__version__.partition(".")[0]) >= 2
+
+
+def _image(cursor: Any, name: str, context: Context, registered: Any = ()) -> bytes | None:
+    """The database as a file would hold it. None if it is empty."""
+    where = f"WHERE database_name = {literal(name)}"
+    views = _rows(
+        cursor, f"SELECT schema_name, view_name, sql FROM duckdb_views() {where} AND NOT internal"
+    )
+    pointing = [each[:2] for each in views if POINTS_INTO_PYTHON.search(each[2] or "")]
+    for _, view in pointing:
+        if view.lower() not in registered:
+            context.leave_out(f"view {view}", "it reads a Python object; register that instead")
+    kinds = ("tables", "schemas", "types", "functions")
+    queries = [f"SELECT 1 FROM duckdb_{kind}() {where} AND NOT internal LIMIT 1" for kind in kinds]
+    queries.insert(1, f"SELECT 1 FROM duckdb_sequences() {where}")
+    if len(views) == len(pointing) and not any(_rows(cursor, each) for each in queries):
+        return None
+    with tempfile.TemporaryDirectory() as folder:
+        with _attached(cursor, path := os.path.join(folder, "copy"), "(BLOCK_SIZE 16384)"):
+            cursor.sql(f"COPY FROM DATABASE {quoted(name)} TO {SCRATCH}")
+            for schema, view in pointing:
+                cursor.sql(f"DROP VIEW IF EXISTS {SCRATCH}.{quoted(schema)}.{quoted(view)}")
+        with open(path, "rb") as file:
+            return file.read()
+
+
+@contextlib.contextmanager
+def _attached(cursor: Any, path: str, options: str = "") -> Iterator[None]:
+    try:
+        cursor.sql(f"ATTACH {literal(path)} AS {SCRATCH} {options}")
+        yield
+    finally:
+        cursor.sql(f"DETACH DATABASE IF EXISTS {SCRATCH}")
+
+
+def _rows(cursor: Any, query: str) -> list[Any]:
+    return list(cursor.sql(query).fetchall())
+
+
+def _column(cursor: Any, query: str) -> list[Any]:
+    return [each[0] for each in _rows(cursor, query)]

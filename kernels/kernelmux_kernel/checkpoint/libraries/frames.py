@@ -1,0 +1,70 @@
+"""The frames of pandas and polars."""
+
+from __future__ import annotations
+
+import copyreg
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from ...kinds import attributes_of, pickled_as
+from .. import rebuild
+from ..context import Context, Reduction
+
+SLICE_BYTES = 8_000_000
+
+
+def copies_on_write() -> bool:
+    pandas = sys.modules["pandas"]
+    if int(pandas.__version__.partition(".")[0]) >= 3:
+        return True
+    return getattr(pandas.options.mode, "copy_on_write", False) is True
+
+
+def arrays_in(manager: Any) -> Iterator[Any]:
+    """The numpy arrays that hold a frame's columns."""
+    ndarray = sys.modules["numpy"].ndarray
+    for block in manager.blocks:
+        inner = [getattr(block.values, "_ndarray", None), *attributes_of(block.values).values()]
+        yield from (each for each in (block.values, *inner) if type(each) is ndarray)
+
+
+def pandas_frame(frame: Any, context: Context) -> Reduction | None:
+    """With the attributes that a cell gave it.
+
+    Frames that copy on write know who shares their columns, and loaded ones would not. So each
+    gets columns of its own.
+    """
+    kind = type(frame)
+    if pickled_as(kind).__name__ != "NDFrame":
+        return None
+    own = vars(frame).items()
+    state = {name: it for name, it in own if not name.startswith("_") and not hasattr(kind, name)}
+    state.update(frame.__getstate__())
+    if copies_on_write():
+        manager = state["_mgr"] = frame._mgr.copy(deep=False)
+        for block in manager.blocks:
+            block.values = block.values.view()
+        for each in arrays_in(manager):
+            context.keep_apart(each)
+    return copyreg.__newobj__, (kind,), state  # type: ignore[attr-defined]
+
+
+def polars_frame(frame: Any, _: Context) -> Reduction | None:
+    """polars holds the GIL while it serialises, so a large frame goes in slices."""
+    slices = int(frame.estimated_size()) // SLICE_BYTES
+    if slices < 2 or frame.height < slices or type(frame).__name__ != "DataFrame":
+        return None
+    rows = -(-frame.height // slices)
+    starts = range(0, frame.height, rows)
+    return rebuild.polars_frame, ([_Slice(frame.slice(start, rows)) for start in starts],)
+
+
+class _Slice:
+    """It is not sliced again, whatever its own size is taken to be."""
+
+    def __init__(self, frame: Any) -> None:
+        self._frame = frame
+
+    def __reduce__(self) -> Any:
+        return rebuild.from_state, (type(self._frame), self._frame.__getstate__())

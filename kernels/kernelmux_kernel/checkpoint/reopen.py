@@ -1,0 +1,224 @@
+"""What stored pickles call to bring a database back. Like rebuild.py, it is part of the format."""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import os
+import pathlib
+import re
+import shutil
+import tempfile
+import urllib.parse
+from collections.abc import Iterator
+from typing import Any
+
+from .rebuild import module
+
+notes: list[str] = []
+"""What a reply should say of the variable that is loading."""
+_originals: dict[str, tuple[str, bool]] = {}
+"""By the path of a copy: the file that it stands for, and whether that was to be read-only."""
+
+
+def quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+@contextlib.contextmanager
+def _as_file(image: bytes) -> Iterator[str]:
+    with tempfile.TemporaryDirectory() as folder:
+        with open(path := os.path.join(folder, "copy"), "wb") as file:
+            file.write(image)
+        yield path
+
+
+def _existing(path: str) -> str:
+    """Either library would make an empty database in the place of one that is gone."""
+    if not os.path.exists(path):
+        raise FileNotFoundError(f"{path} is gone")
+    return path
+
+
+def sqlite(kind: Any, uri: str | None, options: Any, databases: list[Any], pragmas: Any) -> object:
+    sqlite3 = module("sqlite3")
+    [(_, file, image), *others] = databases
+    address = uri or ":memory:"
+    if file:
+        query = urllib.parse.urlsplit(uri or "").query
+        address = f"{pathlib.Path(_existing(file)).as_uri()}?{query}" if uri else file
+
+    class Factory:
+        def __new__(cls, *args: Any, **kwargs: Any) -> Any:
+            made = sqlite3.Connection.__new__(kind)
+            kwargs.pop("factory", None)
+            sqlite3.Connection.__init__(made, *args, **kwargs)
+            return made
+
+    made = sqlite3.connect(address, uri=bool(uri), factory=Factory, **options)
+    run = sqlite3.Cursor(made).execute
+    if image:
+        with _as_file(image) as path, contextlib.closing(sqlite3.Connection(path)) as source:
+            run(f"PRAGMA page_size = {source.execute('PRAGMA page_size').fetchone()[0]}")
+            source.backup(made)
+    for name, file, image in others:
+        if name == "temp":
+            continue
+        run(f"ATTACH ? AS {quoted(name)}", [_existing(file) if file else ":memory:"])
+        if image:
+            made.deserialize(image, name=name)
+    for image in (image for name, _, image in others if name == "temp"):
+        _sqlite_temporaries(made, run, image)
+    for name, value in pragmas.items():
+        run(f"PRAGMA {name} = {int(value)}")
+    return made
+
+
+def _sqlite_temporaries(made: Any, run: Any, image: bytes) -> None:
+    with _as_file(image) as path:
+        run("ATTACH ? AS kernelmux_checkpoint", [path])
+        listed = "SELECT type, name, sql FROM kernelmux_checkpoint.sqlite_master"
+        own = f"{listed} WHERE name NOT LIKE 'sqlite_%' ORDER BY type != 'table'"
+        for kind, name, sql in list(run(own)):
+            run(sql if kind == "index" else re.sub("^CREATE ", "CREATE TEMP ", sql))
+            if kind == "table":
+                table = quoted(name)
+                run(f"INSERT INTO temp.{table} SELECT * FROM kernelmux_checkpoint.{table}")
+        made.commit()
+        run("DETACH kernelmux_checkpoint")
+
+
+def fill_sqlite(target: Any, state: tuple[dict[str, Any], bool]) -> None:
+    attributes, in_transaction = state
+    for name, value in attributes.items():
+        if name != "autocommit" or hasattr(target, name):
+            setattr(target, name, value)
+    if in_transaction and not target.in_transaction:
+        target.execute("BEGIN")
+
+
+def closed_sqlite(kind: Any) -> object:
+    made: Any = sqlite(kind, None, {}, [("main", "", None)], {})
+    made.close()
+    return made
+
+
+def sqlite_cursor(kind: Any, connection: Any) -> object:
+    sqlite3 = module("sqlite3")
+    made = sqlite3.Cursor.__new__(kind)
+    sqlite3.Cursor.__init__(made, connection)
+    return made
+
+
+def sqlite_row(names: list[str], values: tuple[object, ...]) -> object:
+    sqlite3 = module("sqlite3")
+    with contextlib.closing(sqlite3.Connection(":memory:")) as scratch:
+        columns = ", ".join(f"NULL AS {quoted(name)}" for name in names)
+        return sqlite3.Row(scratch.execute(f"SELECT {columns}"), values)
+
+
+class DuckDBInstance:
+    """Its first connection is the one that opened it. The others are cursors of that."""
+
+    def __init__(self, first: Any) -> None:
+        self.first, self.is_taken = first, False
+
+
+def duckdb_instance(databases: list[Any], extensions: list[str], settings: Any) -> DuckDBInstance:
+    duckdb = module("duckdb")
+    [(_, path, is_read_only, _), *others] = databases
+    if path:
+        made = _open_duckdb(path, is_read_only, lambda it, only: duckdb.connect(it, read_only=only))
+    else:
+        made = duckdb.connect()
+    loaded = made.sql("SELECT extension_name FROM duckdb_extensions() WHERE loaded").fetchall()
+    for name in set(extensions) - {each[0] for each in loaded}:
+        made.load_extension(name)
+    attached = {each[0] for each in made.sql("SHOW DATABASES").fetchall()}
+    for name, path, is_read_only, _ in (each for each in others if each[0] not in attached):
+
+        def attach(path: str, only: bool, name: str = name) -> None:
+            made.sql(f"ATTACH {literal(path)} AS {quoted(name)} {'(READ_ONLY)' if only else ''}")
+
+        _open_duckdb(path, is_read_only, attach) if path else attach(":memory:", False)
+    for name, _, _, image in databases:
+        if image:
+            _copy_into(made, image, name)
+    for name, value in settings.items():
+        with contextlib.suppress(duckdb.Error):
+            made.sql(f"SET {quoted(name)} = {literal(value)}")
+    return DuckDBInstance(made)
+
+
+def _open_duckdb(path: str, is_read_only: bool, connect: Any) -> Any:
+    """A writer's lock keeps out readers too, so they get a copy."""
+    try:
+        return connect(_existing(path), is_read_only)
+    except module("duckdb").IOException as error:
+        if "lock" not in str(error) and "another process" not in str(error):
+            raise
+    folder = tempfile.mkdtemp()
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    copy = os.path.join(folder, os.path.basename(path))
+    for suffix in ("", ".wal"):
+        if os.path.exists(path + suffix):
+            shutil.copyfile(path + suffix, copy + suffix)
+    _originals[os.path.realpath(copy)] = (path, is_read_only)
+    notes.append(
+        f"is read-only, on a copy of {path} as it is now, since another process has its lock"
+    )
+    return connect(copy, True)
+
+
+def original_of(path: str, is_read_only: bool) -> tuple[str, bool]:
+    return _originals.get(os.path.realpath(path), (path, is_read_only))
+
+
+def _copy_into(made: Any, image: bytes, name: str) -> None:
+    with _as_file(image) as path:
+        made.sql(f"ATTACH {literal(path)} AS kernelmux_checkpoint (READ_ONLY)")
+        try:
+            if name != "temp":
+                made.sql(f"COPY FROM DATABASE kernelmux_checkpoint TO {quoted(name)}")
+                return
+            where = "WHERE database_name = 'kernelmux_checkpoint' AND NOT internal"
+            for kind in ("table", "view"):
+                listed = made.sql(
+                    f"SELECT {kind}_name, sql FROM duckdb_{kind}s() {where}"
+                ).fetchall()
+                for each, sql in listed:
+                    made.sql(re.sub(r"^CREATE (TEMP\w* )?", "CREATE TEMP ", sql))
+                    if kind == "table":
+                        table = quoted(each)
+                        made.sql(f"INSERT INTO temp.{table} FROM kernelmux_checkpoint.{table}")
+        finally:
+            made.sql("DETACH kernelmux_checkpoint")
+
+
+def duckdb_connection(instance: DuckDBInstance, own: tuple[Any, ...] | None) -> object:
+    made = instance.first.cursor() if instance.is_taken else instance.first
+    instance.is_taken = True
+    if own:
+        image, variables, search_path = own
+        if image:
+            _copy_into(made, image, "temp")
+        for name, value, kind in variables:
+            made.sql(f"SET VARIABLE {quoted(name)} = CAST({literal(value)} AS {kind})")
+        if search_path:
+            made.sql(f"SET search_path = {literal(search_path)}")
+    return made
+
+
+def repeat_calls(target: Any, calls: list[Any]) -> None:
+    for method, args, kwargs in calls:
+        getattr(target, method)(*args, **kwargs)
+
+
+def closed_duckdb() -> object:
+    made = module("duckdb").connect()
+    made.close()
+    return made

@@ -1,0 +1,330 @@
+"""Takes a checkpoint: chooses what to read and where, and retries around what stops it."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import math
+import signal
+import sys
+import threading
+import time
+from typing import Any
+
+from .. import compat, protocol
+from ..background import Abandoned
+from ..effects import Settled
+from ..protocol import Missing, RequestFailed, SaveParams
+from . import workers
+from .chunks import chunks_in
+from .load import try_loading
+from .memory import Groups
+from .reuse import Entry, Plan, Records
+from .save import Save
+from .session import Session
+from .snapshot import Identity, Snapshot
+from .unchanged import has_same_bytes
+from .workers import Outcome, Tick, Worker
+
+Marks = dict[str, tuple[Identity, str]]
+
+SKIP_REASONS = {"stalled": "saving it takes too long", "crashed": "saving it crashes"}
+STOP_DETAILS = {
+    "stalled": "it stalled",
+    "crashed": "it crashed",
+    "hung": "it hung",
+    "unsafe": "it cannot run in a fork",
+}
+MAX_ATTEMPTS = 6
+# A save that is expected to take no more processor time than this may hold up a cell.
+SMALL_S = 0.15
+
+
+class Saver:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._between_cells = threading.Lock()
+        self._worker: Worker | None = None
+        self._skipped: Marks = {}
+        """Variables that a save must not try while they are the same object, with why."""
+        self._unforkable: Marks = {}
+        self._distrusted: Marks = {}
+        """Variables that have changed with no cell seen to do it."""
+        self._never_fork = False
+        self._tried: set[str] = set()
+        self._to_settle: dict[str, Any] = {}
+
+    def give_way(self) -> None:
+        """Called once the namespace is marked busy. A fork or a small save is all it waits for."""
+        with self._between_cells:
+            if self._worker:
+                self._worker.give_way()
+
+    def save(self, request: SaveParams) -> protocol.SaveResult:
+        session, began = self._session, time.thread_time()
+        if request.get("to_hibernate") and (what := session.activity.what_is_at_work()):
+            raise RequestFailed("error", f"{what} is at work")
+        if "max_unforked_bytes" not in request:  # It was asked for, so everything is tried afresh.
+            self._skipped = {
+                name: it for name, it in self._skipped.items() if it[1] != SKIP_REASONS["stalled"]
+            }
+        cpu_s = 0.0
+        for _ in range(MAX_ATTEMPTS):
+            outcome = self._attempt(request)
+            cpu_s += outcome.get("cpu_s", 0)
+            if not self._should_retry(outcome):
+                break
+        if outcome.get("stopped") == "gave_way":
+            raise RequestFailed("gaveWay", cpu_s=cpu_s)
+        if "stopped" in outcome:
+            raise RequestFailed("error", STOP_DETAILS[outcome["stopped"]], cpu_s)
+        if "failure" in outcome:
+            raise RequestFailed("error", outcome["failure"], cpu_s)
+        store = session.store(request["folder"])
+        store.note_files(request["id"], outcome["chunks"])
+        pinned = [request["id"], *request["labelled"], *request["pinned"]]
+        return {
+            "variables": outcome["variables"],
+            "unsaved": session.note_unsaved(outcome["unsaved"]),
+            "bytes": sum(outcome["chunks"].values()),
+            "written": outcome["written"],
+            "restless": outcome["is_restless"],
+            "dropped": store.tidy(pinned, request["others"], request.get("cap", math.inf)),
+            "settled": self._settle(outcome),
+            "is_small": outcome["is_small"],
+            "is_partial": any(it.get("is_reused") for it in outcome["records"].values()),
+            "unseen": outcome["unseen"],
+            "cpu_s": cpu_s + time.thread_time() - began,
+        }
+
+    def _attempt(self, request: SaveParams) -> Outcome:
+        session, namespace = self._session, self._session.namespace
+        is_optional = request.get("reads") == "few"
+        if namespace.busy or (is_optional and namespace.is_large):
+            return {"stopped": "gave_way"}
+        settings: list[Any] = []
+
+        def read_settings() -> None:
+            settings[:] = namespace.context.copy().run(session.settings.read)
+
+        with session.activity.main_thread_parked(read_settings) as parked, self._between_cells:
+            if namespace.busy or namespace.cell > request["last_cell"]:
+                return {"stopped": "gave_way"}
+            if not settings:
+                read_settings()
+            snapshot = self._snapshot(*settings)
+            plan, groups = self._plan(snapshot, request)
+            is_small = self._cost_s(snapshot, plan) < SMALL_S
+            if is_optional and not is_small:
+                return {"stopped": "gave_way"}
+            touched, cell = session.take_touched(), namespace.cell
+            session.exact = request["id"]
+            self._worker = worker = self._start(snapshot, plan, groups, request, parked, is_small)
+            identities = {name: snapshot.identity(name) for name, *_ in plan.names}
+            is_restless = snapshot.is_restless
+            # Once a fork has them, the kernel keeps no variable alive that a cell deletes.
+            del snapshot
+        try:
+            outcome = worker.wait()
+        finally:
+            self._worker = None
+        if "records" in outcome:
+            session.records, session.base_cell = outcome["records"], cell
+            self._tried.update(outcome["passed"])
+            self._distrusted.update({name: (identities[name], "") for name in outcome["unseen"]})
+        else:
+            session.put_back(touched)
+        name = outcome.get("name", "")
+        return {
+            **outcome,
+            "is_restless": is_restless,
+            "is_small": is_small,
+            "identity": identities.get(name),
+        }
+
+    def _snapshot(self, *settings: Any) -> Snapshot:
+        snapshot = self._session.snapshot()
+        snapshot.add_settings(*settings)
+        variables = snapshot.variables
+        skipped = {
+            id(variables.get(name)): why for name, why in _still(self._skipped, snapshot).items()
+        }
+        for name, value in variables.items() if skipped else ():
+            if id(value) in skipped:
+                snapshot.left_out[name] = {
+                    "name": name,
+                    "why": skipped[id(value)],
+                    "cell": snapshot.origins.get(name),
+                }
+        snapshot.left_out.update(self._session.outside_variables())
+        return snapshot
+
+    def _plan(self, snapshot: Snapshot, request: SaveParams) -> tuple[Plan, Groups]:
+        plan = Plan(snapshot, self._session.records, self._session.touched)
+        plan.reusable -= _still(self._distrusted, snapshot).keys()
+        if request.get("reads", "all") != "all":
+            plan.reread_cheapest(but=_still(self._unforkable, snapshot))
+        else:  # One that only `checkpoint` may read stays as that left it.
+            limit = (
+                math.inf if self._may_fork(request) else request.get("max_unforked_bytes", math.inf)
+            )
+            sizes = {
+                name: sum(size for _, size in chunks_in(plan.records[name]))
+                for name in plan.reusable
+            }
+            plan.reusable = {name for name, size in sizes.items() if size > limit}
+        return plan, plan.settle_groups()
+
+    def _cost_s(self, snapshot: Snapshot, plan: Plan) -> float:
+        recorder, total = self._session.shell.recorder, workers.fork_cost_s()
+        for name, *_ in plan.names:
+            if name not in plan.reusable:
+                record = plan.records.get(name)
+                is_same = record is not None and record["identity"] == snapshot.identity(name)
+                found = recorder.variables.known.get(name) if recorder else None
+                guess = (
+                    found.cost_s
+                    if found
+                    else 0
+                    if is_same or name in snapshot.slots
+                    else _guess_s(snapshot.variables[name])
+                )
+                total += max(record["cost_s"] if record and is_same else 0, guess)
+        return total
+
+    def _may_fork(self, request: SaveParams) -> bool:
+        # Our child would trigger a handler of SIGCHLD.
+        is_allowed = sys.platform == "linux" and bool(request.get("fork")) and not self._never_fork
+        return is_allowed and not callable(signal.getsignal(signal.SIGCHLD))
+
+    def _start(
+        self,
+        snapshot: Snapshot,
+        plan: Plan,
+        groups: Groups,
+        request: SaveParams,
+        parked: bool,
+        is_small: bool,
+    ) -> Worker:
+        work = functools.partial(self._write, snapshot, plan, groups, request)
+        recorder = self._session.shell.recorder
+        self._to_settle = recorder.variables.to_settle() if recorder else {}
+        self._session.store(request["folder"]).sizes(
+            request["labelled"]
+        )  # So that no fork reads them again.
+        # A library's fork handlers can wait forever on a thread that is inside it.
+        safe = parked and not self._session.activity.threads()
+        if sys.platform == "linux" and self._may_fork(request) and safe:
+            if plan.reusable.issuperset(_still(self._unforkable, snapshot)):
+                with contextlib.suppress(OSError):  # No memory for a fork.
+                    return workers.ForkWorker(work)
+        return workers.ThreadWorker(work, is_small)
+
+    def _should_retry(self, outcome: Outcome) -> bool:
+        """Notes what stopped a save, so that the next attempt can avoid it."""
+        stopped, name = outcome.get("stopped"), outcome.get("name")
+        if stopped is None or stopped == "gave_way":
+            return False
+        if name and name.startswith("Out["):
+            self._skipped[name] = ([], "")
+        elif not name or not outcome["identity"]:
+            self._never_fork = True
+        else:
+            marks = self._skipped if stopped in SKIP_REASONS else self._unforkable
+            marks[name] = (outcome["identity"], SKIP_REASONS.get(stopped, ""))
+        return True
+
+    def _write(
+        self,
+        snapshot: Snapshot,
+        plan: Plan,
+        groups: Groups,
+        request: SaveParams,
+        forked: bool,
+        tick: Tick,
+    ) -> Outcome:
+        session = self._session
+        store = session.store(request["folder"])
+        written, to_hibernate = store.written, request.get("to_hibernate")
+        save = Save(store, snapshot, request, forked, tick, self._tried)
+        results = to_hibernate and (compat.results_of(session.shell), set(self._skipped))
+        more = {"env_path": session.env_path, "sees_modules": session.shell.recorder is not None}
+        manifest = save.run(plan, groups, session.source_files, results, more)
+        unsaved: dict[str, Missing] = manifest["unsaved"]
+        if to_hibernate:
+            unsaved = {**unsaved, **try_loading(store, manifest, snapshot, tick)}
+        tick("")
+        return {
+            **self._digests(snapshot, plan, save, tick),
+            "variables": sum(
+                name not in snapshot.slots for it in manifest["variables"] for name in it["names"]
+            ),
+            "unsaved": unsaved,
+            "chunks": dict(chunks_in(manifest)),
+            "written": store.written - written,
+            "records": save.records,
+            "passed": list(save.passed),
+            "unseen": _unseen(plan, save.records, set(self._unforkable)),
+        }
+
+    def _digests(self, snapshot: Snapshot, plan: Plan, save: Save, tick: Tick) -> Outcome:
+        """Of the variables that were too large to compare when cells reached them."""
+        if not self._to_settle:
+            return {"digests": {}}
+        variables, base_cell = self._session.shell.recorder.variables, self._session.base_cell
+        digests, as_loaded, values = {}, [], {}
+        for names in (each for each in plan.names if each[0] in save.read):
+            entry, earlier = (_entry_of(each, names[0]) for each in (save.records, plan.records))
+            is_whole = entry and not (entry["needs"] or entry["borrows"])
+            for name in (it for it in names if entry and it in self._to_settle):
+                unsettled = variables.unsettled_after(name, base_cell)
+                is_same = unsettled and is_whole and has_same_bytes(entry, earlier)
+                if is_same and unsettled.digest:
+                    digests[name] = unsettled.digest
+                    continue
+                as_loaded += [name] if is_same else []
+                values[name] = snapshot.variables[name]
+        # The checkpoint is whole, and stands even if a cell cuts this short.
+        with contextlib.suppress(Abandoned):
+            digests.update(variables.read_whole(values, lambda: tick("")))
+        return {"digests": digests, "as_loaded": as_loaded}
+
+    def _settle(self, outcome: Outcome) -> list[Settled]:
+        """A cell that is running may be changing them."""
+        with self._between_cells:
+            if not outcome["digests"] or self._session.namespace.busy:
+                return []
+            settled: list[Settled] = self._session.shell.recorder.variables.settle(
+                self._to_settle, outcome["digests"], outcome["as_loaded"]
+            )
+            return settled
+
+
+def _still(marks: Marks, snapshot: Snapshot) -> dict[str, str]:
+    """The marked variables whose names have not been set again."""
+    return {name: why for name, (it, why) in marks.items() if snapshot.identity(name) == it}
+
+
+def _guess_s(value: object) -> float:
+    """For a variable that has neither been saved nor looked at."""
+    return (
+        sys.getsizeof(value) * 1e-9 if type(value) in (int, float, str, bool, type(None)) else 0.01
+    )
+
+
+def _entry_of(records: Records, name: str) -> Entry | None:
+    return records[name].get("entry") if name in records else None
+
+
+def _unseen(plan: Plan, records: Records, unforkable: set[str]) -> list[str]:
+    """Those that checkpoints took to be unchanged, and that now have other bytes."""
+    return [
+        name
+        for name in plan.clean - plan.reusable - unforkable
+        if plan.records[name].get("is_reused")
+        and not plan.records[name].get("is_inexact")
+        and (now := _entry_of(records, name))
+        and (before := plan.records[name].get("entry"))
+        and not (now["borrows"] or before["borrows"] or now["needs"] != before["needs"])
+        and not has_same_bytes(now, before)
+    ]
