@@ -23,6 +23,7 @@ from ..kinds import (
     attributes_of,
     by_class,
     is_native,
+    is_unchanging,
     is_users_class,
     names_of,
     package_of,
@@ -76,7 +77,8 @@ def difference(outline: Outline, value: object, strict: bool) -> str | None:
         found = "" if part is MISSING else difference(inner, part, strict)
         if found is not None and str(key).startswith("_") and _has_property(type(value), key):
             with contextlib.suppress(Exception):  # It may be made again on first use.
-                found = difference(inner, getattr(value, key.lstrip("_")), strict)
+                is_same = difference(inner, getattr(value, key.lstrip("_")), strict) is None
+                found = None if is_same else found
         if found is not None:
             return path + found
     return None
@@ -178,7 +180,7 @@ def _parts(value: Any, deep: bool) -> Iterator[tuple[Step, object]]:
             size = base.__len__(value)
             for index in sorted({*range(min(size, ITEMS // 2)), *range(size)[-ITEMS // 2 :]}):
                 yield ("item", index), base.__getitem__(value, index)
-    if deep:
+    if deep and not is_unchanging(kind):
         for name in _native_properties(kind):
             if type(part := _part(value, "native", name)) in ATOMS or type(part) is tuple:
                 yield ("native", name), part

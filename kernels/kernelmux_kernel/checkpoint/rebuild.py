@@ -194,6 +194,14 @@ def fill_attributes(target: object, attributes: dict[str, Any]) -> None:
         vars(target).update(attributes)
 
 
+def fill_container(target: Any, contents: tuple[Any, list[Any]]) -> None:
+    state, items = contents
+    attributes, slots = state if type(state) is tuple else (state, None)
+    fill_attributes(target, attributes)
+    fill(target, slots or {})
+    dict.update(target, items) if isinstance(target, dict) else list.extend(target, items)
+
+
 def blank(kind: type) -> object:
     return object.__new__(kind)
 
@@ -237,8 +245,8 @@ def fill_tensor(target: Any, state: tuple[Any, Any, dict[str, Any]]) -> None:
 
 
 def jax_array(make: Any, arguments: tuple[Any, ...]) -> object:
-    wide = getattr(module("jax"), "enable_x64", None) or module("jax.experimental").enable_x64
-    with wide(True):
+    home = module("jax" if hasattr(module("jax"), "enable_x64") else "jax.experimental")
+    with home.enable_x64(True):
         return make(*arguments)
 
 

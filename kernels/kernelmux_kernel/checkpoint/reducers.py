@@ -110,6 +110,19 @@ def _method(method: types.MethodType) -> Reduction:
     return rebuild.method, (method.__func__, method.__self__)
 
 
+def _has_own_setters(kind: type) -> bool:
+    subclasses = kind.__mro__[: kind.__mro__.index(dict if issubclass(kind, dict) else list)]
+    return any(not {"__setitem__", "append", "extend"}.isdisjoint(vars(it)) for it in subclasses)
+
+
+def _container(value: Any) -> Reduction:
+    """pickle would put the items in through its methods, and before it has its attributes."""
+    reduction: Any = object.__reduce_ex__(value, 5)
+    make, arguments, state, *_ = reduction
+    items = list(dict.items(value) if isinstance(value, dict) else list.__iter__(value))
+    return make, arguments, (state, items), None, None, rebuild.fill_container
+
+
 def reducer_for(kind: type) -> Reducer | None:
     if issubclass(kind, types.ModuleType):
         return _module
@@ -117,4 +130,6 @@ def reducer_for(kind: type) -> Reducer | None:
     # A library's class that has something to release, and no way to pickle it, holds a handle.
     if home == "__main__" or (home and is_library(package_of(home)) and pickled_as(kind) is object):
         return _finalised
+    if issubclass(kind, (list, dict)) and pickled_as(kind) is object and _has_own_setters(kind):
+        return _container
     return BY_TYPE.get(kind) or BY_NAME.get(full_name(kind))

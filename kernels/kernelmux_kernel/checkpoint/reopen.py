@@ -10,11 +10,16 @@ import re
 import shutil
 import tempfile
 import urllib.parse
+import weakref
 from collections.abc import Iterator
 from typing import Any
 
 from .rebuild import module
 
+SCRATCH = "kernelmux_checkpoint"
+
+with_own_state: weakref.WeakSet[Any] = weakref.WeakSet()
+"""DuckDB's connections that were loaded with temporary tables or the like."""
 notes: list[str] = []
 """What a reply should say of the variable that is loading."""
 _originals: dict[str, tuple[str, bool]] = {}
@@ -80,16 +85,16 @@ def sqlite(kind: Any, uri: str | None, options: Any, databases: list[Any], pragm
 
 def _sqlite_temporaries(made: Any, run: Any, image: bytes) -> None:
     with _as_file(image) as path:
-        run("ATTACH ? AS kernelmux_checkpoint", [path])
-        listed = "SELECT type, name, sql FROM kernelmux_checkpoint.sqlite_master"
+        run(f"ATTACH ? AS {SCRATCH}", [path])
+        listed = f"SELECT type, name, sql FROM {SCRATCH}.sqlite_master"
         own = f"{listed} WHERE name NOT LIKE 'sqlite_%' ORDER BY type != 'table'"
         for kind, name, sql in list(run(own)):
             run(sql if kind == "index" else re.sub("^CREATE ", "CREATE TEMP ", sql))
             if kind == "table":
                 table = quoted(name)
-                run(f"INSERT INTO temp.{table} SELECT * FROM kernelmux_checkpoint.{table}")
+                run(f"INSERT INTO temp.{table} SELECT * FROM {SCRATCH}.{table}")
         made.commit()
-        run("DETACH kernelmux_checkpoint")
+        run(f"DETACH {SCRATCH}")
 
 
 def fill_sqlite(target: Any, state: tuple[dict[str, Any], bool]) -> None:
@@ -147,7 +152,7 @@ def duckdb_instance(databases: list[Any], extensions: list[str], settings: Any) 
         _open_duckdb(path, is_read_only, attach) if path else attach(":memory:", False)
     for name, _, _, image in databases:
         if image:
-            _copy_into(made, image, name)
+            _copy_from(made, image, [f"COPY FROM DATABASE {SCRATCH} TO {quoted(name)}"])
     for name, value in settings.items():
         with contextlib.suppress(duckdb.Error):
             made.sql(f"SET {quoted(name)} = {literal(value)}")
@@ -178,38 +183,31 @@ def original_of(path: str, is_read_only: bool) -> tuple[str, bool]:
     return _originals.get(os.path.realpath(path), (path, is_read_only))
 
 
-def _copy_into(made: Any, image: bytes, name: str) -> None:
+def _copy_from(made: Any, image: bytes, statements: list[str]) -> None:
     with _as_file(image) as path:
-        made.sql(f"ATTACH {literal(path)} AS kernelmux_checkpoint (READ_ONLY)")
+        made.sql(f"ATTACH {literal(path)} AS {SCRATCH} (READ_ONLY)")
         try:
-            if name != "temp":
-                made.sql(f"COPY FROM DATABASE kernelmux_checkpoint TO {quoted(name)}")
-                return
-            where = "WHERE database_name = 'kernelmux_checkpoint' AND NOT internal"
-            for kind in ("table", "view"):
-                listed = made.sql(
-                    f"SELECT {kind}_name, sql FROM duckdb_{kind}s() {where}"
-                ).fetchall()
-                for each, sql in listed:
-                    made.sql(re.sub(r"^CREATE (TEMP\w* )?", "CREATE TEMP ", sql))
-                    if kind == "table":
-                        table = quoted(each)
-                        made.sql(f"INSERT INTO temp.{table} FROM kernelmux_checkpoint.{table}")
+            for statement in statements:
+                made.sql(statement)
         finally:
-            made.sql("DETACH kernelmux_checkpoint")
+            made.sql(f"DETACH {SCRATCH}")
 
 
 def duckdb_connection(instance: DuckDBInstance, own: tuple[Any, ...] | None) -> object:
     made = instance.first.cursor() if instance.is_taken else instance.first
     instance.is_taken = True
-    if own:
-        image, variables, search_path = own
-        if image:
-            _copy_into(made, image, "temp")
-        for name, value, kind in variables:
-            made.sql(f"SET VARIABLE {quoted(name)} = CAST({literal(value)} AS {kind})")
-        if search_path:
-            made.sql(f"SET search_path = {literal(search_path)}")
+    if not own:
+        return made
+    with_own_state.add(made)
+    temporaries, variables, search_path = own
+    if search_path:
+        made.sql(f"SET search_path = {literal(search_path)}")
+    for name, value, kind in variables:
+        made.sql(f"SET VARIABLE {quoted(name)} = CAST({literal(value)} AS {kind})")
+    if temporaries:
+        statements, tables, image = temporaries
+        copies = [f"INSERT INTO temp.{quoted(it)} FROM {SCRATCH}.{quoted(it)}" for it in tables]
+        _copy_from(made, image, [*statements, *copies])
     return made
 
 

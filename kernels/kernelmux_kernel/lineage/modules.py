@@ -70,7 +70,7 @@ class ModuleChanges:
         self._targets: list[list[str]] = []
         self._homes: list[str] = []
         self._assigned: set[str] = set()
-        """The attributes that the statement can set. A lazy module sets others as it goes."""
+        """The attributes that the statement can set. Libraries set others as they work."""
 
     def in_force(self) -> dict[str, list[int]]:
         """By the dotted name of what was changed: the cells that did it."""
@@ -165,8 +165,7 @@ class ModuleChanges:
         is_own_module = issubclass(kind, types.ModuleType) and value.__name__ in self._own.originals
         for name in attributes:
             inner, child = f"{path}.{name}", own.get(name, ABSENT)
-            is_lazy = child is ABSENT and "__getattr__" in own and name not in self._assigned
-            if can_store and not (is_own_module or is_lazy or self._is_covered(inner)):
+            if name in self._assigned and not (is_own_module or self._is_covered(inner)):
                 self._watched.setdefault(inner, Change(package, value, name, child))
             if issubclass(type(child), types.ModuleType):
                 inner = child.__name__

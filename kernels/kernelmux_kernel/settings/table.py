@@ -292,9 +292,10 @@ SETTINGS = {
     "IPython:config": Setting(shell.config, shell.set_config),
     "IPython:display": _options(shell.display_options, shell.set_display_option, ""),
 }
-# These change the settings above, and nothing of their own.
+# What these change is saved in another way.
 ALSO_COVERED = {
     "tqdm": "pandas",
+    "duckdb": "register unregister",
     "os": "environ putenv unsetenv chdir",
     "seaborn": "set set_theme set_style set_context set_palette set_color_codes",
 }

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import mmap
 import sys
+from collections.abc import Iterator
 from typing import Any
 
 from ...kinds import attributes_of, full_name, pickled_as
@@ -30,8 +31,10 @@ def array(value: Any, context: Context) -> Reduction | None:
             return rebuild.view_on, (shared[1], _layout(value, shared[0].low), writeable)
         if not writeable and span[1] - span[0] <= value.nbytes:
             return rebuild.view_on, (bytes_at(span, value), _layout(value, span[0]), False)
-    elif value.size and value.dtype.kind == "O" and _is_slice_of_variable(value, context):
-        return rebuild.object_view, (value.base, _layout(value, span_of(value.base)[0]), writeable)
+    elif value.size and value.dtype.kind == "O":
+        for base in _bases(value):
+            if type(base) is plain and base.flags.forc and context.is_variable(base):
+                return rebuild.object_view, (base, _layout(value, span_of(base)[0]), writeable)
     return None if writeable else (rebuild.frozen, (value.copy(),))
 
 
@@ -42,19 +45,19 @@ def memory_map(value: Any, _: Context) -> Reduction | None:
     if isinstance(value.base, mmap.mmap):
         mode, order = "r" if value.mode == "r" else "r+", "C" if value.flags.c_contiguous else "F"
         return type(value), (value.filename, value.dtype, mode, value.offset, value.shape, order)
-    if type(value.base) is type(value) and isinstance(value.base.base, mmap.mmap):
-        return rebuild.mapped_view, (value.base, _layout(value, span_of(value.base)[0]))
+    for base in _bases(value):
+        if type(base) is type(value) and isinstance(base.base, mmap.mmap):
+            return rebuild.mapped_view, (base, _layout(value, span_of(base)[0]))
     return None
+
+
+def _bases(value: Any) -> Iterator[Any]:
+    while (value := getattr(value, "base", None)) is not None:
+        yield value
 
 
 def _layout(value: Any, start: int) -> tuple[Any, ...]:
     return value.shape, value.dtype, value.__array_interface__["data"][0] - start, value.strides
-
-
-def _is_slice_of_variable(value: Any, context: Context) -> bool:
-    base = value.base
-    is_plain = type(base) is type(value) and base.flags.forc and base.dtype.kind == "O"
-    return is_plain and context.is_variable(base)
 
 
 def _subclass(value: Any, plain: Any) -> Reduction | None:

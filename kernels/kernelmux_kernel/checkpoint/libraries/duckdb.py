@@ -18,7 +18,7 @@ from typing import Any
 
 from .. import reopen
 from ..context import Context, Reduction, StandIn, UnsafeInFork
-from ..reopen import literal, quoted
+from ..reopen import SCRATCH, literal, quoted
 
 DEFAULT = "DuckDB's default connection"
 # Code with one of these may have given a connection state that its cursors do not see.
@@ -30,7 +30,6 @@ OWN_STATE = re.compile(
 SECRET = re.compile(r"key|secret|token|password|connection_string")
 # A view of a Python object holds its address.
 POINTS_INTO_PYTHON = re.compile(r"^$|\b(pandas_scan|arrow_scan\w*|python_\w+)\(")
-SCRATCH = "kernelmux_checkpoint"
 UNDOES = {"unregister": "register", "remove_function": "create_function"}
 
 
@@ -154,7 +153,7 @@ def _defaults() -> dict[str, str]:
 
 def _own_state(value: Any, known: _Known, context: Context) -> tuple[Any, ...] | None:
     """Its temporary tables, its variables and its search path."""
-    if known.clear_at == _suspicions:
+    if known.clear_at == _suspicions and value not in reopen.with_own_state:
         return None
     columns = [each[0] for each in value.description or ()]
     try:
@@ -168,39 +167,67 @@ def _own_state(value: Any, known: _Known, context: Context) -> tuple[Any, ...] |
     if first == second:
         context.leave_out("open transaction", "its changes are lost")
         return None
-    image = _image(value, "temp", context, {name for _, name in known.calls})
+    temporaries = _temporaries(value, context, {name for _, name in known.calls})
     variables = _rows(value, "SELECT name, value, type FROM duckdb_variables()")
     [search_path] = _column(value, "SELECT current_setting('search_path')")
-    if not (image or variables or search_path):
+    if not (temporaries or variables or search_path):
         known.clear_at = _suspicions
+        reopen.with_own_state.discard(value)
         return None
-    return image, variables, search_path
+    return temporaries, variables, search_path
 
 
 def _refuses_to_drop_results() -> bool:
     return int(sys.modules["duckdb"].__version__.partition(".")[0]) >= 2
 
 
-def _image(cursor: Any, name: str, context: Context, registered: Any = ()) -> bytes | None:
+def _image(cursor: Any, name: str, context: Context) -> bytes | None:
     """The database as a file would hold it. None if it is empty."""
+    views, pointing = _views(cursor, name, context)
     where = f"WHERE database_name = {literal(name)}"
-    views = _rows(
-        cursor, f"SELECT schema_name, view_name, sql FROM duckdb_views() {where} AND NOT internal"
-    )
-    pointing = [each[:2] for each in views if POINTS_INTO_PYTHON.search(each[2] or "")]
-    for _, view in pointing:
-        if view.lower() not in registered:
-            context.leave_out(f"view {view}", "it reads a Python object; register that instead")
-    kinds = ("tables", "schemas", "types", "functions")
-    queries = [f"SELECT 1 FROM duckdb_{kind}() {where} AND NOT internal LIMIT 1" for kind in kinds]
-    queries.insert(1, f"SELECT 1 FROM duckdb_sequences() {where}")
-    if len(views) == len(pointing) and not any(_rows(cursor, each) for each in queries):
+    queries = [
+        f"SELECT 1 FROM duckdb_tables() {where}",
+        f"SELECT 1 FROM duckdb_sequences() {where}",
+        *(
+            f"SELECT 1 FROM duckdb_{it}() {where} AND NOT internal"
+            for it in ("schemas", "types", "functions")
+        ),
+    ]
+    if not views and not any(_rows(cursor, f"{each} LIMIT 1") for each in queries):
         return None
+    drops = [
+        f"DROP VIEW IF EXISTS {SCRATCH}.{quoted(schema)}.{quoted(it)}" for schema, it in pointing
+    ]
+    return _written(cursor, [f"COPY FROM DATABASE {quoted(name)} TO {SCRATCH}", *drops])
+
+
+def _temporaries(value: Any, context: Context, registered: set[str]) -> tuple[Any, ...] | None:
+    """The statements that make them, the tables' names, and a database with their rows."""
+    views, _ = _views(value, "temp", context, registered)
+    tables = dict(_rows(value, "SELECT table_name, sql FROM duckdb_tables() WHERE temporary"))
+    copies = [f"CREATE TABLE {SCRATCH}.{quoted(it)} AS FROM temp.{quoted(it)}" for it in tables]
+    statements = [*tables.values(), *views]
+    return (statements, list(tables), _written(value, copies)) if statements else None
+
+
+def _views(
+    cursor: Any, name: str, context: Context, registered: Any = ()
+) -> tuple[list[str], list[Any]]:
+    """The statements that make its views, and the schemas and names of those that are left out."""
+    where = f"WHERE database_name = {literal(name)} AND NOT internal"
+    views = _rows(cursor, f"SELECT schema_name, view_name, sql FROM duckdb_views() {where}")
+    pointing = [each[:2] for each in views if POINTS_INTO_PYTHON.search(each[2] or "")]
+    for view in (view for _, view in pointing if view.lower() not in registered):
+        context.leave_out(f"view {view}", "it reads a Python object; register that instead")
+    return [each[2] for each in views if each[:2] not in pointing], pointing
+
+
+def _written(cursor: Any, statements: list[str]) -> bytes:
+    """A new database, after these statements."""
     with tempfile.TemporaryDirectory() as folder:
         with _attached(cursor, path := os.path.join(folder, "copy"), "(BLOCK_SIZE 16384)"):
-            cursor.sql(f"COPY FROM DATABASE {quoted(name)} TO {SCRATCH}")
-            for schema, view in pointing:
-                cursor.sql(f"DROP VIEW IF EXISTS {SCRATCH}.{quoted(schema)}.{quoted(view)}")
+            for statement in statements:
+                cursor.sql(statement)
         with open(path, "rb") as file:
             return file.read()
 

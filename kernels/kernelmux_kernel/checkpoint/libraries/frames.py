@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import copyreg
+import pickle
 import sys
 from collections.abc import Iterator
 from typing import Any
 
-from ...kinds import attributes_of, pickled_as
+from ...kinds import attributes_of, is_library, package_of, pickled_as
 from .. import rebuild
 from ..context import Context, Reduction
 
@@ -40,6 +41,10 @@ def pandas_frame(frame: Any, context: Context) -> Reduction | None:
         return None
     own = vars(frame).items()
     state = {name: it for name, it in own if not name.startswith("_") and not hasattr(kind, name)}
+    for name in [name for name, it in state.items() if not _may_pickle(it)]:
+        del state[name]
+        if frame is context.value:  # Otherwise its owner put it there, as statsmodels does.
+            context.leave_out(f"attribute {name}", "it cannot be pickled")
     state.update(frame.__getstate__())
     if copies_on_write():
         manager = state["_mgr"] = frame._mgr.copy(deep=False)
@@ -48,6 +53,16 @@ def pandas_frame(frame: Any, context: Context) -> Reduction | None:
         for each in arrays_in(manager):
             context.keep_apart(each)
     return copyreg.__newobj__, (kind,), state  # type: ignore[attr-defined]
+
+
+def _may_pickle(value: object) -> bool:
+    if not is_library(package_of(type(value).__module__)) or hasattr(value, "shape"):
+        return True
+    try:
+        pickle.dumps(value)
+    except Exception:
+        return False
+    return True
 
 
 def polars_frame(frame: Any, _: Context) -> Reduction | None:

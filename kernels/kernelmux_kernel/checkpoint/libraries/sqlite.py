@@ -46,7 +46,7 @@ def connection(value: Any, context: Context) -> Reduction:
     given = _arguments.get(id(value), {})
     options = {name: given[name] for name in ("detect_types", "check_same_thread") if name in given}
     uri = os.fspath(given["database"]) if given.get("uri") else None
-    databases, pragmas, added = context.on_main_thread(lambda: _read(value))
+    databases, pragmas, added, attributes = context.on_main_thread(lambda: _read(value))
     for name in added:
         context.leave_out(name, "SQLite cannot give it back")
     files = [file for _, file, _ in databases if file]
@@ -56,7 +56,6 @@ def connection(value: Any, context: Context) -> Reduction:
         fate = "are lost" if files else "come back as committed"
         context.leave_out("open transaction", f"its changes {fate}")
     made = (type(value), uri, options, databases, pragmas)
-    attributes = {name: getattr(value, name) for name in ATTRIBUTES if hasattr(value, name)}
     state = ({**attributes, **attributes_of(value)}, in_transaction and not files)
     return reopen.sqlite, made, state, None, None, reopen.fill_sqlite
 
@@ -74,7 +73,7 @@ def row(value: Any, _: Context) -> Reduction:
     return reopen.sqlite_row, (value.keys(), tuple(value))
 
 
-def _read(value: Any) -> tuple[list[Any], dict[str, int], list[str]]:
+def _read(value: Any) -> tuple[list[Any], dict[str, int], list[str], dict[str, object]]:
     sqlite3, text_factory = sys.modules["sqlite3"], value.text_factory
     value.text_factory = str
     try:
@@ -90,7 +89,8 @@ def _read(value: Any) -> tuple[list[Any], dict[str, int], list[str]]:
         raise Refused("it belongs to another thread") from None
     finally:
         value.text_factory = text_factory
-    return [each for each in databases if each[0] != "temp" or each[2]], pragmas, added
+    attributes = {name: getattr(value, name) for name in ATTRIBUTES if hasattr(value, name)}
+    return [each for each in databases if each[0] != "temp" or each[2]], pragmas, added, attributes
 
 
 def _query(value: Any, statement: str) -> list[Any]:
