@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import os
 import sys
@@ -114,6 +115,20 @@ def attributes_of(value: object) -> dict[str, Any]:
     except AttributeError:
         return {}
     return found
+
+
+def slots_of(value: object) -> dict[str, Any]:
+    found = {}
+    for slot in _slots(type(value)):
+        with contextlib.suppress(AttributeError):
+            found[slot.__name__] = slot.__get__(value)
+    return found
+
+
+@by_class
+def _slots(kind: type) -> list[Any]:
+    own = (it for each in kind.__mro__ if "__slots__" in vars(each) for it in vars(each).values())
+    return [it for it in own if type(it) is types.MemberDescriptorType]
 
 
 def shared_objects() -> dict[int, tuple[str, ...]]:

@@ -28,18 +28,19 @@ from ..kinds import (
     names_of,
     package_of,
     pickled_as,
+    slots_of,
 )
 from .libraries import BY_NAME, FAMILIAR
 
 Step = tuple[str, Any]
-"""`attribute`, `private`, `native` or `item`, and its name or key."""
+"""`attribute`, `native` or `item`, and its name or key."""
 Outline = tuple[str, dict[Step, "Outline"]]
 
 ITEMS = 6
 SAMPLES = 32
 # They may be dropped or made anew, and no value depends on them.
 SCRATCH = re.compile(r"cache|memo(ized)?$|(^|_)r?lock$|mutex|^_*log(ger)?$|^_*hash", re.I)
-ADDRESS = re.compile(r"address|ptr|pointer|handle|(^|_)id$|capacity|bytes")
+ADDRESS = re.compile(r"(address|ptr|pointer|handle|(^|_)id|capacity|nbytes)$")
 SEQUENCES = (list, tuple, collections.deque)
 CALLABLES = (types.FunctionType, types.BuiltinFunctionType, types.MethodType, functools.partial)
 MISSING = object()
@@ -48,7 +49,7 @@ MISSING = object()
 def outline_of(
     value: object, size: int, is_end: Callable[[object], bool], deep: bool = False
 ) -> Outline:
-    """It does not look into what `is_end`. With `deep`, it reads native classes' properties."""
+    """It does not look into what `is_end`. A `deep` one holds only within this process."""
     root: Outline = (_label(value, not is_end(value)), {})
     pending = collections.deque([] if is_end(value) else [(value, root)])
     while pending and size > 0:
@@ -163,14 +164,8 @@ def _parts(value: Any, deep: bool) -> Iterator[tuple[Step, object]]:
     ):
         return
     for name, part in _attributes(value).items():
-        is_lazy = hasattr(getattr(kind, name, None), "__get__") and name in attributes_of(value)
-        if SCRATCH.search(name) or is_lazy:
-            continue
-        if _is_curated(kind) and (
-            part is None or (name[:1] == "_" and not _has_property(kind, name))
-        ):
-            continue
-        yield ("attribute", name), part
+        if _counts(value, name, part, deep):
+            yield ("attribute", name), part
     if issubclass(kind, dict):
         for key, part in itertools.islice(dict.items(value), ITEMS):
             if type(key) is int or (type(key) is str and len(key) < 100):
@@ -186,18 +181,30 @@ def _parts(value: Any, deep: bool) -> Iterator[tuple[Step, object]]:
                 yield ("native", name), part
 
 
+def _counts(value: object, name: str, part: object, deep: bool) -> bool:
+    """Whether an attribute must come back the same."""
+    kind = type(value)
+    is_lazy = hasattr(getattr(kind, name, None), "__get__") and name in attributes_of(value)
+    if is_lazy or SCRATCH.search(name):
+        return False
+    if is_users_class(kind):
+        return True
+    if part is None or package_of(type(part).__module__) == "ctypes":
+        return False
+    if not _is_curated(kind):
+        return True
+    # What it makes anew may depend on what else its process has done.
+    is_data = type(part) in ATOMS or "numpy.ndarray" in _names(type(part))
+    if name.startswith("_"):
+        return _has_property(kind, name) and (is_data or (deep and type(part) in (list, dict, set)))
+    return (is_data or deep) and not ADDRESS.search(name)
+
+
 def _attributes(value: object) -> dict[str, object]:
-    found = {name: it for name, it in attributes_of(value).items() if type(name) is str}
-    for slot in _slots(type(value)):
-        with contextlib.suppress(AttributeError):
-            found[slot.__name__] = slot.__get__(value)
-    return found
-
-
-@by_class
-def _slots(kind: type) -> list[Any]:
-    own = (it for each in kind.__mro__ if "__slots__" in vars(each) for it in vars(each).values())
-    return [it for it in own if type(it) is types.MemberDescriptorType]
+    return {
+        **{name: it for name, it in attributes_of(value).items() if type(name) is str},
+        **slots_of(value),
+    }
 
 
 def _native_properties(kind: type) -> list[str]:

@@ -194,11 +194,14 @@ def fill_attributes(target: object, attributes: dict[str, Any]) -> None:
         vars(target).update(attributes)
 
 
-def fill_container(target: Any, contents: tuple[Any, list[Any]]) -> None:
-    state, items = contents
-    attributes, slots = state if type(state) is tuple else (state, None)
+def container(kind: type, base: Any) -> object:
+    return base.__new__(kind)
+
+
+def fill_container(target: Any, state: tuple[Any, Any, list[Any]]) -> None:
+    attributes, slots, items = state
     fill_attributes(target, attributes)
-    fill(target, slots or {})
+    fill(target, slots)
     dict.update(target, items) if isinstance(target, dict) else list.extend(target, items)
 
 

@@ -2,17 +2,27 @@
 
 from __future__ import annotations
 
+import collections
 import functools
 import importlib.util
 import io
 import marshal
+import os
 import sys
 import types
 import weakref
 from collections.abc import Callable
 from typing import Any
 
-from ..kinds import full_name, is_importable, is_library, package_of, pickled_as
+from ..kinds import (
+    attributes_of,
+    full_name,
+    is_importable,
+    is_library,
+    package_of,
+    pickled_as,
+    slots_of,
+)
 from . import rebuild
 from .context import Reduction, Refused
 from .definitions import reduce_cell
@@ -33,7 +43,12 @@ def _finalised(_: object) -> None:
 
 def _module(module: types.ModuleType) -> Reduction:
     name = module.__name__
-    if sys.modules.get(name) is not module or module.__spec__ is None:
+    # A lazy package may have put another of itself in its place.
+    imported, file = sys.modules.get(name), vars(module).get("__file__")
+    is_imported = imported is module or (
+        imported and file and vars(imported).get("__file__") == file
+    )
+    if not is_imported or module.__spec__ is None:
         raise Refused("it is a module that cannot be imported by its name")
     return rebuild.module, (name,)
 
@@ -110,26 +125,46 @@ def _method(method: types.MethodType) -> Reduction:
     return rebuild.method, (method.__func__, method.__self__)
 
 
-def _has_own_setters(kind: type) -> bool:
+def _unless_handle(value: object) -> None:
+    """A number or a path that its `__del__` releases would mean nothing in another process."""
+    kind: Any = type(value)
+    names = set(_names_in(kind.__del__))
+    names.update(*(_names_in(getattr(kind, name, None)) for name in list(names)))
+    for name in names & attributes_of(value).keys():
+        if isinstance(held := attributes_of(value)[name], (str, os.PathLike)) or type(held) is int:
+            raise Refused(f"its {name} stands for something that its __del__ releases")
+
+
+def _names_in(function: object) -> tuple[str, ...]:
+    return function.__code__.co_names if type(function) is types.FunctionType else ()
+
+
+def _loses_by_pickle(kind: type) -> bool:
+    """pickle puts items in through a subclass's methods, before it has its attributes, if ever."""
+    hooked = pickled_as(kind)
+    if hooked is not object:
+        return hooked in (collections.Counter, collections.defaultdict) and kind is not hooked
     subclasses = kind.__mro__[: kind.__mro__.index(dict if issubclass(kind, dict) else list)]
     return any(not {"__setitem__", "append", "extend"}.isdisjoint(vars(it)) for it in subclasses)
 
 
 def _container(value: Any) -> Reduction:
-    """pickle would put the items in through its methods, and before it has its attributes."""
-    reduction: Any = object.__reduce_ex__(value, 5)
-    make, arguments, state, *_ = reduction
-    items = list(dict.items(value) if isinstance(value, dict) else list.__iter__(value))
-    return make, arguments, (state, items), None, None, rebuild.fill_container
+    base: Any = dict if isinstance(value, dict) else list
+    items = list(dict.items(value) if base is dict else list.__iter__(value))
+    state = (dict(attributes_of(value)), slots_of(value), items)
+    if isinstance(value, collections.defaultdict):
+        state[1]["default_factory"] = value.default_factory
+    return rebuild.container, (type(value), base), state, None, None, rebuild.fill_container
 
 
 def reducer_for(kind: type) -> Reducer | None:
     if issubclass(kind, types.ModuleType):
         return _module
     home = getattr(getattr(kind, "__del__", None), "__module__", None)
-    # A library's class that has something to release, and no way to pickle it, holds a handle.
-    if home == "__main__" or (home and is_library(package_of(home)) and pickled_as(kind) is object):
+    if home == "__main__":
         return _finalised
-    if issubclass(kind, (list, dict)) and pickled_as(kind) is object and _has_own_setters(kind):
+    if home and is_library(package_of(home)) and pickled_as(kind) is object:
+        return _unless_handle
+    if issubclass(kind, (list, dict)) and _loses_by_pickle(kind):
         return _container
     return BY_TYPE.get(kind) or BY_NAME.get(full_name(kind))

@@ -19,7 +19,6 @@ MAPPINGS = (dict, weakref.WeakValueDictionary)
 CONTAINERS = (*MAPPINGS, list, set, weakref.WeakSet)
 MAX_ITEMS = 20_000
 HANDLE = re.compile(r"(^|_)(id|handle|key|token|uuid|ref|slot)$")
-STORE_ITEM = dis.opmap["STORE_SUBSCR"]
 
 
 class Registries:
@@ -86,5 +85,10 @@ def _is_registry(name: str, value: Any) -> bool:
 
 def _is_filled(home: str, name: str) -> bool:
     """By its module's functions, and not only by its import."""
-    codes = code_in(vars(sys.modules[home]), home)
-    return any(name in code.co_names and STORE_ITEM in code.co_code[::2] for code in codes)
+    for code in (it for it in code_in(vars(sys.modules[home]), home) if name in it.co_names):
+        is_target = False
+        for each in dis.get_instructions(code):
+            if is_target and each.opname == "STORE_SUBSCR":
+                return True
+            is_target = each.opname.startswith("LOAD_") and (is_target or each.argval == name)
+    return False

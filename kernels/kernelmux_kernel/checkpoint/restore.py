@@ -17,6 +17,7 @@ from ..settings import States, name_of
 from ..settings.table import SETTINGS
 from .chunks import Manifest, Store
 from .context import reason_of
+from .libraries import duckdb
 from .load import CrashGuard, Load
 from .reuse import Entry
 from .session import Session
@@ -153,7 +154,7 @@ class Restore:
     def _put(self, place: Place, value: object) -> None:
         module = importlib.import_module(place.module)
         if place == DEFAULT_CONNECTION:
-            module.set_default_connection(value)
+            duckdb.set_default_connection(value)
             return
         owner, _, name = place.name.rpartition(".")
         setattr(getattr(module, owner) if owner else module, name, value)

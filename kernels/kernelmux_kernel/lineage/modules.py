@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 from ..held import HeldObjects, Place
 from ..kinds import ATOMS, KERNEL_PACKAGES, attributes_of, is_library, is_unchanging, package_of
 from ..settings.table import covered_names
+from .functions import body_of
 from .own_modules import OwnModules
 from .statement import Body, Statement
 
@@ -204,14 +205,20 @@ class ModuleChanges:
 
     def _watch_globals(self, function: types.FunctionType) -> None:
         """Those that it names, and that the functions of its module which it names do."""
-        home, names = function.__globals__, set(function.__code__.co_names)
-        for name in list(names):
+        home, body = function.__globals__, body_of(function.__code__)
+        loads, stores = set(body.loads), set(body.stores)
+        for name in body.loads:
             if type(inner := home.get(name)) is types.FunctionType and inner.__globals__ is home:
-                names.update(inner.__code__.co_names)
+                more = body_of(inner.__code__)
+                loads, stores = loads | more.loads, stores | more.stores
         module = sys.modules.get(home.get("__name__", ""))
-        if module is None or package_of(module.__name__) in BUSY:
+        # One that is about to set its module up, as on first use, will do so in any kernel.
+        is_first_use = any(home.get(name, ABSENT) is None for name in loads & stores)
+        if module is None or is_first_use or package_of(module.__name__) in BUSY:
             return
-        for name in (name for name in names if "cache" not in name.lower() and name[:2] != "__"):
+        for name in (
+            name for name in loads | stores if "cache" not in name.lower() and name[:2] != "__"
+        ):
             path, value = f"{module.__name__}.{name}", home.get(name, ABSENT)
             package = package_of(path)
             if type(value) in CONTAINERS:

@@ -70,8 +70,9 @@ class Settings:
         wanted = states[key] if key in states else self._defaults[key]
         if type(wanted) is dict:
             wanted = {**self._defaults.get(key, {}), **wanted}
-        if not differs(setting.read(module), wanted):
-            return None
+        with contextlib.suppress(Exception):  # What cannot be read is replaced all the same.
+            if not differs(setting.read(module), wanted):
+                return None
         setting.write(module, wanted)
         now = setting.read(module)
         if type(wanted) is not dict:

@@ -1,6 +1,6 @@
 """The levels and handlers of the loggers that cells have asked for.
 
-Libraries set up their own loggers when they are imported, so only what came later is saved.
+Libraries set up their own loggers when they are imported, so only what cells did is saved.
 """
 
 from __future__ import annotations
@@ -8,68 +8,84 @@ from __future__ import annotations
 import functools
 import logging
 import sys
-from typing import Any, NamedTuple
+import weakref
+from types import FrameType
+from typing import Any
 
+from ..kinds import is_the_users, package_of
 from .environment import is_by_a_cell
 
 STYLES = {logging.PercentStyle: "%", logging.StrFormatStyle: "{", logging.StringTemplateStyle: "$"}
 
 
-class _Found(NamedTuple):
-    flags: tuple[int, bool, bool]
-    handlers: list[logging.Handler]
-
-
-_as_found: dict[str, _Found] = {}
+_as_found: dict[str, tuple[int, bool, bool]] = {}
+"""Each logger's flags when a cell first asked for it."""
+_added: weakref.WeakSet[logging.Handler] = weakref.WeakSet()
 
 
 def follow_cells() -> None:
-    get = logging.getLogger
+    get, add = logging.getLogger, logging.Logger.addHandler
 
     @functools.wraps(get)
     def note_and_get(name: str | None = None) -> logging.Logger:
         logger = get(name)
-        if logger.name not in _as_found and is_by_a_cell(sys._getframe(1)):
-            _note(logger)
+        if logger.name not in _as_found and _is_for_the_user(sys._getframe(1)):
+            _as_found[logger.name] = _flags(logger)
         return logger
 
-    _note(logging.root)
+    @functools.wraps(add)
+    def note_and_add(logger: logging.Logger, hdlr: logging.Handler) -> None:
+        add(logger, hdlr)
+        if type(hdlr).__hash__ is not None and _is_for_the_user(sys._getframe(1)):
+            _as_found.setdefault(logger.name, _flags(logger))
+            _added.add(hdlr)
+
+    _as_found["root"] = _flags(logging.root)
     logging.getLogger = note_and_get
+    logging.Logger.addHandler = note_and_add  # type: ignore[method-assign,assignment]
+
+
+def _is_for_the_user(frame: FrameType) -> bool:
+    home = frame.f_globals.get("__name__", "")
+    is_own = home == "__main__" or (home in sys.modules and is_the_users(sys.modules[home]))
+    return (is_own or package_of(home) == "logging") and is_by_a_cell(frame)
 
 
 def read(_: object) -> object:
     loggers = {}
-    for name, found in _as_found.items():
+    for name, flags in _as_found.items():
         logger = logging.getLogger(name)
-        added = [_describe(each) for each in logger.handlers if each not in found.handlers]
-        if added or logger.filters or _flags(logger) != found.flags:
-            loggers[name] = (_flags(logger), added, list(logger.filters))
+        added = [_describe(each) for each in _handlers_added_to(logger)]
+        filters = [each for each in logger.filters if getattr(each, "__module__", "") == "__main__"]
+        if added or filters or _flags(logger) != flags:
+            loggers[name] = (_flags(logger), added, filters)
     return logging.root.manager.disable, loggers
 
 
 def write(_: object, state: tuple[int, dict[str, Any]]) -> None:
     disabled, loggers = state
     logging.disable(disabled)
-    for name in loggers.keys() - _as_found.keys():
-        _note(logging.getLogger(name))
-    for name, found in _as_found.items():
+    for name in loggers:
+        _as_found.setdefault(name, (logging.NOTSET, True, False))
+    for name, as_found in _as_found.items():
         logger = logging.getLogger(name)
-        flags, wanted, filters = loggers.get(name, (found.flags, [], []))
+        flags, wanted, filters = loggers.get(name, (as_found, [], []))
         logger.setLevel(flags[0])
-        logger.propagate, logger.disabled, logger.filters = flags[1], flags[2], list(filters)
-        added = [each for each in logger.handlers if each not in found.handlers]
-        missing = list(wanted)
-        for handler in added:
+        logger.propagate, logger.disabled = flags[1:]
+        others = [each for each in logger.filters if getattr(each, "__module__", "") != "__main__"]
+        logger.filters, missing = [*others, *filters], list(wanted)
+        for handler in _handlers_added_to(logger):
             if _is_plain(handler) and _describe(handler) in missing:
                 missing.remove(_describe(handler))
             else:
                 logger.removeHandler(handler)
         for description in missing:
-            logger.addHandler(_make(*description))
+            logger.addHandler(handler := _make(*description))
+            _added.add(handler)
 
 
-def _note(logger: logging.Logger) -> None:
-    _as_found[logger.name] = _Found(_flags(logger), list(logger.handlers))
+def _handlers_added_to(logger: logging.Logger) -> list[logging.Handler]:
+    return [each for each in logger.handlers if any(each is it for it in _added)]
 
 
 def _flags(logger: logging.Logger) -> tuple[int, bool, bool]:

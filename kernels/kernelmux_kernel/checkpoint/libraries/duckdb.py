@@ -43,6 +43,7 @@ class _Known:
 
 _known: weakref.WeakKeyDictionary[Any, _Known] = weakref.WeakKeyDictionary()
 _suspicions = 0
+_default: object = None
 
 
 def note_cell(code: str) -> None:
@@ -59,7 +60,7 @@ def follow_registrations(duckdb: Any) -> None:
         def call_and_note(*args: Any, **kwargs: Any) -> Any:
             result = original(*args, **kwargs)
             if is_function:
-                args = (kwargs.pop("connection", None) or duckdb.default_connection(), *args)
+                args = (kwargs.pop("connection", None) or default_connection(), *args)
             calls = _known.setdefault(args[0], _Known()).calls
             name = str(args[1] if args[1:] else kwargs.get("view_name") or kwargs.get("name"))
             calls.pop((UNDOES.get(method, method), name.lower()), None)
@@ -76,8 +77,16 @@ def follow_registrations(duckdb: Any) -> None:
 
 
 def default_connection() -> object | None:
+    """It is kept, since DuckDB would make another Python object for it, of which nothing is known."""
+    global _default
     get = getattr(sys.modules.get("duckdb"), "default_connection", None)
-    return get() if callable(get) else get
+    _default = get() if callable(get) else get
+    return _default
+
+
+def set_default_connection(value: object) -> None:
+    sys.modules["duckdb"].set_default_connection(value)
+    default_connection()
 
 
 def connection(value: Any, context: Context) -> Reduction:
