@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import importlib
 import os
 import sys
 import types
@@ -102,7 +103,12 @@ def is_importable(thing: Any) -> bool:
     name = getattr(thing, "__module__", None)
     if isinstance(thing, type) and not thing.__flags__ & HEAP_TYPE:
         return True
-    found: Any = sys.modules.get(name) if isinstance(name, str) and name != "__main__" else None
+    if not isinstance(name, str) or name == "__main__":
+        return False
+    if name not in sys.modules and package_of(name) in sys.modules:
+        with contextlib.suppress(Exception):  # Its package imports it on first use, as `numpy.rec`.
+            importlib.import_module(name)
+    found: Any = sys.modules.get(name)
     for part in getattr(thing, "__qualname__", getattr(thing, "__name__", "")).split("."):
         found = getattr(found, part, None)
     return found is thing

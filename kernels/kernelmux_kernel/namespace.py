@@ -8,7 +8,7 @@ import itertools
 import re
 from typing import Any
 
-IPYTHONS_OWN = re.compile(r"_{1,3}|_i{1,3}|_i?\d+|_[iod]h|__\w+__|_exit_code")
+IPYTHONS_OWN = re.compile(r"_{1,3}|_i{1,3}|_i?\d+|_[iod]h|__\w+__|_exit_code|__pdb_\w+")
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 MANY_VARIABLES = 2000
 

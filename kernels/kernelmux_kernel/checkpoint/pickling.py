@@ -13,6 +13,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from ..kinds import is_importable, is_unchanging, is_users_class, names_of, package_of, pickled_as
+from ..namespace import address
 from . import libraries, rebuild, reducers
 from .chunks import Blob, Sink
 from .context import Reduction, Refused, StandIn, T, UnsafeInFork
@@ -59,6 +60,7 @@ class Sharing:
         self.stand_ins: dict[int, Any] = {}
         self.treatments: dict[type, int] = {}
         self.kinds: dict[type, Kind] = {}
+        self._importable: dict[int, tuple[bool, object]] = {}
 
     def treatment(self, kind: type) -> int:
         if self.forked and not libraries.FORK_UNSAFE.isdisjoint(map(package_of, names_of(kind))):
@@ -73,6 +75,13 @@ class Sharing:
             found = PLAIN if is_unchanging(kind) else TRACKED
         self.treatments[kind] = found
         return found
+
+    def is_importable(self, definition: object) -> bool:
+        """Every instance asks this of its class."""
+        key = address(definition)
+        if key not in self._importable:
+            self._importable[key] = (is_importable(definition), definition)
+        return self._importable[key][0]
 
     def learn(self, kind: type) -> Kind:
         reducer, is_plain = reducers.reducer_for(kind), self.treatments[kind] == PLAIN
@@ -165,6 +174,8 @@ class Pickler(pickle.Pickler):
             return None
         if treatment is None and (treatment := self._sharing.treatment(type(value))) == PLAIN:
             return None
+        if treatment == DEFINITION and self._sharing.is_importable(value):
+            return None
         snapshot, key = self._snapshot, value.key if treatment == STAND_IN else id(value)
         if treatment == TEXT:
             if key in snapshot.passwords:
@@ -176,7 +187,7 @@ class Pickler(pickle.Pickler):
                 return reference
             if treatment == STAND_IN:
                 self._met_keys.append(key)
-            elif treatment == TRACKED or not is_importable(value):
+            else:
                 self._met.append(value)
             return None
         if owner is self.owner or (self._alone and value is not owner.value):
@@ -253,7 +264,7 @@ class Pickler(pickle.Pickler):
         return group, self.stand_ins.setdefault(group.key, StandIn(group.key, reduce))
 
     def _reduce_definition(self, value: Any) -> Any:
-        if is_importable(value):
+        if self._sharing.is_importable(value):
             return NotImplemented
         if type(value) is types.FunctionType:
             self.files.add(value.__code__.co_filename)

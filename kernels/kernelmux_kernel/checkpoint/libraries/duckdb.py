@@ -77,7 +77,7 @@ def follow_registrations(duckdb: Any) -> None:
 
 
 def default_connection() -> object | None:
-    """It is kept, since DuckDB would make another Python object for it, of which nothing is known."""
+    """It is kept, since DuckDB would make a new Python object for it, with no notes."""
     global _default
     get = getattr(sys.modules.get("duckdb"), "default_connection", None)
     _default = get() if callable(get) else get
