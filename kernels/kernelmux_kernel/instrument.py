@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import os
 import sys
 from collections.abc import Callable
@@ -34,7 +35,7 @@ def route_output(
     descriptors: Descriptors,
     send: Callable[[Message], None],
 ) -> None:
-    session.pack = pack
+    session.pack, session.unpack = pack, json.loads
     session.iopub = iopub
     session.outbox = Outbox(spool, descriptors, Origin(), iopub, send, session.msg)
     sys.stdout = Stream(session.outbox, "stdout", 1)

@@ -19,6 +19,7 @@ import {
   row,
   timed,
 } from './measure.js';
+import { costOfCheckpoints } from './checkpoint-cost.js';
 import { besideHeavyInputs } from './containment.js';
 import { withOldSessions } from './home.js';
 import { overHttp } from './http.js';
@@ -306,6 +307,7 @@ const parts = {
       await sleep(12_000); // The last one's share of a core has to be earned again.
       await inOther('1+1');
       quiet.push(await timed(() => inOther('1+1')));
+      await inOther(`df.iloc[0, 0] = ${ms}`);
       await sleep(ms);
       during.push(await timed(() => inOther('1+1')));
     }
@@ -345,11 +347,19 @@ const parts = {
     fs.rmSync(JSON.parse(file));
   },
 
+  'checkpoint-cost': () => costOfCheckpoints(open),
+
   http: () => overHttp({ env, cwd }, supervisorPid, cleanups),
 
   home: () => withOldSessions({ env, cwd }, root),
 
-  recording: () => costOfRecording({ run, stock, end }),
+  async recording() {
+    const server = await open('--checkpoint-idle-s', '9999');
+    const execute = (session, code) =>
+      server.call('execute', { session, code, wait_s: 110 }, /\[cell \d+(, .+)?\]$/);
+    await costOfRecording({ run: execute, stock, end });
+    await server.close();
+  },
 
   containment: besideHeavyInputs,
 

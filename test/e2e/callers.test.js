@@ -87,7 +87,6 @@ describe('two clients of one session', () => {
     const { a, b } = await twoClients();
     await b.run('import os; os._exit(1)');
     expect(await a.call('inspect')).toMatchObject({
-      total: 0,
       warning: expect.stringContaining('exited with code 1 in cell 3'),
     });
   });

@@ -85,7 +85,8 @@ before, poison, after = 1, Poison(), 2`);
     const { world, s } = await open(...NO_AUTOMATIC);
     const load = `import os; print(file=open("tries", "a"), flush=True); os.path.getsize("tries") > ${kills} or os.kill(os.getpid(), 9)`;
     await s.run(`class Slow:
-    def __reduce__(self): return exec, ('${load}', {})
+    def __getstate__(self): return 1
+    def __setstate__(self, _): exec('${load}', {})
 before, slow, after = 1, Slow(), 2`);
     await s.call('checkpoint');
     await s.run(CRASH);
@@ -177,7 +178,7 @@ describe('hibernation', () => {
       child: 'import os; os.system("sleep 999 &")',
       task: 'import asyncio; asyncio.ensure_future(asyncio.sleep(999)); None',
       socket: 'import socket; link = socket.socket()',
-      unloadable: 'class A:\n    def __reduce__(self): return int, ("x",)\na = A()',
+      file: 'log = open("log", "w")',
       older: 'x = 1',
       newer: 'x = 2',
       eighth: 'x = 3',

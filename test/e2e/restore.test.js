@@ -33,19 +33,15 @@ describe.each([
 
   it('keeps a connection through an undo, and through the undo of its making', async () => {
     const s = fresh();
-    await s.runAndSave('import sqlite3\nclass Db: pass');
-    await s.runAndSave(
-      'db = Db(); db.link = sqlite3.connect(":memory:"); db.link.execute("create table t(x)"); n = 1',
-    );
+    await s.runAndSave('import socket\nclass Db: pass');
+    await s.runAndSave('db = Db(); db.link = socket.socket(); db.link.settimeout(9); n = 1');
     await s.run('n = "typo"');
     const undone = await s.call('restore');
     expect(undone.kept).toMatchObject([{ name: 'db', cell: 2 }]);
-    expect(undone.text).toMatch(/Kept.*db \(cell 2: .*Connection/);
+    expect(undone.text).toMatch(/Kept.*db \(cell 2: .*socket/);
     expect((await s.call('restore', { checkpoint: '1' })).removed).toEqual(['db', 'n']);
     await s.call('restore');
-    expect((await s.run('n, isinstance(db, Db), db.link.execute("select * from t").fetchall()')).out).toBe(
-      '(1, True, [])',
-    );
+    expect((await s.run('n, isinstance(db, Db), db.link.gettimeout()')).out).toBe('(1, True, 9.0)');
   });
 
   it('undoes a reset, which brings nothing back by itself', async () => {
@@ -116,7 +112,7 @@ c = [good, a]`);
     def __reduce__(self):
         open("${flag}", "w").close()
         ${gate.code}
-        return int, ()
+        return Slow, ()
 before, slow, after = [1], Slow(), [1]`);
     await shared.world.until(() => fs.existsSync(flag));
     expect((await s.run('before[0] = after[0] = 2; del slow')).status).toBe('ok');
@@ -258,7 +254,7 @@ class Crashes:
 class Hangs:
     def __reduce__(self):
         if os.getpid() != pid: time.sleep(1000)
-        return int, ()
+        return Hangs, ()
 crashes, hangs = Crashes(), Hangs()`);
   expect((await s.call('checkpoint')).unsaved).toEqual([
     { name: 'crashes', why: 'saving it crashes', cell: 1 },

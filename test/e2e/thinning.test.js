@@ -92,7 +92,7 @@ it('takes nothing from under a save, a restore or a fork', async () => {
   const hold = path.join(world.root, 'hold');
   // While `hold` exists, saving and loading `slow` wait, and say that they do.
   const pause = `import os, time\nwhile os.path.exists("${hold}"): open("${hold}.seen", "w").close(); time.sleep(0.01)`;
-  const define = `class Slow:\n    def __reduce__(self): exec(${JSON.stringify(pause)}, {}); return exec, (${JSON.stringify(pause)}, {})`;
+  const define = `class Slow:\n    def __getstate__(self, *_): exec(${JSON.stringify(pause)}, {}); return 1\n    __setstate__ = __getstate__`;
   await s.run(`${define}\nslow = Slow(); n = 1`);
   await s.call('checkpoint');
   await s.run('n = 2; slow = Slow()');

@@ -33,8 +33,6 @@ export function survivalSuite(env, wanted, args = []) {
 
   it('names all that it loses, and nothing else', () => {
     const expected = cases.flatMap(({ make }) => [...new Set(make.match(/\bno_\w+/g))]);
-    expect(named.map(({ name }) => /no_\w+/.exec(name)?.[0] ?? name).sort()).toEqual(
-      expected.sort(),
-    );
+    expect(named.map(({ name }) => /no_\w+/.exec(name)?.[0] ?? name).sort()).toEqual(expected.sort());
   });
 }

@@ -10,7 +10,6 @@ import base64
 import contextlib
 import hashlib
 import io
-import json
 import mmap
 import os
 import pickle
@@ -19,6 +18,7 @@ import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from json import dumps, loads  # By name, since a cell may patch the module.
 from typing import Any
 
 FORMAT = 2
@@ -87,7 +87,7 @@ class Store:
 
     def commit(self, name: str, manifest: Manifest) -> None:
         self._sync_folder()  # The chunks must be on disk before the manifest that names them.
-        self._write(f"{name}.json", json.dumps({"format": FORMAT, **manifest}).encode())
+        self._write(f"{name}.json", dumps({"format": FORMAT, **manifest}).encode())
         self._sync_folder()
 
     def manifest(self, name: str) -> Manifest:
@@ -98,7 +98,7 @@ class Store:
             raise Damaged("its file is missing") from error
         if _checksum(data[:-8]) != data[-8:]:
             raise Damaged("its file is damaged")
-        manifest: Manifest = json.loads(data[:-8])
+        manifest: Manifest = loads(data[:-8])
         if manifest["format"] > FORMAT:
             raise Damaged("a later kernelmux wrote it")
         return _from_format_1(manifest) if manifest["format"] == 1 else manifest

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import hashlib
-import json
 import os
 import pickle
 from collections.abc import Callable, Iterator
+from json import dumps  # By name, since a cell may patch the module.
 from typing import Any
 
 from ..protocol import Missing
@@ -43,7 +43,7 @@ class CrashGuard:
 
     @contextlib.contextmanager
     def watch(self, name: str, entry: Entry) -> Iterator[None]:
-        text = json.dumps([name, entry["stream"]])
+        text = dumps([name, entry["stream"]])
         mark = hashlib.sha256(text.encode()).hexdigest()
         if not self._fatal.isdisjoint((mark, text)):  # Release 0.1 wrote the text itself.
             raise Refused("loading it killed the kernel")

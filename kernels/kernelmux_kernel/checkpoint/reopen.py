@@ -54,8 +54,8 @@ def sqlite(kind: Any, uri: str | None, options: Any, databases: list[Any], pragm
     [(_, file, image), *others] = databases
     address = uri or ":memory:"
     if file:
-        query = urllib.parse.urlsplit(uri or "").query
-        address = f"{pathlib.Path(_existing(file)).as_uri()}?{query}" if uri else file
+        address, query = _existing(file), urllib.parse.urlsplit(uri or "").query
+        address = f"{pathlib.Path(address).as_uri()}?{query}" if uri else address
 
     class Factory:
         def __new__(cls, *args: Any, **kwargs: Any) -> Any:

@@ -28,10 +28,15 @@ from .workers import Outcome, Tick, Worker
 
 Marks = dict[str, tuple[Identity, str]]
 
-SKIP_REASONS = {"stalled": "saving it takes too long", "crashed": "saving it crashes"}
+SKIP_REASONS = {
+    "stalled": "saving it takes too long",
+    "crashed": "saving it crashes",
+    "killed": "saving it was killed, most likely for lack of memory",
+}
 STOP_DETAILS = {
     "stalled": "it stalled",
     "crashed": "it crashed",
+    "killed": "it was killed, most likely for lack of memory",
     "hung": "it hung",
     "unsafe": "it cannot run in a fork",
 }
@@ -64,10 +69,13 @@ class Saver:
         session, began = self._session, time.thread_time()
         if request.get("to_hibernate") and (what := session.activity.what_is_at_work()):
             raise RequestFailed("error", f"{what} is at work")
-        if "max_unforked_bytes" not in request:  # It was asked for, so everything is tried afresh.
-            self._skipped = {
-                name: it for name, it in self._skipped.items() if it[1] != SKIP_REASONS["stalled"]
-            }
+        # What was too slow or too large is tried again when that is asked for, or it has changed.
+        self._skipped = {
+            name: mark
+            for name, mark in self._skipped.items()
+            if mark[1] == SKIP_REASONS["crashed"]
+            or ("max_unforked_bytes" in request and name not in session.touched.changed)
+        }
         cpu_s = 0.0
         for _ in range(MAX_ATTEMPTS):
             outcome = self._attempt(request)
@@ -223,10 +231,14 @@ class Saver:
     def _should_retry(self, outcome: Outcome) -> bool:
         """Notes what stopped a save, so that the next attempt can avoid it."""
         stopped, name = outcome.get("stopped"), outcome.get("name")
-        if stopped is None or stopped == "gave_way":
+        if (
+            stopped is None
+            or stopped == "gave_way"
+            or (stopped == "killed" and not outcome["identity"])
+        ):
             return False
         if name and name.startswith("Out["):
-            self._skipped[name] = ([], "")
+            self._skipped[name] = ([], SKIP_REASONS["crashed"])
         elif not name or not outcome["identity"]:
             self._never_fork = True
         else:

@@ -23,7 +23,16 @@ Identity = list[Any]
 """An object's address, and the cell that bound it."""
 
 DEFAULT_CONNECTION = Place("duckdb", "")
-DATA = {"numpy.ndarray", "pandas.NDFrame", "polars.DataFrame", "pyarrow.Table", "torch.Tensor"}
+DATA = {
+    "numpy.ndarray",
+    "pandas.NDFrame",
+    "polars.DataFrame",
+    "pyarrow.Table",
+    "torch.Tensor",
+    "sqlite3.Connection",
+    "duckdb.DuckDBPyConnection",
+    "_duckdb.DuckDBPyConnection",
+}
 MAX_FILLED_ITEMS = 5000
 
 
@@ -101,8 +110,8 @@ class Snapshot:
     def groups(self) -> list[list[str]]:
         """The names of each object, in the order to save them.
 
-        Modules and definitions lead, as others' loading needs them. Arrays and frames come before
-        containers, which then refer to them by name.
+        Modules and definitions lead, as others' loading needs them. Arrays, frames and databases
+        come before containers, which then refer to them by name.
         """
         groups: dict[int, list[str]] = {}
         for name, value in self.variables.items():

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import faulthandler
 import gc
-import json
 import mmap
 import os
 import select
@@ -16,6 +15,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from json import dumps, loads  # By name, since a cell may patch the module.
 from typing import Any
 
 from .. import background
@@ -166,7 +166,7 @@ if sys.platform == "linux":
                 try:
                     _detach(writer)
                     with open(writer, "w") as pipe:
-                        pipe.write(json.dumps(self._run(work, True)))
+                        pipe.write(dumps(self._run(work, True)))
                 finally:
                     os._exit(0)
             os.close(writer)
@@ -183,12 +183,11 @@ if sys.platform == "linux":
                 _, status, usage = os.wait4(self._pid, 0)
                 cpu_s = usage.ru_utime + usage.ru_stime
             try:
-                outcome: Outcome = json.loads(data)
+                outcome: Outcome = loads(data)
             except ValueError:
-                if not stopped and os.WIFSIGNALED(status) and status == signal.SIGKILL:
-                    outcome = {"failure": "it was killed, most likely for lack of memory"}
-                else:
-                    outcome = self._stopped(stopped or "crashed")
+                outcome = self._stopped(
+                    stopped or ("killed" if status == signal.SIGKILL else "crashed")
+                )
             return {**outcome, "cpu_s": cpu_s + self._fork_s}
 
         def _read(self) -> tuple[bytes, str | None]:

@@ -12,6 +12,7 @@ import os
 import pathlib
 import re
 import stat
+import sys
 from collections.abc import Iterable
 from typing import Any
 
@@ -102,9 +103,21 @@ def _stamp(path: str, status: Status, may_read: bool) -> str:
                 os.fsencode("/".join(sorted(fnmatch.filter(os.listdir(folder), pattern))))
             )
     if may_read and status[0] <= MAX_DIGEST_BYTES:
-        with contextlib.suppress(OSError), open(path, "rb") as file:
-            return _digest(file.read(MAX_DIGEST_BYTES))
+        with contextlib.suppress(OSError):
+            return _digest(_content(path))
     return _dated(status)
+
+
+def _content(path: str) -> bytes:
+    """Closing a file drops every POSIX lock that the process has on it, such as a database's."""
+    if sys.platform != "win32":
+        wanted = os.stat(path)
+        for descriptor in map(int, os.listdir("/dev/fd")):
+            with contextlib.suppress(OSError):
+                if os.path.samestat(os.fstat(descriptor), wanted):
+                    return os.pread(descriptor, MAX_DIGEST_BYTES, 0)
+    with open(path, "rb") as file:
+        return file.read(MAX_DIGEST_BYTES)
 
 
 def paths_in(texts: Iterable[str], are_commands: bool) -> list[str]:

@@ -43,6 +43,7 @@ CONTAINERS = (dict, list, set)
 MAX_ITEMS = 5000
 MAX_DEPTH = 6
 ABSENT = object()
+ITEMS = "[]"
 
 
 class Change(NamedTuple):
@@ -94,7 +95,9 @@ class ModuleChanges:
         """A call whose result is shown was most likely not made for its effect."""
         watched, ignored = self._watched, self._of_result if has_result else ()
         changes = {
-            name: it for name, it in watched.items() if name not in ignored and it.is_in_force
+            name.removesuffix(ITEMS): it
+            for name, it in watched.items()
+            if name not in ignored and it.is_in_force
         }
         for target in self._targets:
             changes.update(self._unseen_assignment(target))
@@ -160,7 +163,7 @@ class ModuleChanges:
                 return
         if issubclass(kind, CONTAINERS):
             if can_store and "cache" not in path.lower():
-                self._watched.setdefault(path, Change(package, value, None, _read(value, None)))
+                self._watch_items(path, value)
             return
         own = attributes_of(value)
         is_own_module = issubclass(kind, types.ModuleType) and value.__name__ in self._own.originals
@@ -174,6 +177,12 @@ class ModuleChanges:
                     self._walk(inner, child, attributes - {name}, can_store, called)
             elif (child is not ABSENT and not is_unchanging(type(child))) or callable(child):
                 self._walk(inner, child, attributes - {name}, can_store, called)
+
+    def _watch_items(self, path: str, container: object) -> None:
+        if path + ITEMS not in self._watched:
+            self._watched[path + ITEMS] = Change(
+                package_of(path), container, None, _read(container, None)
+            )
 
     def _resolve(self, dotted: list[str]) -> tuple[str, Any] | None:
         """Runs no code. The value is `ABSENT` where a step would."""
@@ -222,14 +231,12 @@ class ModuleChanges:
             path, value = f"{module.__name__}.{name}", home.get(name, ABSENT)
             package = package_of(path)
             if type(value) in CONTAINERS:
-                self._watched.setdefault(
-                    f"{path}[...]", Change(package, value, None, _read(value, None))
-                )
+                self._watch_items(path, value)
             self._watched.setdefault(path, Change(package, module, name, value))
 
     def _watch_shell(self, statement: Statement, names: Iterable[str]) -> None:
         shell = sys.modules["IPython"].get_ipython()
-        if statement.calls or statement.mutates:
+        if statement.has_call or statement.mutates:
             is_named = "get_ipython" in statement.called
             if is_named or any(self._variables.get(name) is shell for name in names):
                 for hook in SHELL_HOOKS & statement.attributes:
@@ -246,12 +253,10 @@ class ModuleChanges:
         path, value = self._resolve(target) or ("", None)
         if not path:
             return {}
-        is_seen = path in self._watched and (
-            value is not ABSENT or self._watched[path].before is not ABSENT
-        )
-        is_inside = any(
-            path.startswith(f"{each}.") and it.key is None for each, it in self._watched.items()
-        )
+        watched = self._watched.get(path)
+        is_seen = watched and (value is not ABSENT or watched.before is not ABSENT)
+        containers = (each.removesuffix(ITEMS) for each in self._watched if each.endswith(ITEMS))
+        is_inside = any(f"{path}.".startswith(f"{each}.") for each in containers)
         return {} if is_seen or is_inside else {path: Change(package_of(path))}
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import json
+from json import dumps, loads  # By name, since a cell may patch the module.
 from typing import Any
 
 from jupyter_client import jsonutil
@@ -25,10 +25,10 @@ json_default = getattr(jsonutil, "json_default", None) or jsonutil.date_default
 def pack(value: object) -> bytes:
     """As Jupyter packs, but a lone surrogate or a NaN does not cost the whole message."""
     try:
-        text = json.dumps(value, default=json_default, ensure_ascii=False, allow_nan=False)
+        text = dumps(value, default=json_default, ensure_ascii=False, allow_nan=False)
     except ValueError:
-        plain = json.loads(json.dumps(value, default=json_default), parse_constant=lambda _: None)
-        text = json.dumps(plain, ensure_ascii=False)
+        plain = loads(dumps(value, default=json_default), parse_constant=lambda _: None)
+        text = dumps(plain, ensure_ascii=False)
     return well_formed(text)[1]
 
 

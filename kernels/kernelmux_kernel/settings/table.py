@@ -11,11 +11,12 @@ import contextlib
 import importlib
 import json
 import os
+import pkgutil
 import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from ..kinds import package_of
+from ..kinds import is_importable, package_of
 from . import loggers, shell
 
 TORCH_PRINTING = ("precision", "threshold", "edgeitems", "linewidth", "sci_mode")
@@ -101,6 +102,26 @@ def _set_colour(colors: Any, code: str, colour: object) -> None:
 def _set_numpy(numpy: Any, state: tuple[dict[str, Any], dict[str, Any]]) -> None:
     numpy.seterr(**state[0])
     numpy.set_printoptions(**state[1])
+
+
+class _Filters(list[Any]):
+    """A filter for a library's warning is of no use where that library is missing."""
+
+    def __reduce__(self) -> Any:
+        def named(kind: type) -> object:
+            return (kind.__module__, kind.__qualname__) if is_importable(kind) else kind
+
+        return known_filters, ([(*it[:2], named(it[2]), *it[3:]) for it in self],)
+
+
+def known_filters(filters: list[Any]) -> list[Any]:
+    """Stored pickles call this."""
+    known = []
+    for action, message, kind, *place in filters:
+        with contextlib.suppress(ImportError, AttributeError):
+            kind = pkgutil.resolve_name(":".join(kind)) if type(kind) is tuple else kind
+            known.append((action, message, kind, *place))
+    return known
 
 
 def _set_filters(_: object, filters: list[Any]) -> None:
@@ -215,7 +236,7 @@ SETTINGS = {
     ),
     "decimal": Setting(lambda it: _Context(it.getcontext()), _set_context, "setcontext"),
     "warnings": Setting(
-        lambda it: list(it.filters),
+        lambda it: _Filters(it.filters),
         _set_filters,
         "filters filterwarnings simplefilter resetwarnings",
     ),

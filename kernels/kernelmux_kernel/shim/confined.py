@@ -56,7 +56,17 @@ def exceeded(caps: dict[str, int]) -> str | None:
         return None
     if sys.platform == "linux":  # A fork's pages were counted twice, but this is slow to ask.
         sizes = {pid: _proportional(pid) or size for pid, size in sizes.items()}
-    return "memory" if sum(sizes.values()) > caps["memory_bytes"] else None
+    if sum(sizes.values()) <= caps["memory_bytes"]:
+        return None
+    # A checkpoint's fork offers to go first, as it does to the system.
+    offered = [pid for pid in sizes if _read(f"/proc/{pid}/oom_score_adj") == "1000\n"]
+    others = sum(size for pid, size in sizes.items() if pid not in offered)
+    if others > caps["memory_bytes"] or len(offered) != 1:
+        return "memory"
+    for pid in offered:
+        with contextlib.suppress(OSError):
+            os.kill(pid, signal.SIGKILL)
+    return None
 
 
 def _read(path: str) -> str:

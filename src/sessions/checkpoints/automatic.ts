@@ -56,7 +56,9 @@ export class AutomaticSaves {
       return undefined;
     const earlier = saver.settled.then(() => true);
     const saved = saver.ensure(kernel, { reads: 'few', isUnasked: true });
-    return within(PATIENCE_MS.earlier, earlier).then((isNext) => isNext ? within(PATIENCE_MS.small, saved) : undefined);
+    return within(PATIENCE_MS.earlier, earlier).then((isNext) =>
+      isNext ? within(PATIENCE_MS.small, saved) : undefined,
+    );
   }
 
   private get policy(): KernelPolicy | undefined {

@@ -152,9 +152,11 @@ export function checkpointsLeadingTo(timeline: Timeline, state: number): Checkpo
     .sort((a, b) => order.get(a.after, 0) - order.get(b.after, 0));
 }
 
-/** The cells that ran to an end between a state and the present one. */
+/** The cells that ran to an end between a state and the present one, and may have changed something. */
 export function finishedSince(timeline: Timeline, state: number): number[] {
   const path = pathTo(timeline, timeline.now);
   const since = path.slice(0, path.includes(state) ? path.indexOf(state) : undefined);
-  return since.filter((cell) => cell > EMPTY && !timeline.died.has(cell)).reverse();
+  return since
+    .filter((cell) => cell > EMPTY && !timeline.died.has(cell) && !timeline.sameAs.has(cell))
+    .reverse();
 }
