@@ -63,7 +63,8 @@ def names_of(kind: type) -> list[str]:
 
 
 def is_unchanging(kind: type) -> bool:
-    return not UNCHANGING.isdisjoint(names_of(kind))
+    is_compiled_function = kind.__name__ in ("cython_function_or_method", "fused_cython_function")
+    return is_compiled_function or not UNCHANGING.isdisjoint(names_of(kind))
 
 
 def is_native(kind: type) -> bool:

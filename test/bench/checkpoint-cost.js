@@ -27,7 +27,7 @@ function cpuWithForksMs(pid) {
 }
 
 async function sessionOf(server, session) {
-  const run = (code) => server.call('execute', { session, code, wait_s: 110 }, /\[cell \d+(, .+)?\]$/);
+  const run = (code) => server.call('execute', { session, code, wait_s: 110 }, /\[cell \d+(, [\d.]+ s)?\]/);
   await run('1');
   const { pid } = (await server.call('list_sessions', {})).sessions.find(({ name }) => name === session);
   const call = (tool, args, expected) => server.call(tool, { session, ...args }, expected);

@@ -70,7 +70,7 @@ class Context(Protocol):
     def on_main_thread(self, work: Callable[[], T]) -> T: ...
 
     def keep_apart(self, part: object) -> None:
-        """It shares memory with nothing that is loaded."""
+        """When it is loaded, it is shared with no other variable, and neither is its memory."""
 
     def is_apart(self, part: object) -> bool: ...
 

@@ -12,7 +12,15 @@ import types
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from ..kinds import is_importable, is_unchanging, is_users_class, names_of, package_of, pickled_as
+from ..kinds import (
+    attributes_of,
+    is_importable,
+    is_unchanging,
+    is_users_class,
+    names_of,
+    package_of,
+    pickled_as,
+)
 from ..namespace import address
 from . import libraries, rebuild, reducers
 from .chunks import Blob, Sink
@@ -28,7 +36,7 @@ OUT_OF_BAND_BYTES = 64 << 10
 # Of a class that pickles itself, so many objects in a variable are looked at for a new shape.
 MAX_SHAPED = 50
 
-PLAIN, TRACKED, DEFINITION, TEXT, STAND_IN = range(5)
+PLAIN, TRACKED, DEFINITION, TEXT, STAND_IN, UNLENT = range(6)
 
 
 class Owner:
@@ -71,6 +79,8 @@ class Sharing:
             found = TEXT
         elif issubclass(kind, StandIn):
             found = STAND_IN
+        elif not libraries.NEVER_LENT.isdisjoint(names_of(kind)):
+            found = UNLENT
         else:
             found = PLAIN if is_unchanging(kind) else TRACKED
         self.treatments[kind] = found
@@ -158,7 +168,7 @@ class Pickler(pickle.Pickler):
         owners = self._sharing.owners
         owners.update(dict.fromkeys(map(id, self._met), self.owner))
         owners.update(dict.fromkeys(self._met_keys, self.owner))
-        if self._treatments.get(type(self.value), TRACKED) == TRACKED:
+        if self._treatments.get(type(self.value), TRACKED) in (TRACKED, UNLENT):
             owners.setdefault(id(self.value), self.owner)
 
     def save_lent(self) -> Blob | None:
@@ -181,13 +191,16 @@ class Pickler(pickle.Pickler):
             if key in snapshot.passwords:
                 raise Refused("it holds the answer to a password prompt")
             return None
+        if key in self._apart:
+            return None
         owner = self._sharing.owners.get(key)
         if owner is None:
-            if key in snapshot.may_be_fixed and (reference := snapshot.reference_to(value)):
+            is_known = key in snapshot.fixed or key in snapshot.held_places
+            if is_known and (reference := snapshot.reference_to(value)):
                 return reference
             if treatment == STAND_IN:
                 self._met_keys.append(key)
-            else:
+            elif treatment != UNLENT:
                 self._met.append(value)
             return None
         if owner is self.owner or (self._alone and value is not owner.value):
@@ -210,6 +223,8 @@ class Pickler(pickle.Pickler):
             return value.reduce(self)
         if kind in self._classes and issubclass(kind, enum.Enum):
             return reduce_member(value)
+        if treatment == UNLENT or (self._apart and self.is_apart(value)):
+            self.keep_apart(attributes_of(value))
         about = sharing.kinds.get(kind) or sharing.learn(kind)
         count = self.kinds[kind] = self.kinds.get(kind, 0) + 1
         if about.needs_trial and (

@@ -35,6 +35,8 @@ class Record(_Record, total=False):
     """The keys of the parts that others borrow, in their order."""
     groups: list[Any]
     files: list[str]
+    is_familiar: bool
+    """Saving it runs no code of the user's, nor of an unfamiliar library."""
     is_reused: bool
     is_inexact: bool
     """A pickle of it may differ from the entry, though its value does not."""

@@ -15,7 +15,7 @@ import types
 from collections.abc import Callable
 from typing import Any
 
-from ..kinds import ATOMS, package_of
+from ..kinds import ATOMS, package_of, pickled_as
 from ..protocol import Missing, SaveParams
 from ..settings import name_of
 from ..settings.table import module_of
@@ -210,6 +210,9 @@ class Save:
         self._picklers.append(pickler)
         self._spans[name] = pickler.spans
         record["entry"], record["cost_s"] = entry, time.thread_time() - began - trial_s
+        record["is_familiar"] = all(
+            pickled_as(type(it)) is object for it in pickler.samples.values()
+        )
         record["groups"], record["files"] = (
             sorted(pickler.groups, key=lambda it: it.low),
             sorted(pickler.files),

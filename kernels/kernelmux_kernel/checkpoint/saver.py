@@ -17,6 +17,7 @@ from ..effects import Settled
 from ..protocol import Missing, RequestFailed, SaveParams
 from . import workers
 from .chunks import chunks_in
+from .forecast import Forecast, forecast_of
 from .load import try_loading
 from .memory import Groups
 from .reuse import Entry, Plan, Records
@@ -41,8 +42,6 @@ STOP_DETAILS = {
     "unsafe": "it cannot run in a fork",
 }
 MAX_ATTEMPTS = 6
-# A save that is expected to take no more processor time than this may hold up a cell.
-SMALL_S = 0.15
 
 
 class Saver:
@@ -122,12 +121,13 @@ class Saver:
                 read_settings()
             snapshot = self._snapshot(*settings)
             plan, groups = self._plan(snapshot, request)
-            is_small = self._cost_s(snapshot, plan) < SMALL_S
+            forecast = forecast_of(snapshot, plan)
+            is_small = forecast.is_small
             if is_optional and not is_small:
                 return {"stopped": "gave_way"}
             touched, cell = session.take_touched(), namespace.cell
             session.exact = request["id"]
-            self._worker = worker = self._start(snapshot, plan, groups, request, parked, is_small)
+            self._worker = worker = self._start(snapshot, plan, groups, request, parked, forecast)
             identities = {name: snapshot.identity(name) for name, *_ in plan.names}
             is_restless = snapshot.is_restless
             # Once a fork has them, the kernel keeps no variable alive that a cell deletes.
@@ -183,23 +183,6 @@ class Saver:
             plan.reusable = {name for name, size in sizes.items() if size > limit}
         return plan, plan.settle_groups()
 
-    def _cost_s(self, snapshot: Snapshot, plan: Plan) -> float:
-        recorder, total = self._session.shell.recorder, workers.fork_cost_s()
-        for name, *_ in plan.names:
-            if name not in plan.reusable:
-                record = plan.records.get(name)
-                is_same = record is not None and record["identity"] == snapshot.identity(name)
-                found = recorder.variables.known.get(name) if recorder else None
-                guess = (
-                    found.cost_s
-                    if found
-                    else 0
-                    if is_same or name in snapshot.slots
-                    else _guess_s(snapshot.variables[name])
-                )
-                total += max(record["cost_s"] if record and is_same else 0, guess)
-        return total
-
     def _may_fork(self, request: SaveParams) -> bool:
         # Our child would trigger a handler of SIGCHLD.
         is_allowed = sys.platform == "linux" and bool(request.get("fork")) and not self._never_fork
@@ -212,7 +195,7 @@ class Saver:
         groups: Groups,
         request: SaveParams,
         parked: bool,
-        is_small: bool,
+        forecast: Forecast,
     ) -> Worker:
         work = functools.partial(self._write, snapshot, plan, groups, request)
         recorder = self._session.shell.recorder
@@ -221,12 +204,12 @@ class Saver:
             request["labelled"]
         )  # So that no fork reads them again.
         # A library's fork handlers can wait forever on a thread that is inside it.
-        safe = parked and not self._session.activity.threads()
+        safe = parked and forecast.needs_fork and not self._session.activity.threads()
         if sys.platform == "linux" and self._may_fork(request) and safe:
             if plan.reusable.issuperset(_still(self._unforkable, snapshot)):
                 with contextlib.suppress(OSError):  # No memory for a fork.
                     return workers.ForkWorker(work)
-        return workers.ThreadWorker(work, is_small)
+        return workers.ThreadWorker(work, forecast.is_small)
 
     def _should_retry(self, outcome: Outcome) -> bool:
         """Notes what stopped a save, so that the next attempt can avoid it."""
@@ -315,13 +298,6 @@ class Saver:
 def _still(marks: Marks, snapshot: Snapshot) -> dict[str, str]:
     """The marked variables whose names have not been set again."""
     return {name: why for name, (it, why) in marks.items() if snapshot.identity(name) == it}
-
-
-def _guess_s(value: object) -> float:
-    """For a variable that has neither been saved nor looked at."""
-    return (
-        sys.getsizeof(value) * 1e-9 if type(value) in (int, float, str, bool, type(None)) else 0.01
-    )
 
 
 def _entry_of(records: Records, name: str) -> Entry | None:

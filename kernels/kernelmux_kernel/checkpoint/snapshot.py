@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import sys
 import types
 from collections.abc import Mapping
@@ -61,8 +62,9 @@ class Snapshot:
         self.activity = activity
         self.is_restless = activity.threads() or activity.tasks()
         self._held = held
-        self._fixed = shared_objects()
-        self._fixed.update({id(namespace.values): ("globals",), id(shell): ("shell",)})
+        self.held_places = held.places
+        self.fixed = shared_objects()
+        self.fixed.update({id(namespace.values): ("globals",), id(shell): ("shell",)})
         self._unheld: set[int] = set()
         self.filled: dict[int, Place] = {}
         """Modules' own objects, which a load fills and does not replace."""
@@ -77,9 +79,8 @@ class Snapshot:
         if any(not issubclass(type(each), types.ModuleType) for each in objects):
             held.refresh()
         for value in objects:
-            if id(value) in held.places and id(value) not in self._fixed:
+            if id(value) in held.places and id(value) not in self.fixed:
                 self._note_if_filled(value)
-        self.may_be_fixed = {*self._fixed, *held.places}
 
     def add_settings(self, states: States, failures: Failures) -> None:
         self.settings = states
@@ -154,14 +155,14 @@ class Snapshot:
 
     def reference_to(self, value: object) -> tuple[str, ...] | None:
         """For an object that is never saved, since the next kernel has its own."""
-        if id(value) in self._fixed:
-            return self._fixed[id(value)]
+        if id(value) in self.fixed:
+            return self.fixed[id(value)]
         is_saved = id(value) in self._unheld or id(value) in self.filled
         place = None if is_saved else self._held.find_imported(value)
         return ("attribute", *place) if place else None
 
     def is_fixed(self, value: object) -> bool:
-        return id(value) in self.may_be_fixed and self.reference_to(value) is not None
+        return self.reference_to(value) is not None
 
     def stand_in_for(self, value: Any) -> Call | None:
         """After `from config import SETTINGS`, the session and the module share one object."""
@@ -223,6 +224,10 @@ def _with_submodules(value: Any) -> Call | None:
     name = value.__name__
     if sys.modules.get(name) is not value:
         return None
-    prefix = f"{name}."
-    inner = [each for each in list(sys.modules) if each.startswith(prefix) and "._" not in each]
-    return Call(rebuild.module, name, tuple(sorted(inner)))
+    return Call(rebuild.module, name, _submodules(name, len(sys.modules)))
+
+
+@functools.lru_cache(maxsize=500)
+def _submodules(name: str, _modules: int) -> tuple[str, ...]:
+    inner = (each for each in list(sys.modules) if each.startswith(f"{name}."))
+    return tuple(sorted(each for each in inner if "._" not in each))

@@ -25,7 +25,9 @@ def large_looks(reach: Reach, known: dict[str, Fingerprint]) -> set[str]:
     reached = {name: known[name] for name in reach.all_names if name in known}
     is_pure = (
         all(not each.mutates and each.called <= PURE_CALLS for each in reach.statements)
-        and PURE_CALLS.isdisjoint(reached.keys() | reach.all_stores)
+        and (reached.keys() | reach.all_stores).isdisjoint(
+            it for each in reach.statements for it in each.functions
+        )
         and all(each.packages <= PACKAGES and not each.has_code for each in reached.values())
     )
     large = (name for name, it in reached.items() if it.digest != it.sample and not it.is_opaque)

@@ -33,6 +33,8 @@ class Statement:
         self.formats: list[ast.JoinedStr] = []
         self.deferred = Body()
         self.called: set[str] = set()
+        self.functions: set[str] = set()
+        """Those that it calls by a bare name, and not as a method."""
         self.has_call = False
         self.lists_variables = False
         self.defines: str | None = None

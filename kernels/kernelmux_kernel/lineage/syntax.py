@@ -203,6 +203,7 @@ class _Visitor(ast.NodeVisitor):
         text = _text_of(first)
         found.has_call = True
         found.called.add(name)
+        found.functions.update([name] if isinstance(function, ast.Name) else [])
         if name == "get" and text and _is_listing(getattr(function, "value", function)):
             self.load(text)
             return self.each(node.args[1:])

@@ -16,6 +16,7 @@ BY_NAME: dict[str, Reducer] = {
     "numpy.memmap": arrays.memory_map,
     "numpy.ndarray": arrays.array,
     "pandas.NDFrame": frames.pandas_frame,
+    "pandas.Index": frames.pandas_index,
     "polars.DataFrame": frames.polars_frame,
     "torch.Tensor": learning.tensor,
     "torch.Optimizer": learning.optimizer,
@@ -27,6 +28,8 @@ BY_NAME: dict[str, Reducer] = {
     "duckdb.DuckDBPyConnection": duckdb.connection,
     "_duckdb.DuckDBPyConnection": duckdb.connection,
 }
+# Frames often share these, which do not change. A link would only tie their saves together.
+NEVER_LENT = {"pandas.Index", "pandas.BaseOffset", "pyarrow.ChunkedArray", "pyarrow.Array"}
 # Their objects need threads or devices that a forked child does not have.
 FORK_UNSAFE = {"polars", "jax", "jaxlib", "tensorflow", "keras", "cupy", "cudf", "ray", "pyspark"}
 # Their objects are tested here, and fill in or drop so much that a comparison would mislead.

@@ -24,10 +24,19 @@ def copies_on_write() -> bool:
 
 def arrays_in(manager: Any) -> Iterator[Any]:
     """The numpy arrays that hold a frame's columns."""
-    ndarray = sys.modules["numpy"].ndarray
-    for block in manager.blocks:
-        inner = [getattr(block.values, "_ndarray", None), *attributes_of(block.values).values()]
-        yield from (each for each in (block.values, *inner) if type(each) is ndarray)
+    return (each for block in manager.blocks for each in _arrays_of(block.values))
+
+
+def _arrays_of(values: Any) -> list[Any]:
+    inner = [values, getattr(values, "_ndarray", None), *attributes_of(values).values()]
+    return [each for each in inner if type(each) is sys.modules["numpy"].ndarray]
+
+
+def pandas_index(index: Any, context: Context) -> None:
+    own = vars(index)
+    for values in (own.get("_data"), *own.get("_codes", ())):
+        for each in (values, *_arrays_of(values)):
+            context.keep_apart(each)
 
 
 def pandas_frame(frame: Any, context: Context) -> Reduction | None:
@@ -46,6 +55,7 @@ def pandas_frame(frame: Any, context: Context) -> Reduction | None:
         if frame is context.value:  # Otherwise its owner put it there, as statsmodels does.
             context.leave_out(f"attribute {name}", "it cannot be pickled")
     state.update(frame.__getstate__())
+    context.keep_apart(state.get("_metadata"))  # It is the class's own list.
     if copies_on_write():
         manager = state["_mgr"] = frame._mgr.copy(deep=False)
         for block in manager.blocks:
