@@ -5,7 +5,7 @@ import { interleaved, median, row, timed } from './measure.js';
 
 const FRAME = `import numpy as np, pandas as pd, matplotlib.pyplot as plt
 df = pd.DataFrame(np.random.rand(12_500_000, 10), columns=list("abcdefghij"))`;
-/** Five rounds of these are the analysis. Three of them read the large frame. */
+/** Five rounds of these are the analysis. Four of them read the large frame. */
 const ANALYSIS = (round) => [
   `sample = df.head(${20_000 + round}).copy()`,
   'sample["ratio"] = sample.a / (sample.b + 1)',
@@ -14,7 +14,7 @@ const ANALYSIS = (round) => [
   `def score(row): return row.a * ${round + 2} - row.d`,
   'top = sample.head(500).apply(score, axis=1).nlargest(5)',
   'overall = df.a.mean()',
-  'slope, offset = np.polyfit(sample.a, sample.ratio, 1)',
+  'slope, offset = np.polyfit(df.a.head(20_000), sample.ratio.head(20_000), 1)',
   'ax = means.plot.bar()',
   'print(df.shape, round(slope, 2))',
 ];

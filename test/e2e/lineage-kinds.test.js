@@ -1,6 +1,6 @@
 // Kinds of code that ordinary notebooks are full of, and that are easy to record wrongly.
 import { describe, expect, it } from 'vitest';
-import { sharedServer } from '../support/world.js';
+import { NO_AUTOMATIC, newWorld, sharedServer } from '../support/world.js';
 
 const shared = sharedServer();
 
@@ -112,4 +112,31 @@ week = pd.Grouper(key="t", freq="7D")`;
     const fit = 'model.fit(X, y); model.X = X';
     expect((await staleIn('X = [1]', 'y = [0]', model, fit, 'y = [1]')).at(-1)).toEqual(['model']);
   });
+});
+
+it('tells a look at a large array or frame from a use that may change it', async () => {
+  const s = (await newWorld().connect({ args: NO_AUTOMATIC })).session();
+  await s.run(`import numpy as np, pandas as pd
+big, df = np.zeros(20_000_000), pd.DataFrame(np.zeros((10_000_000, 2)), columns=["a", "b"])
+view = big[5:7]
+def use(*_): pass
+def poke(data): data[1] = 1`);
+  const cases = {
+    'use(big.sum(), big > 0, len(big), big.shape, f"{big[0] + 1}")': [],
+    'use(df.a, df[["a"]].head(), df.loc[:3], df.sample(3))': [],
+    'poke(big)': ['big'],
+    'poke(big[:9])': ['big'],
+    'use(big.sum()); view[0] += 1': ['big'],
+    'np.add(big[:2], 1, out=big[2:4])': ['big'],
+    'poke(df.a.array)': ['df'],
+    'use(df.sum()); df.loc[1, "b"] = 1': ['df'],
+    'use(df.loc)': ['df'],
+  };
+  const found = {};
+  for (const code of Object.keys(cases)) {
+    const { cell } = await s.run(code);
+    const [{ writes = [], maybe_writes: maybe = [] }] = (await s.call('read_history', { cell })).cells;
+    found[code] = [...writes, ...maybe].filter((name) => name !== 'view');
+  }
+  expect(found).toEqual(cases);
 });

@@ -11,6 +11,7 @@ from typing import Any
 from ..background import Activity
 from ..held import HeldObjects, Place
 from ..kinds import ATOMS, DEFINITIONS, names_of, package_of, shared_objects
+from ..lineage.libraries import copies_on_write
 from ..namespace import Namespace, address
 from ..protocol import Missing
 from ..settings import Failures, States, name_of
@@ -138,7 +139,7 @@ class Snapshot:
         """The memory of the variables that are arrays or frames, each under its first name."""
         found: dict[str, list[Span]] = {}
         frame = getattr(sys.modules.get("pandas.core.generic"), "NDFrame", None)
-        frame = frame if frame and not frames.copies_on_write() else ()
+        frame = frame if frame and not copies_on_write() else ()
         seen: set[int] = set()
         for name, value in self.variables.items() if "numpy" in sys.modules else ():
             inner = frames.arrays_in(value._mgr) if issubclass(type(value), frame) else [value]

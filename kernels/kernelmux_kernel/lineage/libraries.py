@@ -16,6 +16,14 @@ POLARS_BYTE_S = 2e-9
 MAX_GRAPH_NODES = 5000
 
 
+def copies_on_write() -> bool:
+    """Whether pandas' frames do."""
+    pandas = sys.modules["pandas"]
+    if int(pandas.__version__.partition(".")[0]) >= 3:
+        return True
+    return getattr(pandas.options.mode, "copy_on_write", False) is True
+
+
 def _owner(array: Any) -> object:
     """The object that a view's memory belongs to."""
     while getattr(array, "base", None) is not None and hasattr(array, "__array_interface__"):
@@ -42,10 +50,10 @@ def _values(walk: Walk, array: Any) -> object:
 
 def _column(walk: Walk, column: Any, is_index: bool = False) -> object:
     """Of pandas. From version 3, frames that share memory copy it before they write."""
-    numpy, pandas = sys.modules["numpy"], sys.modules["pandas"]
+    numpy = sys.modules["numpy"]
     if type(column) is numpy.ndarray:
         if not is_index:
-            sign = -1 if int(pandas.__version__.partition(".")[0]) >= 3 else 1
+            sign = -1 if copies_on_write() else 1
             walk.found.parts.add(sign * id(_owner(column)))
         return _values(walk, column)
     if hasattr(column, "_pa_array"):

@@ -154,7 +154,11 @@ class Record:
         ran_s = time.perf_counter() - self._began
         budget_s = (BUDGET_S if stopped_at is None else FAILED_BUDGET_S) + ran_s * BUDGET_SHARE
         watched = [*reached, *sorted(existed - rebound), *(variables.known if everything else ())]
-        looked = large_looks(reach, variables.known) - rebound
+        is_plain = not (
+            everything or self.activity.evaluated or any(it.magics for it in statements)
+        )
+        nodes = (self._nodes or [])[: self.begun] if is_plain else None
+        looked = large_looks(reach, variables.known, nodes, self._namespace.values) - rebound
         seen = variables.observe(watched, rebound, looked, self._result_parts, budget_s)
         packages |= self._packages(rebound) | ({"matplotlib"} if self.has_drawn else set())
         self._note_touched(reach, seen, packages)

@@ -102,11 +102,12 @@ class Variables:
         began = clock()
         compared = [name for name in (*reached, *sorted(rebound)) if name not in looked]
         seen = self._compare(dict.fromkeys(compared), rebound, began, budget_s)
-        seen.update({name: Observed(self.known[name], self.known[name], True) for name in looked})
+        looks = {name: Observed(self.known[name], self.known[name], True) for name in looked}
         borrowed = set()
         for name in reached:
-            before = seen[name].before
-            if before and (name in rebound or seen[name].outcome != "same"):
+            observed = seen.get(name) or looks[name]
+            before = observed.before
+            if before and (name in rebound or observed.outcome != "same"):
                 parts |= before.parts
             if before and not before.has_all_parts:
                 borrowed.add(before.root)
@@ -117,6 +118,7 @@ class Variables:
             others = (name for name, it in self.with_parts.items() if it.shares_with(parts))
             names = [name for name in (*others, *self._unknown) if name not in seen]
             seen.update(self._compare(names, rebound, began, budget_s))
+        seen = {**looks, **seen}
         for name, (before, after, _) in seen.items():
             if after and after.parts:
                 after.borrowed = before.borrowed if before and name not in rebound else borrowed

@@ -2,7 +2,7 @@
 
 const SHARE = 0.1;
 /** How far ahead of that share a session may get, so that a burst of cells can each be undone. */
-const CREDIT_MS = 20_000;
+const CREDIT_MS = { small: 20_000, large: 60_000 };
 
 /** Each has a share of its own, so that saving a large variable does not put off the small saves after it. */
 export type SaveSize = 'small' | 'large';
@@ -13,7 +13,7 @@ export class CpuBudget {
 
   /** How long a session's next automatic save must wait. */
   delayMs(session: string, size: SaveSize): number {
-    return Math.max(0, (this.spentUntil[size].get(session) ?? 0) - CREDIT_MS - performance.now());
+    return Math.max(0, (this.spentUntil[size].get(session) ?? 0) - CREDIT_MS[size] - performance.now());
   }
 
   /** The sessions that are over their share divide it, so a large one slows the others but starves none. */

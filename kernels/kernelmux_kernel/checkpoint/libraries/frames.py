@@ -9,17 +9,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...kinds import attributes_of, is_library, package_of, pickled_as
+from ...lineage.libraries import copies_on_write
 from .. import rebuild
 from ..context import Context, Reduction
 
 SLICE_BYTES = 8_000_000
-
-
-def copies_on_write() -> bool:
-    pandas = sys.modules["pandas"]
-    if int(pandas.__version__.partition(".")[0]) >= 3:
-        return True
-    return getattr(pandas.options.mode, "copy_on_write", False) is True
 
 
 def arrays_in(manager: Any) -> Iterator[Any]:
