@@ -96,7 +96,7 @@ const ENTRIES = {
       'Remove the cause, often a full disk, or write what matters to files.',
     ],
     unknown_checkpoint: [
-      'There is no checkpoint at that cell or label. Cells sent back to back have none between them.',
+      "There is no checkpoint at that cell or label. A notebook's cells have none between them.",
       'Choose one of those that the hint lists.',
     ],
     checkpoint_damaged: [

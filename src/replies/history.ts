@@ -4,6 +4,7 @@ import type { HistoryPage, PastCell } from '../api/tools/read-history.js';
 import type { Limits } from '../config/settings.js';
 import { boundary, clip, endLine } from '../outputs/text.js';
 import { isFact, sideEffectsOf } from '../sessions/lineage/step.js';
+import { checkpointFor } from '../sessions/checkpoints/timeline.js';
 import type { Cell } from '../sessions/state.js';
 import type { History } from '../sessions/store.js';
 import { isFile } from '../util/files.js';
@@ -118,7 +119,7 @@ class Pager {
     const labels = checkpoints.flatMap(({ label }) => label ?? []);
     return {
       cell: cell.number,
-      checkpoint: checkpoints.length > 0 || undefined,
+      checkpoint: checkpointFor(this.history.state.timeline, cell.number) && true,
       labels: labels.length > 0 ? labels : undefined,
       status: statusOf(cell),
       at: new Date(cell.sentAt).toISOString().replace(/\.\d+/, ''),

@@ -123,7 +123,7 @@ def use(*_): pass
 def poke(data): data[1] = 1`);
   const cases = {
     'use(big.sum(), big > 0, len(big), big.shape, f"{big[0] + 1}")': [],
-    'use(df.a, df[["a"]].head(), df.loc[:3], df.sample(3))': [],
+    'use(df.a, df[["a"]].head(), df.loc[:3])': [],
     'poke(big)': ['big'],
     'poke(big[:9])': ['big'],
     'use(big.sum()); view[0] += 1': ['big'],

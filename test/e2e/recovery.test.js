@@ -134,9 +134,22 @@ before, slow, after = 1, Slow(), 2`);
     expect(checkpointFiles(world)).toEqual([]);
   });
 
-  it('opens a checkpoint of format 1', async () => {
+  it.each([
+    [
+      1,
+      'rows[-1], alias is rows, inner is rows[0], len(blob), os.sep, Box.size, type(box) is Box',
+      "('last', True, True, 400, '/', 3, True)",
+      'State inside imported modules starts afresh',
+    ],
+    [
+      2,
+      'whole[1] = 5; inner is box.rows[0], held["view"].tolist(), db.execute("select x from t").fetchall(), csv.field_size_limit()',
+      '(True, [5.0, 0.0, 0.0], [(7,)], 999)',
+      'Not recovered: json.extra (cell 1: a change inside a module)',
+    ],
+  ])('opens a checkpoint of format %i', async (format, code, out, warning) => {
     const world = newWorld();
-    const sample = path.join(import.meta.dirname, '../fixtures/checkpoint-1');
+    const sample = path.join(import.meta.dirname, `../fixtures/checkpoint-${format}`);
     const s = (await world.connect({ args: NO_AUTOMATIC })).session();
     await s.run('pass');
     await s.call('checkpoint');
@@ -144,13 +157,7 @@ before, slow, after = 1, Slow(), 2`);
     fs.cpSync(sample, path.dirname(manifest), { recursive: true });
     fs.renameSync(path.join(path.dirname(manifest), 'manifest'), manifest);
     await s.run(CRASH);
-    expect(
-      (
-        await s.run(
-          'rows[-1], alias is rows, inner is rows[0], len(blob), os.sep, Box.size, type(box) is Box',
-        )
-      ).out,
-    ).toBe("('last', True, True, 400, '/', 3, True)");
+    expect(await s.run(code)).toMatchObject({ out, warning: expect.stringContaining(warning) });
   });
 });
 
