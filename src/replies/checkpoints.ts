@@ -32,7 +32,7 @@ export function restoredInWords({
   const variables = sentences(
     `The variables are as they were ${stateInWords(after)}${summary ? `: ${summaryInWords(summary)}` : ''}.`,
     removed.length > 0 && `Removed: ${some(removed)}.`,
-    missingInWords('Kept as they are now, since the checkpoint could not hold them', kept),
+    missingInWords('Kept as they are now', kept),
     missingInWords('Not restored', lost),
     waysBackInWords(lost),
     ...notes,

@@ -41,6 +41,7 @@ export function missingInWords(
 /** The cells to run again, and the older checkpoints that have what is lost. */
 export function waysBackInWords(lost: readonly Lost[]): string {
   const cells = [...new Set(lost.flatMap((each) => (each.of ? [] : cellsOf(each))))].sort((a, b) => a - b);
+  const beside = lost.flatMap((each) => (each.of ? [] : (each.beside ?? [])));
   const offers = lost.flatMap(({ name, olderAt }) =>
     olderAt
       ? `An older ${name} is in an earlier checkpoint: call ${restoreInWords(olderAt)}, and into to keep this session as it is.`
@@ -49,6 +50,8 @@ export function waysBackInWords(lost: readonly Lost[]): string {
   return sentences(
     cells.length > 0 &&
       `To make ${lost.length === 1 ? 'it' : 'them'} again, call rerun with cells ${quoted(cells.slice(0, 40).join(','))}.`,
+    beside.length > 0 &&
+      `That also sets ${some(beside, 5)} anew; to avoid it, execute only the lines that are needed.`,
     ...offers.slice(0, MAX_OFFERED),
   );
 }

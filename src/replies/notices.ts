@@ -60,7 +60,9 @@ export function takesVariables(entry: Activity): boolean {
 }
 
 export function newsInWords(history: History, news: Activity[]): string[] {
-  const told = inRuns(news).flatMap((run) => wordsOf(history, run).map((text) => ({ text, run })));
+  const told = inRuns(withoutOutdated(history, news)).flatMap((run) =>
+    wordsOf(history, run).map((text) => ({ text, run })),
+  );
   const distinct = told.filter(
     ({ text }, index) => told.findLastIndex((each) => each.text === text) === index,
   );
@@ -71,6 +73,18 @@ export function newsInWords(history: History, news: Activity[]): string[] {
     ...(omitted > 0 ? [`${count(omitted, 'earlier event')} left out here; see read_history.`] : []),
     ...[...kept, ...distinct.slice(-MAX_SENTENCES)].map(({ text }) => text),
   ];
+}
+
+/** What is unsaved is no news once a recovery has named it as lost, or a cell has deleted it. */
+function withoutOutdated({ lineage }: History, news: Activity[]): Activity[] {
+  const lastRecovery = news.findLastIndex((entry) => 'notice' in entry && entry.notice.kind === 'recovered');
+  return news.flatMap((entry, index) => {
+    if (!('notice' in entry) || entry.notice.kind !== 'unsaved') return entry;
+    const { notice } = entry;
+    const unsaved = notice.unsaved.filter(({ name, of }) => !lineage.isDeleted(of ?? name));
+    const total = notice.total - notice.unsaved.length + unsaved.length;
+    return index < lastRecovery || total === 0 ? [] : { ...entry, notice: { ...notice, unsaved, total } };
+  });
 }
 
 function cellRanIn(entry: Activity | undefined): { cell: number; isPerson: boolean } | undefined {

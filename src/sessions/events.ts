@@ -124,6 +124,8 @@ export interface Saved extends Pick<Checkpoint, 'after' | 'label' | 'variables' 
 export interface Lost extends Missing {
   /** The checkpoint that `older` names. */
   olderAt?: Pick<Checkpoint, 'after' | 'label'>;
+  /** Data that its cell also made, and that did come back. */
+  beside?: string[];
 }
 
 export interface Restored {

@@ -26,7 +26,7 @@ function eventShapes(): Shapes<SessionEvent['t']> {
   const [text, number] = [z.string(), z.number()];
   const [cell, after, at] = [z.int().min(1), z.int().min(FORKED), z.number().min(0).max(LAST_DATE_MS)];
   const [by, tape, cells] = [text.optional(), z.int().optional(), z.array(z.int())];
-  const missing = z.array(object({ name: text, cells: cells.optional() }));
+  const missing = z.array(object({ name: text, cells: cells.optional(), beside: z.array(text).optional() }));
   const notes = z.array(text).optional();
   const problem = object({ code: text, message: text, traceback: text.optional() });
   const loss = oneOf('kind', {

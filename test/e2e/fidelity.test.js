@@ -58,6 +58,17 @@ counter._cache[1] = 1`);
     ]);
   });
 
+  it("lets no trial change the session's variables", async () => {
+    const s = fresh();
+    await s.run(`made = []
+class Counted:
+    def __init__(self): made.append(1)
+    def __reduce__(self): return Counted, ()
+counted = Counted()`);
+    await s.call('checkpoint');
+    expect((await s.run('made')).out).toBe('[1]');
+  });
+
   it('lets no trial write a file', async () => {
     const s = fresh();
     const file = shared.world.write(`log${args.length}`, 'precious');
@@ -192,9 +203,12 @@ big.rows, big.array = [[1]], np.zeros(9)`;
       expect(await isRead('row.append(3); del row')).toBe(true);
       expect(await isRead('get_ipython().user_ns["big"].rows.append(4)')).toBe(true);
       expect(await isRead('small.append(np.ones(2).sum())')).toBe(false);
+      await s.runAndSave('rest = (row for row in big.rows); log = open("log", "w")');
+      expect(await isRead('log.write("a")')).toBe(false);
+      expect(await isRead('next(rest).append(5)')).toBe(true);
       await s.run(CRASH);
       expect((await s.run('view[1] = 6; big.rows, big.array[:2].tolist(), len(small)')).out).toBe(
-        '([[1, 3], 2, 4], [5.0, 6.0], 2)',
+        '([[1, 3, 5], 2, 4], [5.0, 6.0], 2)',
       );
     },
   );

@@ -20,11 +20,25 @@ def greet():
     if _client is None: _client = object()
 `;
 
+const OWN = `import csv, json
+SCALE, SEEN = 1, [0]
+class Job:
+    rate = 1
+    class Limits:
+        most = 1
+class Patcher:
+    def register(self): csv.register_dialect("x")
+def patch(): _patch()
+def _patch(): json.extra = 1
+def count(calls=[]): calls.append(1)
+`;
+
 describe('a change', () => {
   let imported;
   const { fresh } = sharedServer({}, (world) => {
     const file = world.write('site-packages/lib.py', LIBRARY);
-    world.write('cfg.py', 'SCALE = 1\nSEEN = [0]\nclass Job:\n    rate = 1');
+    world.write('cfg.py', OWN);
+    world.write('patches.py', 'import json\njson.extra = 1');
     imported = `import sys; sys.path.append(${JSON.stringify(path.dirname(file))}); import lib`;
   });
   const unsavedAfter = async (code) => {
@@ -47,6 +61,12 @@ describe('a change', () => {
     ['import builtins; builtins.helper = 1', 'builtins.helper'],
     ['import pandas as pd; pd.DataFrame.top = lambda self: self.head(1)', 'pandas.DataFrame.top'],
     ['lib.go_fast()', 'lib.mode'],
+    ['import cfg; cfg.patch()', 'json.extra'],
+    ['from cfg import Patcher; Patcher().register()', 'csv.register_dialect'],
+    ['import json; exec("json.extra = 1")', 'json.extra'],
+    ['%run patches.py', 'json.extra'],
+    ['import cfg; cfg.count()', 'cfg.count'],
+    ['import logging; logging.addLevelName(25, "NOTE")', 'logging.addLevelName'],
     ['@lib.hook\ndef mine(): pass', 'lib.HOOKS'],
     ['lib.HOOKS.update(a=1)', 'lib.HOOKS'],
     ['lib.options.level = 3', 'lib.options.level'],
@@ -60,6 +80,9 @@ describe('a change', () => {
   it.each([
     'import json; real = json.dumps; json.dumps = repr; json.dumps = real',
     'import io; real = sys.stdout; sys.stdout = io.StringIO(); print(1); sys.stdout = real',
+    'import gc, operator; d = {}; operator.setitem(d, 1, 2); gc.disable(); gc.enable()',
+    'import signal\ndef get(): return signal.getsignal(2)\nget()',
+    'import cfg; cfg.Job.Limits.most = 2; cfg.Job.__repr__ = lambda _: "job"; cfg.__version__ = "2"',
     'lib.greet(); copy = dict(lib.HOOKS); copy["a"] = lib.mode',
     'import re, tempfile, mimetypes, pprint; re.compile("a"); tempfile.gettempdir(); mimetypes.guess_type("a"); pprint.pp(1)',
     'import numpy as np, pandas as pd; df = pd.DataFrame({"a": [1]}); df["b"] = np.log(df.a); np.setdiff1d([1], [2]); df.plot(); None',
@@ -85,6 +108,18 @@ describe('a change', () => {
     expect((await s.call('inspect')).lost).toBeUndefined();
   });
 
+  it('says what else the rerun would set, and offers none for a cell that was undone', async () => {
+    const s = fresh();
+    await s.run('import json, os; os.environ["TOKEN"] = "a"; rows = []');
+    await s.run('json.extra = 1');
+    await s.call('restore');
+    await s.run('rows.append(1)');
+    await s.run(CRASH);
+    expect((await s.run('rows')).warning).toMatch(
+      /Not recovered: os.environ\['TOKEN'\] \([^)]*\)\. .* That also sets rows anew/,
+    );
+  });
+
   it('is undone if it is a setting or in a module of your own, and otherwise said to stay', async () => {
     const s = fresh();
     await s.run('import json');
@@ -92,13 +127,18 @@ describe('a change', () => {
 cfg.SCALE, cfg.NEW, cfg.Job.rate, json.extra = 1000, 1, 2, 1
 cfg.SEEN.append(1)
 pd.set_option("display.precision", 1); logging.basicConfig(level=10); tqdm.tqdm.pandas()
-%precision 2`);
+%precision 2
+%load_ext autoreload
+%autoreload 2
+%config ZMQInteractiveShell.cache_size = 777`);
     expect((await s.call('restore')).kept).toEqual([
       { name: 'json.extra', why: 'a change inside a module', cell: 2 },
     ]);
     const state = `import cfg, pandas as pd, logging
-cfg.SCALE, hasattr(cfg, "NEW"), cfg.Job.rate, cfg.SEEN, pd.get_option("display.precision"), logging.root.handlers, hasattr(pd.Series, "progress_apply"), 0.125`;
-    expect((await s.run(state)).out.replace(/\s+/g, ' ')).toBe('(1, False, 1, [0], 6, [], False, 0.125)');
+cfg.SCALE, hasattr(cfg, "NEW"), cfg.Job.rate, cfg.SEEN, pd.get_option("display.precision"), logging.root.handlers, hasattr(pd.Series, "progress_apply"), 0.125, get_ipython().cache_size`;
+    expect((await s.run(state)).out.replace(/\s+/g, ' ')).toBe(
+      '(1, False, 1, [0], 6, [], False, 0.125, 1000)',
+    );
   });
 });
 
@@ -109,7 +149,10 @@ it('keeps what cells set in a module of your own, and takes the rest from its ed
   await s.runAndSave('import cfg; cfg.SCALE = 1000');
   world.write('cfg.py', 'SCALE = 2\nOTHER = 222');
   await s.run(CRASH);
-  expect((await s.run('cfg.SCALE, cfg.OTHER')).out).toBe('(1000, 222)');
+  expect(await s.run('cfg.SCALE, cfg.OTHER')).toMatchObject({
+    out: '(1000, 222)',
+    warning: expect.stringContaining('Imported from files that have changed since: cfg.'),
+  });
 });
 
 describe('hibernation', () => {
@@ -135,16 +178,20 @@ describe('hibernation', () => {
       patched: 'import json; json.dumps = repr',
       generator: 'rows = (n for n in "ab")',
       child: 'import os; os.system("sleep 999 &")',
+      edited:
+        'with open("own.py", "w") as file: file.write("A = 1")\nimport own\nwith open("own.py", "w") as file: file.write("A = 22")',
       plain: 'x = 1',
     };
     for (const [name, code] of Object.entries(cells)) await server.session(name).run(code);
     await world.until(async () => (await server.session('plain').info()).status === 'hibernated');
-    await world.until(async () => (await server.session('child').info()).awake_because);
+    for (const name of ['child', 'edited'])
+      await world.until(async () => (await server.session(name).info()).awake_because);
     const { sessions, text } = await server.call('list_sessions');
     expect(sessions.map(({ awake_because: why }) => why)).toEqual([
       'it would lose json.dumps (cell 1: a change inside a module)',
       expect.stringMatching(/^it would lose rows \(cell 1: /),
       'a child process is at work',
+      'it would lose the loaded code of own (its file has changed)',
       undefined,
     ]);
     expect(text).toContain('stays awake because it would lose json.dumps');

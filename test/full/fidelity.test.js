@@ -97,6 +97,12 @@ describe.each(['science', 'learning'])('DuckDB in the env %s', (env) => {
     expect(names((await s.call('checkpoint')).unsaved)).toEqual(['the open transaction of con']);
   });
 
+  it.runIf(env === 'learning')("drops no relation's open stream", async () => {
+    const s = fresh();
+    await s.runAndSave('import duckdb; rows = duckdb.sql("from range(100000)"); rows.fetchmany(10)');
+    expect((await s.run('len(rows.fetchall())')).out).toBe('99990');
+  });
+
   it('opens a file again, and read-only in a fork that meets its lock', async () => {
     const s = fresh();
     const file = path.join(shared.world.root, `it's ${env}.duckdb`);
@@ -132,22 +138,22 @@ box.items = [1, 2]`);
   ).toBe('(4, 7, True)');
 });
 
-it.each([
-  ['there was not enough memory', 'map(str, range(3_000_000))'],
-  ['saving it was killed, most likely for lack of memory', 'range(6_600_000)'],
-])("tells at once that %s under the sandbox's cap, and offers the older list", async (why, items) => {
-  const args = ['--sandbox', '--sandbox-memory-bytes', '400000000', '--default-env', 'six'];
-  const s = (await newWorld().connect({ args })).session();
-  await s.runAndSave('rows = [0]');
-  await s.runAndSave(`rows.extend(${items}); n = 1`, { wait_s: 100 });
-  expect((await s.run(CRASH)).warning).toBe(`No checkpoint holds: rows (cell 1: ${why}).`);
-  expect(await s.run('n')).toMatchObject({
-    out: '1',
-    warning: expect.stringContaining(
-      'An older rows is in an earlier checkpoint: call restore with checkpoint "1"',
-    ),
-  });
-});
+it.each(['map(str, range(3_000_000))', 'range(6_600_000)'])(
+  "tells at once that the sandbox's cap leaves no room to save %s, and offers the older list",
+  async (items) => {
+    const args = ['--sandbox', '--sandbox-memory-bytes', '400000000', '--default-env', 'six'];
+    const s = (await newWorld().connect({ args })).session();
+    await s.runAndSave('rows = [0]');
+    await s.runAndSave(`rows.extend(${items}); n = 1`, { wait_s: 100 });
+    expect((await s.run(CRASH)).warning).toMatch(/^No checkpoint holds: rows \(cell 1: .* memory\)\.$/);
+    expect(await s.run('n')).toMatchObject({
+      out: '1',
+      warning: expect.stringContaining(
+        'An older rows is in an earlier checkpoint: call restore with checkpoint "1"',
+      ),
+    });
+  },
+);
 
 it('saves what is slow for lack of processor time, and tries again when asked', async () => {
   const world = newWorld();

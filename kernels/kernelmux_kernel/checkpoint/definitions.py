@@ -14,6 +14,7 @@ import types
 from collections.abc import Iterator
 from typing import Any
 
+from ..kinds import ATOMS
 from . import rebuild
 from .context import Call, Reduction
 
@@ -76,6 +77,8 @@ def reduce_class(kind: type) -> Reduction:
             attributes["__annotations__"] = kind.__annotations__
     # Methods go in first: an attribute may be an instance, which needs them to be loaded.
     methods = {name: value for name, value in attributes.items() if isinstance(value, METHODS)}
+    if "__new__" in own and not issubclass(kind, enum.Enum):
+        methods.update(_placeholders(kind, attributes))
     registered = []
     if isinstance(kind, abc.ABCMeta):
         dump = abc._get_dump(kind)  # type: ignore[attr-defined]
@@ -83,6 +86,16 @@ def reduce_class(kind: type) -> Reduction:
     state = (Call(rebuild.fill, kind, methods), attributes, registered)
     arguments = (type(kind), kind.__name__, kind.__bases__, body)
     return rebuild.empty_class, arguments, state, None, None, rebuild.fill_class
+
+
+def _placeholders(kind: type, attributes: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    """For the data that a singleton's `__new__` looks at, until that data is loaded."""
+    for name, value in attributes.items():
+        if not name.startswith("__"):
+            if type(value) in (dict, list, set):
+                yield name, type(value)()
+            elif type(value) in ATOMS or kind in type(value).__mro__:
+                yield name, value if type(value) in ATOMS else None
 
 
 def reduce_member(member: enum.Enum) -> Reduction:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import contextvars
+from typing import Any
 
 from .. import protocol
 from ..protocol import LoadParams, Missing, RequestFailed
@@ -68,7 +69,8 @@ class Loader:
             unchanged - threads if same else set(),
             restore.load.values.keys() & loaded,
         )
-        return {**result, "notes": _notes(manifest, restore, gone, request["recovery"])}
+        is_new = request["recovery"] or "source" in request
+        return {**result, "notes": _notes(manifest, restore, gone, is_new and session.own_stamps())}
 
     def _settle(
         self,
@@ -88,7 +90,9 @@ class Loader:
         for name, gap in manifest["unsaved"].items():
             if "of" not in gap or gap["of"] in loaded:
                 missing[name] = gap
-                gap.update({"cell": None, "cells": None} if "source" in request else {})
+                if "source" in request and gap.get("cell"):
+                    why = f"cell {gap['cell']} of the original session: {gap['why']}"
+                    gap.update(why=why, cell=None, cells=None)
         missing.update(_gaps({**restore.load.failed, **restore.failed_settings}, origins))
         missing = {name: it for name, it in missing.items() if it.get("of") not in missing}
         saved = [name for entry in manifest["variables"] for name in entry["names"]]
@@ -108,7 +112,7 @@ class Loader:
             {name: origins.get(name) for name in [*restored, *returning] if name not in threads}
         )
 
-        outside = session.outside_variables()
+        outside = {**before.left_out, **session.outside_variables()}
         kept = _gaps(
             dict.fromkeys(sorted(threads), "a thread changes it, and no cell did"), before.origins
         )
@@ -159,10 +163,8 @@ def _gaps(reasons: dict[str, str], origins: dict[str, int | None]) -> Gaps:
     }
 
 
-def _notes(
-    manifest: Manifest, restore: Restore, results: list[int], is_recovery: bool
-) -> list[str]:
-    """`results` are the cells that `Out` no longer has."""
+def _notes(manifest: Manifest, restore: Restore, results: list[int], stamps: Any) -> list[str]:
+    """`results` are the cells that `Out` has lost. In a new kernel, `stamps` are its modules'."""
     notes = [
         f"{name} {note}."
         for entry in manifest["variables"]
@@ -171,8 +173,15 @@ def _notes(
     ][:MAX_NOTES]
     if results:
         notes.append(f"Gone from Out: {', '.join(map(str, results[-MAX_NOTES:]))}.")
-    if is_recovery and not manifest.get("sees_modules"):
+    then = manifest.get("own_modules")
+    if stamps is not False and then is None and manifest is not EMPTY:
         notes.append("State inside imported modules starts afresh.")
+    elif edited := [
+        home for home in stamps or () if then and then.get(home, stamps[home]) != stamps[home]
+    ]:
+        notes.append(
+            f"Imported from files that have changed since: {', '.join(edited[:MAX_NOTES])}."
+        )
     return notes
 
 

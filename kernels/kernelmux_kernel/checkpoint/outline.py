@@ -92,6 +92,8 @@ def _label(value: Any, with_contents: bool) -> str:
         return "function"
     if issubclass(kind, io.IOBase):
         return "file"
+    if kind.__module__ == "builtins" and kind.__name__.endswith("iterator"):
+        return "iterator"
     facts = None
     if with_contents:
         with contextlib.suppress(Exception):
@@ -104,12 +106,17 @@ def _label(value: Any, with_contents: bool) -> str:
 def _facts(value: Any, kind: type) -> object:
     if issubclass(kind, enum.Enum):
         return value._name_
+    base: Any
     for base in (str, bytes, bytearray):
         if issubclass(kind, base):
             return base.__len__(value), base.__getitem__(value, slice(200))
     for number in (int, float, complex):
         if issubclass(kind, number):
             return int.__hash__(value) if number is int else number.__repr__(value)
+    for base in (set, frozenset):
+        if issubclass(kind, base) and base.__len__(value) < 1000:
+            simple = (each for each in base.__iter__(value) if type(each) in (int, str))
+            return base.__len__(value), sorted(map(ascii, simple))
     for container in (*SEQUENCES, dict, set, frozenset):
         if issubclass(kind, container):
             return container.__len__(value)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import enum
 import pickle
+import sys
 import types
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -34,9 +35,17 @@ from .trial import shape_of
 
 OUT_OF_BAND_BYTES = 64 << 10
 # Of a class that pickles itself, so many objects in a variable are looked at for a new shape.
-MAX_SHAPED = 50
+MAX_SHAPED = 5000
 
-PLAIN, TRACKED, DEFINITION, TEXT, STAND_IN, UNLENT = range(6)
+PLAIN, TRACKED, DEFINITION, TEXT, STAND_IN, UNLENT, FLOAT = range(7)
+
+
+def _nan_reference(value: float) -> object:
+    """A NaN equals nothing, so `np.nan in items` and a lookup by it go by its identity."""
+    homes = (
+        home for home in ("numpy", "math") if getattr(sys.modules.get(home), "nan", 0) is value
+    )
+    return next((("attribute", home, "nan") for home in homes), None)
 
 
 class Owner:
@@ -77,6 +86,8 @@ class Sharing:
             found = DEFINITION
         elif kind is str and self.snapshot.passwords:
             found = TEXT
+        elif kind is float:
+            found = FLOAT
         elif issubclass(kind, StandIn):
             found = STAND_IN
         elif not libraries.NEVER_LENT.isdisjoint(names_of(kind)):
@@ -184,6 +195,8 @@ class Pickler(pickle.Pickler):
             return None
         if treatment is None and (treatment := self._sharing.treatment(type(value))) == PLAIN:
             return None
+        if treatment == FLOAT:
+            return None if value == value else _nan_reference(value)
         if treatment == DEFINITION and self._sharing.is_importable(value):
             return None
         snapshot, key = self._snapshot, value.key if treatment == STAND_IN else id(value)

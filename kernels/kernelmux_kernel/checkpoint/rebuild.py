@@ -137,6 +137,14 @@ def dict_view(kind: str, items: list[Any]) -> object:
     return getattr(dict(pairs), kind)()
 
 
+def view_of(mapping: dict[Any, Any], kind: str) -> object:
+    return getattr(dict, kind)(mapping)
+
+
+def exception(kind: Any, arguments: tuple[object, ...]) -> object:
+    return BaseException.__new__(kind, *arguments)
+
+
 def closed_file(name: object, mode: str) -> object:
     file: Any = io.BytesIO() if "b" in mode else io.StringIO()
     file.name, file.mode = name, mode
@@ -239,11 +247,9 @@ def tensor(data: Any, kind: type, requires_grad: bool) -> object:
 
 
 def fill_tensor(target: Any, state: tuple[Any, Any, dict[str, Any]]) -> None:
-    target.grad, (hooks, after_hooks), attributes = state
-    for hook in hooks:
-        target.register_hook(hook)
-    for hook in after_hooks:
-        target.register_post_accumulate_grad_hook(hook)
+    target.grad, hooks, attributes = state
+    for name in (name for name in hooks if hooks[name] is not None):
+        setattr(target, name, hooks[name])
     fill_attributes(target, attributes)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import functools
+import gc
 import importlib.util
 import io
 import marshal
@@ -19,6 +20,7 @@ from ..kinds import (
     full_name,
     is_importable,
     is_library,
+    is_users_class,
     package_of,
     pickled_as,
     slots_of,
@@ -77,7 +79,19 @@ def _typing(value: Any) -> Reduction | None:
 
 
 def _view(kind: str) -> Reducer:
-    return lambda view: (rebuild.dict_view, (kind, list(view)))
+    return lambda view: (rebuild.view_of, (gc.get_referents(view)[0], kind))
+
+
+def _exception(error: BaseException) -> Reduction:
+    """pickle would call its `__init__` with the arguments that that passed on."""
+    return (
+        rebuild.exception,
+        (type(error), error.args),
+        dict(vars(error)),
+        None,
+        None,
+        rebuild.fill_attributes,
+    )
 
 
 def _weak_reference(reference: Any) -> Reduction:
@@ -92,7 +106,7 @@ BY_TYPE: dict[type, Reducer] = {
     ),
     types.CellType: reduce_cell,
     types.MethodType: lambda it: None if is_importable(it.__func__) else _method(it),
-    types.MappingProxyType: lambda proxy: (rebuild.read_only, (dict(proxy),)),
+    types.MappingProxyType: lambda proxy: (rebuild.read_only, (gc.get_referents(proxy)[0],)),
     types.GetSetDescriptorType: lambda it: (getattr, (it.__objclass__, it.__name__)),
     staticmethod: lambda it: (staticmethod, (it.__func__,)),
     classmethod: lambda it: (classmethod, (it.__func__,)),
@@ -165,6 +179,8 @@ def reducer_for(kind: type) -> Reducer | None:
         return _finalised
     if home and is_library(package_of(home)) and pickled_as(kind) is object:
         return _unless_handle
+    if pickled_as(kind) is BaseException and is_users_class(kind):
+        return _exception
     if issubclass(kind, (list, dict)) and _loses_by_pickle(kind):
         return _container
     return BY_TYPE.get(kind) or BY_NAME.get(full_name(kind))

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import atexit
 import contextlib
+import functools
+import graphlib
 import os
 import pathlib
 import re
@@ -11,15 +13,15 @@ import shutil
 import tempfile
 import urllib.parse
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from .rebuild import module
 
 SCRATCH = "kernelmux_checkpoint"
 
-with_own_state: weakref.WeakSet[Any] = weakref.WeakSet()
-"""DuckDB's connections that were loaded with temporary tables or the like."""
+own_states: weakref.WeakKeyDictionary[Any, Any] = weakref.WeakKeyDictionary()
+"""What each of DuckDB's connections was loaded with, beside its database."""
 notes: list[str] = []
 """What a reply should say of the variable that is loading."""
 _originals: dict[str, tuple[str, bool]] = {}
@@ -152,7 +154,7 @@ def duckdb_instance(databases: list[Any], extensions: list[str], settings: Any) 
         _open_duckdb(path, is_read_only, attach) if path else attach(":memory:", False)
     for name, _, _, image in databases:
         if image:
-            _copy_from(made, image, [f"COPY FROM DATABASE {SCRATCH} TO {quoted(name)}"])
+            _copy_from(made, image, functools.partial(copy_statements, made, SCRATCH, name))
     for name, value in settings.items():
         with contextlib.suppress(duckdb.Error):
             made.sql(f"SET {quoted(name)} = {literal(value)}")
@@ -183,11 +185,34 @@ def original_of(path: str, is_read_only: bool) -> tuple[str, bool]:
     return _originals.get(os.path.realpath(path), (path, is_read_only))
 
 
-def _copy_from(made: Any, image: bytes, statements: list[str]) -> None:
+def copy_statements(connection: Any, source: str, target: str) -> list[str]:
+    """DuckDB 1's own copy can fill a table before the one that its foreign key refers to."""
+    copy = f"COPY FROM DATABASE {quoted(source)} TO {quoted(target)}"
+    where = f"WHERE database_name = {literal(source)}"
+    keys = f"FROM duckdb_constraints() {where} AND constraint_type = 'FOREIGN KEY'"
+    links = connection.sql(f"SELECT table_name, referenced_table {keys}").fetchall()
+    if not links:
+        return [copy]
+    tables = connection.sql(
+        f"SELECT schema_name, table_name FROM duckdb_tables() {where}"
+    ).fetchall()
+    needs = {name: {it for each, it in links if each == name != it} for _, name in tables}
+    order = list(graphlib.TopologicalSorter(needs).static_order())
+    paths = [
+        f"{quoted(schema)}.{quoted(name)}"
+        for schema, name in sorted(tables, key=lambda it: order.index(it[1]))
+    ]
+    return [
+        f"{copy} (SCHEMA)",
+        *(f"INSERT INTO {quoted(target)}.{it} FROM {quoted(source)}.{it}" for it in paths),
+    ]
+
+
+def _copy_from(made: Any, image: bytes, statements: Callable[[], list[str]]) -> None:
     with _as_file(image) as path:
         made.sql(f"ATTACH {literal(path)} AS {SCRATCH} (READ_ONLY)")
         try:
-            for statement in statements:
+            for statement in statements():
                 made.sql(statement)
         finally:
             made.sql(f"DETACH {SCRATCH}")
@@ -198,16 +223,17 @@ def duckdb_connection(instance: DuckDBInstance, own: tuple[Any, ...] | None) -> 
     instance.is_taken = True
     if not own:
         return made
-    with_own_state.add(made)
-    temporaries, variables, search_path = own
-    if search_path:
-        made.sql(f"SET search_path = {literal(search_path)}")
+    temporaries, variables, settings = own_states[made] = own
+    for name, value in settings.items():
+        with contextlib.suppress(module("duckdb").Error):  # Some only tell of others.
+            made.sql(f"SET SESSION {quoted(name)} = {literal(value)}")
     for name, value, kind in variables:
-        made.sql(f"SET VARIABLE {quoted(name)} = CAST({literal(value)} AS {kind})")
+        cast = "NULL" if value is None else f"CAST({literal(value)} AS {kind})"
+        made.sql(f"SET VARIABLE {quoted(name)} = {cast}")
     if temporaries:
         statements, tables, image = temporaries
         copies = [f"INSERT INTO temp.{quoted(it)} FROM {SCRATCH}.{quoted(it)}" for it in tables]
-        _copy_from(made, image, [*statements, *copies])
+        _copy_from(made, image, lambda: [*statements, *copies])
     return made
 
 

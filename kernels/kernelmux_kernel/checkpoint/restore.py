@@ -13,6 +13,7 @@ from typing import Any
 
 from .. import compat
 from ..held import Place
+from ..lineage.own_modules import holder_of
 from ..settings import States, name_of
 from ..settings.table import SETTINGS
 from .chunks import Manifest, Store
@@ -152,12 +153,10 @@ class Restore:
                 self._session.namespace.values[each] = self.load.values[name]
 
     def _put(self, place: Place, value: object) -> None:
-        module = importlib.import_module(place.module)
         if place == DEFAULT_CONNECTION:
             duckdb.set_default_connection(value)
-            return
-        owner, _, name = place.name.rpartition(".")
-        setattr(getattr(module, owner) if owner else module, name, value)
+        else:
+            setattr(*holder_of(place), value)
 
     def _open_modules(self) -> None:
         """Lineage must see the user's modules as their imports leave them."""

@@ -31,6 +31,8 @@ class Record(_Record, total=False):
 
     entry: Entry
     failure: Missing
+    holds_nothing: bool
+    """It could not be saved, but is known to hold no other variable's objects."""
     lent: list[int]
     """The keys of the parts that others borrow, in their order."""
     groups: list[Any]
@@ -54,7 +56,11 @@ class Plan:
         self.roots = snapshot.roots()
         self.clean: set[str] = set()
         """Nothing is known to have changed these."""
-        if not touched.everything and not snapshot.is_restless:
+        if not (
+            touched.everything
+            or snapshot.is_restless
+            or _is_through_unsaved(snapshot, records, touched)
+        ):
             self.clean = _untouched(self.names, snapshot, records, touched)
         self.reusable = set(self.clean)
         for names in self.names:
@@ -97,6 +103,15 @@ def is_regrouped(name: str, record: Record, spans: list[Any], groups: Groups) ->
         group for span in (*spans, *had) if (group := groups.of(span[:2])) and group.root != name
     }
     return "entry" in record and had != now
+
+
+def _is_through_unsaved(snapshot: Snapshot, records: Records, touched: Touched) -> bool:
+    """A cell that used a generator or the like can have changed whatever that holds."""
+    for name in touched.reached:
+        record = records.get(name)
+        if record and "failure" in record and not record.get("holds_nothing"):
+            return True
+    return not touched.reached.isdisjoint(snapshot.left_out)
 
 
 def _untouched(

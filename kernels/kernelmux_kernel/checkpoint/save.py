@@ -15,13 +15,14 @@ import types
 from collections.abc import Callable
 from typing import Any
 
-from ..kinds import ATOMS, package_of, pickled_as
+from ..kinds import ATOMS, names_of, package_of, pickled_as
 from ..protocol import Missing, SaveParams
 from ..settings import name_of
 from ..settings.table import module_of
 from . import rebuild, trial
 from .chunks import Manifest, Sink, Store, chunks_in
 from .context import Call, NoRoom, UnsafeInFork, reason_of
+from .libraries import HOLDS_NO_VARIABLE
 from .memory import Groups, Span
 from .outline import outline_of
 from .pickling import Owner, Pickler, Sharing
@@ -120,11 +121,8 @@ class Save:
         for names in groups:
             name = self._name = names[0]
             value = self._snapshot.variables[name]
-            if (
-                type(value) in ATOMS
-                and sys.getsizeof(value) < SMALL_ATOM_BYTES
-                and id(value) not in self._snapshot.passwords
-            ):
+            is_small = type(value) in ATOMS and sys.getsizeof(value) < SMALL_ATOM_BYTES
+            if is_small and value == value and id(value) not in self._snapshot.passwords:
                 entries.append({"names": names, **self._plain(value), "lent": None})
                 continue
             self._tick(name)
@@ -203,6 +201,7 @@ class Save:
             is_large = isinstance(error, (NoRoom, MemoryError))
             record["failure"] = {"name": name, "why": reason_of(error), "remakeable": not is_large}
             record["cost_s"] = time.thread_time() - began
+            record["holds_nothing"] = not HOLDS_NO_VARIABLE.isdisjoint(names_of(type(value)))
             return None
         pickler.claim()
         if id(value) not in self._sharing.owners:
@@ -257,7 +256,7 @@ class Save:
 
     def _try_out(self, pickler: Pickler) -> None:
         new = pickler.samples.keys() - self._tried - self.passed
-        if new:
+        if new and (self._sharing.forked or not any(map(trial.may_change_session, pickler.kinds))):
             is_still = not self._snapshot.is_restless
             samples = [it for shape, it in pickler.samples.items() if shape in new]
             trial.try_out(pickler.value, samples, self._snapshot.is_fixed, is_still)

@@ -243,11 +243,15 @@ class Saver:
         written, to_hibernate = store.written, request.get("to_hibernate")
         save = Save(store, snapshot, request, forked, tick, self._tried)
         results = to_hibernate and (compat.results_of(session.shell), set(self._skipped))
-        more = {"env_path": session.env_path, "sees_modules": session.shell.recorder is not None}
+        more = {"env_path": session.env_path, "own_modules": session.own_stamps()}
         manifest = save.run(plan, groups, session.source_files, results, more)
         unsaved: dict[str, Missing] = manifest["unsaved"]
         if to_hibernate:
-            unsaved = {**unsaved, **try_loading(store, manifest, snapshot, tick)}
+            unsaved = {
+                **unsaved,
+                **session.edited_modules(),
+                **try_loading(store, manifest, snapshot, tick),
+            }
         tick("")
         return {
             **self._digests(snapshot, plan, save, tick),

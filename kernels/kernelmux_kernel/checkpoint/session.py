@@ -6,6 +6,7 @@ import asyncio
 import sys
 from typing import Any
 
+from .. import compat
 from ..background import Activity
 from ..held import HeldObjects
 from ..lineage.touched import Touched
@@ -87,6 +88,24 @@ class Session:
         return {
             name: {"name": name, "why": why, "cell": cells[-1], "cells": cells, "remakeable": True}
             for name, cells, why in found
+        }
+
+    def own_stamps(self) -> dict[str, Any] | None:
+        """Those of the user's modules. None if what happens inside modules is not followed."""
+        return self.shell.recorder.own_modules.stamps() if self.shell.recorder else None
+
+    def edited_modules(self) -> dict[str, Missing]:
+        """A new kernel would import other code than this one runs, unless this one reloads it."""
+        recorder = self.shell.recorder
+        is_reloading = getattr(compat.reloader_of(self.shell), "enabled", False)
+        names = (
+            [f"the loaded code of {it}" for it in recorder.own_modules.edited()]
+            if recorder and not is_reloading
+            else []
+        )
+        return {
+            name: {"name": name, "why": "its file has changed", "remakeable": True}
+            for name in names
         }
 
     def note_unsaved(self, unsaved: dict[str, Missing]) -> list[Missing]:

@@ -179,6 +179,9 @@ class Snapshot:
             if own_modules.is_deleted(value):
                 self.leave_out(name, "it was deleted", place.module)
                 continue
+            if type(value) is types.FunctionType and own_modules.is_original(place, value):
+                self.leave_out(name, "what the function holds has changed", place.module)
+                continue
             self.variables[name], self.slots[name] = value, place
             self.origins[name] = self._cell_behind(name, place.module, value)
             self._unheld.add(id(value))
@@ -213,7 +216,7 @@ def _is_whole(array: Any) -> bool:
 def _rank_of(kind: type) -> int:
     if kind in ATOMS or issubclass(kind, types.ModuleType):
         return 0
-    if issubclass(kind, DEFINITIONS):
+    if issubclass(kind, DEFINITIONS) or kind in arrays.BUFFERS:
         return 2
     return 5 if DATA.isdisjoint(names_of(kind)) else 3 if kind.__name__ == "ndarray" else 4
 

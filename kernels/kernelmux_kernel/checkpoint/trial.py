@@ -5,6 +5,7 @@ A class is tried once. One that pickles itself is tried again for an object with
 
 from __future__ import annotations
 
+import builtins
 import contextlib
 import enum
 import functools
@@ -13,10 +14,12 @@ import os
 import pickle
 import sys
 import threading
+import types
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from ..kinds import ATOMS, DEFINITIONS, attributes_of, pickled_as
+from ..kinds import ATOMS, DEFINITIONS, attributes_of, by_class, is_users_class, pickled_as
+from ..lineage.functions import body_of
 from . import reducers
 from .context import Refused, reason_of
 from .outline import difference, is_familiar, outline_of
@@ -65,6 +68,16 @@ def without_side_effects() -> Iterator[None]:
 def keep_if_finalised(copies: object, kinds: Any) -> None:
     if any(hasattr(kind, "__del__") for kind in kinds):
         _kept.append(copies)
+
+
+@by_class
+def may_change_session(kind: type) -> bool:
+    """Whether loading its objects runs code of the user's that names a variable or a module."""
+    names = ("__new__", "__setstate__", *(["__init__"] if pickled_as(kind) is not object else []))
+    own = [vars(each).get(name) for each in kind.__mro__ if is_users_class(each) for name in names]
+    functions = (getattr(each, "__func__", each) for each in own)
+    bodies = [body_of(it.__code__) for it in functions if type(it) is types.FunctionType]
+    return any(body.stores or not vars(builtins).keys() >= body.loads for body in bodies)
 
 
 def shape_of(value: object) -> str:

@@ -55,6 +55,7 @@ class Activity:
         self.opened: dict[str, Use] = {}
         self.named: dict[str, Use] = {}
         self.evaluated: dict[types.CodeType, int] = {}
+        self.before_code: Callable[[types.CodeType], None] = lambda _: None
         self.kinds: dict[str, int] = {}
         """Of `file`, `process` and `connection`."""
         self.counts = [0, 0]
@@ -142,6 +143,7 @@ class Audit:
             # The syntax of a cell, and of a magic's body, is read instead.
             if caller in EVALUATORS and not code.co_filename.startswith(SEEN_AS_SYNTAX):
                 activity.evaluated.setdefault(code, activity.statement)
+                activity.before_code(code)
 
 
 def _absolute(path: Any) -> str:

@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import dis
 import functools
+import itertools
 import types
+from collections.abc import Iterator
 
-from .statement import Body
+from .statement import Body, Effect
 from .syntax import CONSTRUCTORS, MAX_TEXT_CHARS, MUTATING_FUNCTIONS, MUTATING_METHODS
 
 LOADS = ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS")
 STORES = ("STORE_GLOBAL", "DELETE_GLOBAL")
 MUTATIONS = ("STORE_ATTR", "STORE_SUBSCR", "STORE_SLICE", "DELETE_ATTR", "DELETE_SUBSCR")
+ENDS_STATEMENT = ("POP_", "STORE_", "DELETE_", "RETURN_", "FOR_ITER", "RESUME", "SETUP_")
+FILLERS = ("PUSH_NULL", "NOP", "NOT_TAKEN", "EXTENDED_ARG", "PRECALL", "KW_NAMES")
 BUILDS = ("BUILD_LIST", "BUILD_MAP", "BUILD_SET")
 
 
@@ -34,6 +38,7 @@ def body_of(code: types.CodeType) -> Body:
         mutates |= instruction.opname in MUTATIONS
     names = set(code.co_names)
     body.names.update(names)
+    body.effects.update(_effects_in(instructions))
     mutates |= bool(names & MUTATING_FUNCTIONS) or _calls_mutating_method(code, instructions)
     if mutates and code.co_name not in CONSTRUCTORS:
         body.mutators.add(code.co_name)
@@ -45,6 +50,29 @@ def body_of(code: types.CodeType) -> Body:
         elif isinstance(constant, str) and 2 < len(constant) <= MAX_TEXT_CHARS:
             body.texts.add(constant)
     return body
+
+
+def _effects_in(instructions: list[dis.Instruction]) -> Iterator[Effect]:
+    """The statements that are a call, less those that are given a local variable first."""
+    statement: list[dis.Instruction] = []
+    for each in instructions:
+        if each.is_jump_target:
+            statement = []
+        if each.opname == "POP_TOP" and statement and statement[-1].opname.startswith("CALL"):
+            dotted = [statement[0], *itertools.takewhile(_is_attribute, statement[1:])]
+            first = statement[len(dotted)]
+            is_named = statement[0].opname.startswith("LOAD_") and type(statement[0].argval) is str
+            if is_named and statement[0].opname != "LOAD_CONST" and "FAST" not in first.opname:
+                subject = first.argval if first.opname in LOADS else None
+                yield Effect(tuple(it.argval for it in dotted), subject)
+        if each.opname.startswith(ENDS_STATEMENT) or "JUMP" in each.opname:
+            statement = []
+        elif each.opname not in FILLERS:
+            statement.append(each)
+
+
+def _is_attribute(instruction: dis.Instruction) -> bool:
+    return instruction.opname in ("LOAD_ATTR", "LOAD_METHOD")
 
 
 def _calls_mutating_method(code: types.CodeType, instructions: list[dis.Instruction]) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import os
 import sys
 from collections.abc import Callable
@@ -140,10 +141,24 @@ def _immutable(walk: Walk, _: object) -> object:
 def _tensor(walk: Walk, tensor: Any) -> object:
     walk.found.parts.add(tensor.untyped_storage().data_ptr())
     grad = tensor.grad if tensor.is_leaf else _leaves(walk, tensor)
-    if tensor.device.type != "cpu" or "bfloat" in str(tensor.dtype):
+    if tensor.device.type != "cpu" or tensor.is_quantized:
         walk.hide(tensor)
         return (tensor._version, grad)
-    return (_values(walk, tensor.detach().numpy()), tensor.requires_grad, grad)
+    flags = (str(tensor.dtype), tensor.is_conj(), tensor.is_neg(), tensor.requires_grad)
+    return (
+        _values(walk, _elements(tensor)) if tensor.numel() else tuple(tensor.shape),
+        flags,
+        grad,
+    )
+
+
+def _elements(tensor: Any) -> object:
+    """Not by `numpy()`, after which its storage could never be resized."""
+    storage, size = tensor.untyped_storage(), tensor.element_size()
+    memory = (ctypes.c_ubyte * storage.nbytes()).from_address(storage.data_ptr())
+    strides = [each * size for each in tensor.stride()]
+    layout = (tuple(tensor.shape), f"V{size}", memory, tensor.storage_offset() * size, strides)
+    return sys.modules["numpy"].ndarray(*layout)
 
 
 def _leaves(walk: Walk, tensor: Any) -> object:

@@ -33,6 +33,7 @@ COPYING_CALLS = frozenset(
     argmin duplicated sample pivot_table tolist to_list to_dict to_string memory_usage plot hist
     """.split()  # noqa: SIM905
 )
+INDIRECT = frozenset(("eval", "exec"))
 FACTS = frozenset(("shape", "dtype", "dtypes", "ndim", "nbytes", "plot"))
 # By these, code gets at the memory of a frame that copies on write.
 INSIDES = frozenset(("values", "array", "to_numpy", "attrs", "flags"))
@@ -51,9 +52,19 @@ def large_looks(
         for name, it in reached.items()
         if it.digest != it.sample and not it.is_opaque and it.kind in KINDS
     }
-    if not large or _is_pure(reach, reached):
-        return large
-    if nodes is None:
+    if not large or nodes is None or any(each.has_unnamed_store for each in reach.statements):
+        return set()
+    if _is_pure(reach, reached):
+        # numpy takes `out` by its place too.
+        calls = [each for node in nodes for each in ast.walk(node) if isinstance(each, ast.Call)]
+        later = {
+            getattr(it, "id", "")
+            for call in calls
+            if hasattr(call.func, "attr")
+            for it in call.args[1:]
+        }
+        return {name for name in large if name not in later or reached[name].kind != "ndarray"}
+    if not INDIRECT.isdisjoint(reach.all_names):
         return set()
     by_functions = {name for body in reach.bodies for name in body.loads}
     tree = _Tree(nodes, reach.all_stores | reached.keys())

@@ -4,8 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import enum
+import functools
+import importlib
 import io
+import os
 import pickle
+import re
 import sys
 import types
 from collections import Counter
@@ -18,6 +22,12 @@ from .fingerprint import Fingerprinter, clock
 # A larger package is a library, though it is installed from a checkout.
 MAX_MODULES = 50
 READ_S = 0.05
+# Python and libraries fill these in.
+BOOKKEEPING = re.compile(
+    r"_abc_impl|__(builtins|spec|loader|file|cached|path|package|doc|dict|weakref|module|slotnames"
+    r"|warningregistry|annotat\w+|abstractmethods|firstlineno|static_attributes|pydantic\w*"
+    r"|dataclass\w*|parameters|orig_bases|signature|conditional_annotations)__"
+)
 
 
 class Original(NamedTuple):
@@ -34,6 +44,8 @@ class OwnModules:
         self._fingerprinter = Fingerprinter(session_globals, with_modules=False)
         self._seen: set[str] = set(sys.modules)
         self._count = len(sys.modules)
+        self._imported: dict[str, tuple[object, list[int] | None]] = {}
+        """Each module's spec, which a reload replaces, and its file's size and date then."""
 
     def note_imports(self, may_have_run: bool = False) -> None:
         """Called between statements. One that `may_have_run` their code leaves no data known."""
@@ -46,6 +58,7 @@ class OwnModules:
         sizes = Counter(map(package_of, modules if own else ()))
         deadline = clock() + READ_S
         for home in (name for name in own if sizes[package_of(name)] <= MAX_MODULES):
+            self._imported[home] = (modules[home].__spec__, _stamp(home))
             self.originals[home] = {
                 name: self._original(value, deadline)
                 for name, value in _attributes(home).items()
@@ -65,6 +78,16 @@ class OwnModules:
             found.update({Place(home, name): DELETED for name in originals if name not in now})
         return found
 
+    def stamps(self) -> dict[str, list[int] | None]:
+        """The size and date of each module's file, when it was last imported."""
+        for home, (spec, _) in self._imported.items():
+            if (now := getattr(sys.modules.get(home), "__spec__", spec)) is not spec:
+                self._imported[home] = (now, _stamp(home))
+        return {home: stamp for home, (_, stamp) in self._imported.items()}
+
+    def edited(self) -> list[str]:
+        return [home for home, stamp in self.stamps().items() if stamp != _stamp(home)]
+
     def is_original(self, place: Place, value: object) -> bool:
         original = self.originals.get(place.module, {}).get(place.name)
         return original is not None and original.value is value
@@ -74,9 +97,7 @@ class OwnModules:
 
     def revert(self, place: Place) -> bool:
         """False if a change in place cannot be taken back."""
-        owner, _, name = place.name.rpartition(".")
-        module = sys.modules[place.module]
-        holder = vars(module).get(owner) if owner else module
+        holder, name = holder_of(place)
         original = self.originals[place.module].get(place.name)
         if original is None:
             with contextlib.suppress(AttributeError):
@@ -106,24 +127,30 @@ class OwnModules:
         now = self._summary(value, clock() + (READ_S * 4 if digest else 0))
         return now[0] == sample and (digest is None or now[1] == digest)
 
-    def _original(self, value: object, deadline: float) -> Original:
-        if (
-            type(value) in ATOMS
-            or issubclass(type(value), DEFINITIONS)
-            or hasattr(type(value), "__get__")
-        ):
+    def _original(self, value: Any, deadline: float) -> Original:
+        is_fixed = issubclass(type(value), DEFINITIONS) or hasattr(type(value), "__get__")
+        if type(value) in ATOMS or (is_fixed and type(value) is not types.FunctionType):
             return Original(value)
         summary = self._summary(value, deadline)
         is_small = type(value) in (dict, list, set) and summary[0] == summary[1]
         return Original(value, summary, _plain_pickle(value) if is_small else None)
 
     def _summary(self, value: object, deadline: float) -> tuple[str | None, str | None]:
-        found = self._fingerprinter.quick(value)
-        self._fingerprinter.complete(found, value, deadline)
+        state: Any = _state_of(value)
+        if state is not value and not any(state):
+            return "", ""
+        found = self._fingerprinter.quick(state)
+        self._fingerprinter.complete(found, state, deadline)
         return found.sample, found.digest
 
 
 DELETED = object()
+
+
+def holder_of(place: Place) -> tuple[object, str]:
+    """The module or class that has this attribute, and its name there."""
+    *owners, name = place.name.split(".")
+    return functools.reduce(getattr, owners, importlib.import_module(place.module)), name
 
 
 def _is_own(name: str, module: Any) -> bool:
@@ -133,14 +160,35 @@ def _is_own(name: str, module: Any) -> bool:
 
 def _attributes(home: str) -> dict[str, object]:
     """Its own, and under dotted names those of the classes that it defines."""
-    names = dict(vars(sys.modules[home])) if home in sys.modules else {}
-    for name, kind in list(names.items()):
+    found = dict(vars(sys.modules[home])) if home in sys.modules else {}
+    pending = list(found.items())
+    for name, kind in pending:
         is_class = issubclass(type(kind), type) and not issubclass(kind, enum.Enum)
         if is_class and (kind.__module__, kind.__qualname__) == (home, name):
-            names.update(
-                {f"{name}.{key}": it for key, it in vars(kind).items() if key != "_abc_impl"}
-            )
-    return {name: it for name, it in names.items() if not name.rpartition(".")[2].startswith("__")}
+            inner = {f"{name}.{key}": it for key, it in vars(kind).items()}
+            found.update(inner)
+            pending += inner.items()
+    return {
+        name: it for name, it in found.items() if not BOOKKEEPING.fullmatch(name.rpartition(".")[2])
+    }
+
+
+def _state_of(value: Any) -> object:
+    """That of a function is what it holds."""
+    if type(value) is not types.FunctionType:
+        return value
+    cells = []
+    for cell in value.__closure__ or ():
+        with contextlib.suppress(ValueError):
+            cells.append(cell.cell_contents)
+    return value.__defaults__, value.__kwdefaults__, dict(vars(value)), cells
+
+
+def _stamp(home: str) -> list[int] | None:
+    with contextlib.suppress(OSError, KeyError, TypeError):
+        status = os.stat(vars(sys.modules[home])["__file__"])
+        return [status.st_size, status.st_mtime_ns]
+    return None
 
 
 def _is_plain(value: object) -> bool:

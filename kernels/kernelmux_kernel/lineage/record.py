@@ -63,6 +63,8 @@ class Record:
         self._settings = settings
         self._stamper = stamper
         self._modules = modules
+        self._watch = modules.watch()
+        self.activity.before_code = self._watch.before_code
         self._watched = watched
         self._reach: Reach | None = None
         """As it was before the cell, if that can call or change anything."""
@@ -89,7 +91,7 @@ class Record:
             self._variables.prepare(loads)
         for name in filter(RESULT.fullmatch, loads):
             self._result_parts |= self._variables.parts_of(values.get(name))
-        if not any(statement.has_call or statement.mutates for statement in statements):
+        if not any(it.has_call or it.mutates or it.has_unnamed_store for it in statements):
             return
         self._reach = reach = Reach(statements, self._variables.known)
         if is_nested:
@@ -154,15 +156,13 @@ class Record:
         ran_s = time.perf_counter() - self._began
         budget_s = (BUDGET_S if stopped_at is None else FAILED_BUDGET_S) + ran_s * BUDGET_SHARE
         watched = [*reached, *sorted(existed - rebound), *(variables.known if everything else ())]
-        is_plain = not (
-            everything or self.activity.evaluated or any(it.magics for it in statements)
-        )
+        is_plain = not (everything or any(it.magics for it in statements))
         nodes = (self._nodes or [])[: self.begun] if is_plain else None
         looked = large_looks(reach, variables.known, nodes, self._namespace.values) - rebound
         seen = variables.observe(watched, rebound, looked, self._result_parts, budget_s)
         packages |= self._packages(rebound) | ({"matplotlib"} if self.has_drawn else set())
         self._note_touched(reach, seen, packages)
-        in_modules = self._modules.after_cell(self._namespace.cell, has_result)
+        in_modules = self._modules.add(self._watch.changes(has_result), self._namespace.cell)
         found = self._note_files()
         if uses_modules or any(each.imports for each in statements):
             self._note_settings(statements, reach)
@@ -207,7 +207,7 @@ class Record:
         if reach := self._reach:
             index = self.activity.statement
             statement = self._statements[index]
-            self._modules.before_statement(statement, reach.names[index], reach.bodies[index])
+            self._watch.before_statement(statement, reach.names[index], reach.bodies[index])
 
     def _note_touched(self, reach: Reach, seen: dict[str, Observed], libraries: set[str]) -> None:
         touched, named = self.touched, reach.all_names
@@ -222,10 +222,27 @@ class Record:
                 touched.packages |= found.packages if found else set()
         touched.reached |= touched.changed
         touched.packages |= libraries
-        touched.everything = self._reach is not None and any(
-            not NAMESPACE.isdisjoint(names)
-            for each, body in zip(reach.statements, reach.bodies)
-            for names in (each.attributes, each.imports, each.texts, body.names)
+        # A frame does not count its index among its parts, though that has a name to change.
+        is_renamed = any(
+            it.outcome == "changed"
+            and it.before
+            and it.after
+            and it.before.root == it.after.root
+            and it.after.kind.endswith("Index")
+            for it in seen.values()
+        )
+        is_unnamed = any(each.has_unnamed_store for each in reach.statements)
+        touched.everything = (
+            is_renamed
+            or is_unnamed
+            or (
+                self._reach is not None
+                and any(
+                    not NAMESPACE.isdisjoint(names)
+                    for each, body in zip(reach.statements, reach.bodies)
+                    for names in (each.attributes, each.imports, each.texts, body.names)
+                )
+            )
         )
 
     def _node(self, index: int) -> ast.stmt:

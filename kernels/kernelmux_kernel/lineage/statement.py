@@ -3,6 +3,16 @@
 from __future__ import annotations
 
 import ast
+from typing import NamedTuple
+
+
+class Effect(NamedTuple):
+    """A call that is made for its effect."""
+
+    dotted: tuple[str, ...]
+    subject: str | None = None
+    """Its first argument, if that is a name."""
+    is_decorator: bool = False
 
 
 class Statement:
@@ -23,8 +33,7 @@ class Statement:
         """As `df["a"] = 1` does, whenever it runs to its end."""
         self.calls: list[list[str]] = []
         """The dotted names that it calls for their effect, such as `["pd", "set_option"]`."""
-        self.decorators: list[list[str]] = []
-        """Those of the calls that are decorators."""
+        self.effects: list[Effect] = []
         self.targets: list[list[str]] = []
         """The dotted names that it can assign to or into."""
         self.attributes: set[str] = set()
@@ -35,6 +44,8 @@ class Statement:
         self.called: set[str] = set()
         self.functions: set[str] = set()
         """Those that it calls by a bare name, and not as a method."""
+        self.has_unnamed_store = False
+        """It assigns into what a call returns, as `load()[0] = 1` does."""
         self.has_call = False
         self.lists_variables = False
         self.defines: str | None = None
@@ -48,6 +59,7 @@ class Body:
     __slots__ = (
         "assigned",
         "calls",
+        "effects",
         "imports",
         "loads",
         "mutators",
@@ -70,6 +82,7 @@ class Body:
         self.assigned: set[str] = set()
         """The attributes that they set."""
         self.imports: set[str] = set()
+        self.effects: set[Effect] = set()
         self.seeds = False
 
     def include(self, other: Body) -> None:
@@ -81,4 +94,5 @@ class Body:
         self.names |= other.names
         self.assigned |= other.assigned
         self.imports |= other.imports
+        self.effects |= other.effects
         self.seeds |= other.seeds

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from .statement import Body, Statement
+from .statement import Body, Effect, Statement
 
 # A call that changed nothing this time might with other values, so a rerun must repeat it.
 MUTATING_METHODS = frozenset(
@@ -162,6 +162,7 @@ class _Visitor(ast.NodeVisitor):
         if not isinstance(node.ctx, ast.Load):
             name = self.mutate(node)
             self.found.stores_into.update([name] if name else [])
+            self.found.has_unnamed_store |= not name
             self.found.targets += [_dotted(node)] if name else []
             if name and not self._branches and not self._loops:
                 self.found.assigns_into.add(name)
@@ -194,6 +195,8 @@ class _Visitor(ast.NodeVisitor):
         call = node.value.value if isinstance(node.value, ast.Await) else node.value
         if isinstance(call, ast.Call) and (names := _dotted(call.func)):
             self.found.calls.append(names)
+            subject = getattr(call.args[0], "id", None) if call.args else None
+            self.found.effects.append(Effect(tuple(names), subject))
         self.visit(node.value)
 
     def visit_Call(self, node: ast.Call) -> None:
@@ -212,6 +215,8 @@ class _Visitor(ast.NodeVisitor):
         keywords = {each.arg: each.value for each in node.keywords}
         if None in keywords:  # `**options` may hold `inplace` or `out`.
             found.called.add("**")
+        if "overwrite_input" in keywords and first:
+            self.mutate(first)
         if "inplace" in keywords or (name in MUTATING_METHODS and hasattr(function, "attr")):
             self.mutate(function)
         for changed in (keywords.get("out"), first if name in MUTATING_FUNCTIONS else None):
@@ -331,7 +336,7 @@ class _Visitor(ast.NodeVisitor):
             self.found.has_call = True
             if names := _dotted(each.func if isinstance(each, ast.Call) else each):
                 self.found.calls.append(names)
-                self.found.decorators.append(names)
+                self.found.effects.append(Effect(tuple(names), None, True))
 
     def _define(self, arguments: ast.arguments, code: Iterable[ast.AST], name: str = "") -> Body:
         parameters = [each for each in ast.walk(arguments) if isinstance(each, ast.arg)]
@@ -348,6 +353,8 @@ class _Visitor(ast.NodeVisitor):
         body.stores |= inner.stores & visitor.declared_global
         body.calls |= {(name, each) for each in inner.called}
         body.names |= inner.attributes | inner.called
+        # What a function passes on is most often its own, and not known here.
+        body.effects |= {each for each in inner.effects if each.subject not in local}
         body.assigned |= {target[-1] for target in inner.targets}
         body.imports |= {each.partition(".")[0] for each in inner.imports.values()}
         if (

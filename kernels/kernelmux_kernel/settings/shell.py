@@ -8,32 +8,43 @@ from typing import Any
 from .. import compat
 from ..kinds import is_the_users
 
-AUTORELOAD = ("enabled", "check_all", "autoload_obj", "modules", "skip_modules")
+AUTORELOAD_NAMES = {"autoreload", "IPython.extensions.autoreload"}
+AUTORELOAD = {
+    "enabled": False,
+    "check_all": True,
+    "autoload_obj": False,
+    "modules": {},
+    "skip_modules": {},
+}
 
 
 def extensions(ipython: Any) -> list[str]:
-    return sorted(ipython.get_ipython().extension_manager.loaded)
+    """Without autoreload, which has a row of its own and cannot be unloaded."""
+    return sorted(ipython.get_ipython().extension_manager.loaded - AUTORELOAD_NAMES)
 
 
 def load_extensions(ipython: Any, names: list[str]) -> None:
     manager = ipython.get_ipython().extension_manager
-    for name in manager.loaded - set(names):
+    for name in set(extensions(ipython)) - set(names):
         manager.unload_extension(name)
     for name in names:
         manager.load_extension(name)
+    if stuck := set(extensions(ipython)) - set(names):
+        raise RuntimeError(f"{', '.join(sorted(stuck))} cannot be unloaded")
 
 
-def autoreload(ipython: Any) -> object:
+def autoreload(ipython: Any) -> dict[str, object]:
     reloader = compat.reloader_of(ipython.get_ipython())
-    if reloader is None or not (reloader.enabled or reloader.modules or reloader.skip_modules):
-        return None
-    return [_copy(getattr(reloader, name)) for name in AUTORELOAD]
+    state = {name: _copy(getattr(reloader, name, default)) for name, default in AUTORELOAD.items()}
+    return {**state, "loaded": True} if reloader else state
 
 
-def set_autoreload(ipython: Any, state: Any) -> None:
-    reloader = compat.reloader_of(ipython.get_ipython())
-    for name, value in zip(AUTORELOAD, state or (False, True, False, {}, {})):
-        setattr(reloader, name, _copy(value))
+def set_autoreload(ipython: Any, state: dict[str, object]) -> None:
+    shell = ipython.get_ipython()
+    if "loaded" in state and not compat.reloader_of(shell):
+        shell.extension_manager.load_extension("autoreload")
+    for name in AUTORELOAD if compat.reloader_of(shell) else ():
+        setattr(compat.reloader_of(shell), name, _copy(state[name]))
 
 
 def _copy(value: object) -> object:
@@ -79,7 +90,7 @@ def set_magics(ipython: Any, state: Any) -> None:
         shell.alias_manager.define_alias(name, command)
 
 
-def config(ipython: Any) -> object:
+def config(ipython: Any) -> list[tuple[str, str, object]]:
     """Without the sections that name this kernel's own files and ports."""
     sections = ipython.get_ipython().config.items()
     return [
@@ -95,9 +106,16 @@ def set_config(ipython: Any, state: list[tuple[str, str, object]]) -> None:
     wanted = type(shell.config)()
     for section, name, value in state:
         wanted[section][name] = value
-    shell.config.merge(wanted)
+    dropped = [
+        (section, name) for section, name, _ in config(ipython) if name not in wanted[section]
+    ]
     for each in shell.configurables:
+        for section, name in dropped:
+            each.config[section].pop(name, None)
+            if section in (kind.__name__ for kind in type(each).__mro__) and each.has_trait(name):
+                setattr(each, name, each.trait_defaults(name))
         each.update_config(wanted)
+    shell.config.merge(wanted)
 
 
 def display_options(ipython: Any) -> dict[str, object]:
@@ -105,6 +123,7 @@ def display_options(ipython: Any) -> dict[str, object]:
     text = shell.display_formatter.formatters["text/plain"]
     return {
         "xmode": shell.InteractiveTB.mode,
+        "automagic": shell.magics_manager.auto_magic,
         "call_pdb": shell.call_pdb,
         "ast_node_interactivity": shell.ast_node_interactivity,
         "float_precision": text.float_precision,
@@ -117,5 +136,7 @@ def set_display_option(ipython: Any, name: str, value: object) -> None:
     text = shell.display_formatter.formatters["text/plain"]
     if name == "xmode":
         shell.InteractiveTB.set_mode(value)
+    elif name == "automagic":
+        shell.magics_manager.auto_magic = value
     else:
         setattr(text if name in ("float_precision", "pprint") else shell, name, value)

@@ -8,6 +8,7 @@ that differ from those just after the import are saved.
 from __future__ import annotations
 
 import contextlib
+import functools
 import importlib
 import json
 import os
@@ -25,6 +26,7 @@ TORCH_PRINTING = ("precision", "threshold", "edgeitems", "linewidth", "sci_mode"
 class Setting(NamedTuple):
     read: Callable[[Any], Any]
     write: Callable[[Any, Any], object]
+    """It raises if it cannot, or else the state is read back."""
     covers: str = ""
     """The calls and attributes of its package by which cells change it, and nothing else."""
     is_random: bool = False
@@ -190,7 +192,15 @@ def _set_progress_apply(pandas: Any, state: Any) -> None:
     if state:
         state[0].pandas(**state[1])
         return
-    for kind in (pandas.DataFrame, pandas.Series):
+    core = pandas.core
+    groups = (core.groupby.GroupBy, core.groupby.DataFrameGroupBy, core.groupby.SeriesGroupBy)
+    for kind in (
+        pandas.DataFrame,
+        pandas.Series,
+        *groups,
+        core.window.Rolling,
+        core.window.Expanding,
+    ):
         for name in [name for name in vars(kind) if name.startswith("progress_")]:
             delattr(kind, name)
 
@@ -226,6 +236,11 @@ SETTINGS = {
         "path",
         recursion=("getrecursionlimit", "setrecursionlimit"),
         digits=("get_int_max_str_digits", "set_int_max_str_digits"),
+    ),
+    "gc": Setting(
+        lambda it: it.isenabled(),
+        lambda it, on: it.enable() if on else it.disable(),
+        "enable disable",
     ),
     "socket": _functions(timeout=("getdefaulttimeout", "setdefaulttimeout")),
     "csv": _functions(limit=("field_size_limit", "field_size_limit")),
@@ -326,9 +341,21 @@ def module_of(key: str) -> str:
     return key.partition(":")[0]
 
 
-def covered_names() -> dict[str, set[str]]:
+@functools.cache
+def _covered_names() -> dict[str, set[str]]:
     """By package."""
     covered = {package: set(names.split()) for package, names in ALSO_COVERED.items()}
     for key, setting in SETTINGS.items():
         covered.setdefault(package_of(module_of(key)), set()).update(setting.covers.split())
     return covered
+
+
+def is_known_package(package: str) -> bool:
+    return package in _covered_names()
+
+
+def is_covered(path: str) -> bool:
+    """Whether a call of this dotted name, or an assignment to it, changes only what is saved."""
+    package, *names = path.split(".")
+    is_template_edit = package == "plotly" and "layout" in names  # Built-in ones are not saved.
+    return not (is_template_edit or _covered_names().get(package, set()).isdisjoint(names))

@@ -122,19 +122,20 @@ async function inspect(call: Call, given: string, name: string | undefined): Pro
           },
         };
   const unrecorded = name === undefined ? session.history.lineage.unrecorded : [];
+  const news = warningOf(session, session.inbox(caller).takeNews());
+  const waysBack = name === undefined ? waysBackInWords(session.history.state.losses.now) : '';
   return {
     session: session.header.name,
     ...found,
-    warning:
-      sentences(warningOf(session, session.inbox(caller).takeNews()), unknownStalenessInWords(unrecorded)) ||
-      undefined,
+    hint: waysBack && !news?.includes(waysBack) ? waysBack : undefined,
+    warning: sentences(news, unknownStalenessInWords(unrecorded)) || undefined,
   };
 }
 
 async function gaps(
   { caller, signal }: Call,
   session: Session,
-): Promise<Pick<Inspection, 'unsaved' | 'lost' | 'hint'>> {
+): Promise<Pick<Inspection, 'unsaved' | 'lost'>> {
   await session.checkpoints.settle(CHECKPOINT_MS, signal);
   const request = session.kernel?.request('list_unsaved', {});
   const answer = request && (await within(CHECKPOINT_MS, request, signal));
@@ -143,7 +144,7 @@ async function gaps(
     answer && 'unsaved' in answer ? answer.unsaved : checkpointAt(timeline, timeline.now)?.unsaved;
   const items = (list: readonly Missing[] = []): MissingItem[] | undefined =>
     list.length > 0 ? fitting(missingItems(list, Infinity), caller.options.maxReplyBytes / 8) : undefined;
-  return { unsaved: items(unsaved), lost: items(losses.now), hint: waysBackInWords(losses.now) || undefined };
+  return { unsaved: items(unsaved), lost: items(losses.now) };
 }
 
 function listing(

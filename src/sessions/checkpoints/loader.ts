@@ -5,10 +5,11 @@
 import type { Caller } from '../../config/caller.js';
 import type { RequestFailure, Result } from '../../kernel/protocol.js';
 import type { Kernel } from '../../kernel/types.js';
-import { EMPTY, type Checkpoint, type Missing } from '../../store/records.js';
-import type { Loading, Lost, Recovered, Restored } from '../events.js';
+import { EMPTY, type Checkpoint } from '../../store/records.js';
+import type { Loading, Recovered, Restored } from '../events.js';
 import type { KernelManager } from '../kernel-manager.js';
 import type { SessionStore } from '../store.js';
+import { describeLost } from './losses.js';
 import { checkpointFolder } from './saver.js';
 import { summaryOf } from './summary.js';
 import { checkpointAt, checkpointsLeadingTo, finishedSince } from './timeline.js';
@@ -56,11 +57,8 @@ export class Loader {
       recovery && id === undefined
         ? { restored: 0, removed: [], kept: [], lost: [] }
         : await kernel.request('load', request, { inTurn: true });
-    const withOlder = (missing: Missing): Lost => {
-      const older = earlier.find((each) => each.id === missing.older);
-      return older ? { ...missing, olderAt: { after: older.after, label: older.label } } : missing;
-    };
-    const loaded = 'lost' in answer ? { ...answer, lost: answer.lost.map(withOlder) } : answer;
+    const loaded =
+      'lost' in answer ? { ...answer, lost: describeLost(store.state, answer.lost, earlier) } : answer;
     if ('restored' in loaded) await announce?.(loaded);
     if (this.kernels.live !== kernel) return undefined;
     const missing = 'lost' in loaded && loaded.lost.length > 0 ? loaded.lost : undefined;

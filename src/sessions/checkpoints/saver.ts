@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import PQueue from 'p-queue';
 import type { Params, RequestFailure, Result } from '../../kernel/protocol.js';
 import type { Kernel } from '../../kernel/types.js';
-import { EMPTY, type Checkpoint } from '../../store/records.js';
+import { EMPTY, type Checkpoint, type Missing } from '../../store/records.js';
 import { realPath } from '../../util/files.js';
 import { within } from '../../util/time.js';
 import type { Saved } from '../events.js';
@@ -42,6 +42,10 @@ const LAST_SAVE_MS = 17_000;
 /** Where the kernel keeps them. A remote one has only its own machine's disk. */
 export function checkpointFolder({ header, paths }: History): string {
   return header.env.remote ? `~/.kernelmux/checkpoints/${header.id}` : realPath(paths.checkpoints);
+}
+
+function keyOf({ name, why }: Missing): string {
+  return `${name} ${why}`;
 }
 
 export class Saver {
@@ -158,8 +162,8 @@ export class Saver {
               .toSorted((a, b) => Number(a.remakeable ?? false) - Number(b.remakeable ?? false))
               .slice(0, MAX_UNSAVED)
           : answer.unsaved;
-      const named = new Set(checkpoints.at(-1)?.unsaved.map(({ name }) => name));
-      const news = unsaved.filter(({ name }) => !named.has(name));
+      const named = new Set(unsaved.length > 0 ? checkpoints.flatMap((each) => each.unsaved.map(keyOf)) : []);
+      const news = unsaved.filter((each) => !named.has(keyOf(each)));
       if (isUnasked && news.length > 0)
         store.notify({
           kind: 'unsaved',

@@ -68,6 +68,10 @@ export class Lineage {
     return [...graph.current.values()].filter((each) => graph.isLive(each)).map(({ name }) => name);
   }
 
+  isDeleted(name: string): boolean {
+    return this.present.current.get(name)?.write.how === 'deleted';
+  }
+
   /** The cells behind the present variables that have no record. */
   get unrecorded(): Step[] {
     if (!this.present.current.has(UNRECORDED)) return [];

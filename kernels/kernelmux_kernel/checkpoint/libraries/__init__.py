@@ -39,6 +39,17 @@ HOLD_NOTHING = {
     *("numpy", "pandas", "polars", "pyarrow", "scipy", "sklearn", "statsmodels", "xarray"),
     *("torch", "jax", "jaxlib", "sympy", "networkx", "PIL", "dateutil", "pytz"),
 }
+# These cannot be saved. Lineage follows a tensor's graph.
+HOLDS_NO_VARIABLE = {
+    *("_io._IOBase", "_socket.socket", "_thread.lock", "_thread.RLock", "torch.Tensor"),
+    *(
+        "sqlalchemy.Engine",
+        "sqlalchemy.Connection",
+        "sqlite3.Cursor",
+        "tempfile.TemporaryDirectory",
+    ),
+    *("duckdb.DuckDBPyRelation", "_duckdb.DuckDBPyRelation", "pandas.TextFileReader"),
+}
 # Of the standard library, only these do.
 STANDARD_HOLDERS = {"sqlite3", "logging", "asyncio", "threading"}
 

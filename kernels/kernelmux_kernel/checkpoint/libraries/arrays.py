@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import array as standard
+import ctypes
 import mmap
 import sys
 from collections.abc import Iterator
@@ -11,6 +13,8 @@ from ...kinds import attributes_of, full_name, pickled_as
 from .. import rebuild
 from ..context import Context, Reduction
 from ..memory import bytes_at, span_of
+
+BUFFERS = (bytearray, standard.array)
 
 
 def has_plain_memory(value: Any) -> bool:
@@ -27,6 +31,11 @@ def array(value: Any, context: Context) -> Reduction | None:
     writeable = value.flags.writeable
     if has_plain_memory(value):
         span = span_of(value)
+        *_, last = value, *_bases(value)
+        buffer = last.obj if type(last) is memoryview else last
+        if type(buffer) in BUFFERS and context.is_variable(buffer):
+            start = ctypes.addressof(ctypes.c_ubyte.from_buffer(buffer))
+            return rebuild.view_on, (buffer, _layout(value, start), writeable)
         if (shared := context.share(span, value)) and shared[1] is not value:
             return rebuild.view_on, (shared[1], _layout(value, shared[0].low), writeable)
         if not writeable and span[1] - span[0] <= value.nbytes:

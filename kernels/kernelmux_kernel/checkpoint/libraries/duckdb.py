@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import importlib
 import os
 import re
 import sys
@@ -23,13 +24,18 @@ from ..reopen import SCRATCH, literal, quoted
 DEFAULT = "DuckDB's default connection"
 # Code with one of these may have given a connection state that its cursors do not see.
 OWN_STATE = re.compile(
-    r"\bcreate\s+(or\s+replace\s+)?temp|\bset\s+variable\b|\bbegin\b|\bstart\s+transaction\b"
-    r"|[\"';]\s*use\s+\S|\bsearch_path\b|\.(create|to)_view\(",
-    re.I,
+    r"\bcreate\s+(or\s+replace\s+)?temp|\.begin\(|\.(create|to)_view\("
+    r"|([\"';]|^)\s*(use|set|reset|prepare|begin|start)\b\s*[\w\"';]",
+    re.I | re.M,
 )
+STREAMS = """
+    execute fetchone fetchmany fetch_df_chunk fetch_arrow_reader record_batch arrow to_arrow_reader
+    fetch_record_batch
+"""
 SECRET = re.compile(r"key|secret|token|password|connection_string")
 # A view of a Python object holds its address.
 POINTS_INTO_PYTHON = re.compile(r"^$|\b(pandas_scan|arrow_scan\w*|python_\w+)\(")
+SETTINGS = "SELECT name, value FROM duckdb_settings()"
 UNDOES = {"unregister": "register", "remove_function": "create_function"}
 
 
@@ -37,13 +43,16 @@ class _Known:
     def __init__(self) -> None:
         self.calls: dict[tuple[str, str], tuple[Any, Any]] = {}
         """The arguments of each `register` and `create_function`, by the method and the name."""
-        self.clear_at = 0
-        """The value of `_suspicions` when it was last seen to have no state of its own."""
+        self.own: tuple[Any, ...] | None = None
+        """Its own state when that was last read, and the value of `_suspicions` then."""
+        self.read_at = 0
 
 
 _known: weakref.WeakKeyDictionary[Any, _Known] = weakref.WeakKeyDictionary()
 _suspicions = 0
 _default: object = None
+_streaming: weakref.WeakSet[Any] = weakref.WeakSet()
+"""DuckDB 1's relations and readers that may have rows left to fetch."""
 
 
 def note_cell(code: str) -> None:
@@ -74,6 +83,19 @@ def follow_registrations(duckdb: Any) -> None:
     for method in (*UNDOES, *UNDOES.values()):
         for owner in (duckdb, duckdb.DuckDBPyConnection):
             setattr(owner, method, noting(method, getattr(owner, method), owner is duckdb))
+    for method in () if _refuses_to_drop_results() else STREAMS.split():
+        if original := getattr(duckdb.DuckDBPyRelation, method, None):
+            setattr(duckdb.DuckDBPyRelation, method, _noting_stream(original))
+
+
+def _noting_stream(original: Any) -> Any:
+    @functools.wraps(original, ("__name__", "__doc__"))
+    def call_and_note(relation: Any, *args: Any, **kwargs: Any) -> Any:
+        result = original(relation, *args, **kwargs)
+        _streaming.add(result if hasattr(result, "read_next_batch") else relation)
+        return result
+
+    return call_and_note
 
 
 def default_connection() -> object | None:
@@ -85,7 +107,7 @@ def default_connection() -> object | None:
 
 
 def set_default_connection(value: object) -> None:
-    sys.modules["duckdb"].set_default_connection(value)
+    importlib.import_module("duckdb").set_default_connection(value)
     default_connection()
 
 
@@ -142,7 +164,7 @@ def _read_instance(value: Any, context: Context) -> Reduction:
                 databases.append((name, path, is_read_only, None))
             else:
                 databases.append((name, None, False, _image(cursor, name, context)))
-        settings = dict(_rows(cursor, "SELECT name, value FROM duckdb_settings()"))
+        settings = dict(_rows(cursor, SETTINGS))
         changed = {name: it for name, it in settings.items() if _defaults().get(name, it) != it}
         extensions = _column(cursor, "SELECT extension_name FROM duckdb_extensions() WHERE loaded")
         secrets = _column(cursor, "SELECT name FROM duckdb_secrets() WHERE NOT persistent")
@@ -157,33 +179,53 @@ def _read_instance(value: Any, context: Context) -> Reduction:
 @functools.cache
 def _defaults() -> dict[str, str]:
     with sys.modules["duckdb"].connect() as fresh:
-        return dict(_rows(fresh, "SELECT name, value FROM duckdb_settings()"))
+        return dict(_rows(fresh, SETTINGS))
 
 
 def _own_state(value: Any, known: _Known, context: Context) -> tuple[Any, ...] | None:
-    """Its temporary tables, its variables and its search path."""
-    if known.clear_at == _suspicions and value not in reopen.with_own_state:
-        return None
+    """Its temporary tables, variables and settings. If they cannot be read, the last known."""
+    if known.own is None and value in reopen.own_states:
+        known.own = reopen.own_states.pop(value)
     columns = [each[0] for each in value.description or ()]
-    try:
-        if columns not in ([], ["Count"], ["Success"]) and not _refuses_to_drop_results():
-            raise LookupError
-        first, second = (_column(value, "SELECT txid_current()") for _ in range(2))
-    except (LookupError, sys.modules["duckdb"].Error):
-        why = "any that it has cannot be read while a query's result is open"
-        context.leave_out("temporary tables, variables and transaction", why)
-        return None
-    if first == second:
+    is_safe = _refuses_to_drop_results() or (
+        columns in ([], ["Count"], ["Success"]) and not _streaming
+    )
+    transactions = None
+    with contextlib.suppress(sys.modules["duckdb"].Error):
+        transactions = is_safe and [_column(value, "SELECT txid_current()") for _ in range(2)]
+    if transactions and transactions[0] != transactions[1]:
+        known.own, known.read_at = _read_own_state(value, known, context), _suspicions
+        return known.own
+    if transactions:
         context.leave_out("open transaction", "its changes are lost")
-        return None
+    elif known.read_at != _suspicions or (known.own and known.own[0]):
+        why = "they cannot be read while a query's result is open"
+        context.leave_out("temporary tables, variables and settings", why)
+    return known.own and (known.own[0] if transactions else None, *known.own[1:])
+
+
+def _read_own_state(value: Any, known: _Known, context: Context) -> tuple[Any, ...]:
     temporaries = _temporaries(value, context, {name for _, name in known.calls})
-    variables = _rows(value, "SELECT name, value, type FROM duckdb_variables()")
-    [search_path] = _column(value, "SELECT current_setting('search_path')")
-    if not (temporaries or variables or search_path):
-        known.clear_at = _suspicions
-        reopen.with_own_state.discard(value)
-        return None
-    return temporaries, variables, search_path
+    variables = [
+        (name, _column(value, f"SELECT getvariable({literal(name)})::VARCHAR")[0], kind)
+        for name, kind in _rows(value, "SELECT name, type FROM duckdb_variables()")
+    ]
+    with contextlib.closing(value.cursor()) as cursor:
+        shared = dict(_rows(cursor, SETTINGS))
+    settings = {name: it for name, it in _rows(value, SETTINGS) if it != shared.get(name, it)}
+    others = {
+        "temporary macro": "SELECT function_name FROM duckdb_functions()"
+        " WHERE database_name = 'temp'",
+        "temporary sequence": "SELECT sequence_name FROM duckdb_sequences() WHERE temporary",
+        "prepared statement": "SELECT name FROM duckdb_prepared_statements()",
+    }
+    for kind, query in others.items() if _suspicions else ():
+        for name in _column(value, query):
+            context.leave_out(f"{kind} {name}", "it cannot be copied")
+    for name in filter(SECRET.search, list(settings)):
+        del settings[name]
+        context.leave_out(f"secret {name}", "secrets are never saved")
+    return temporaries, variables, settings
 
 
 def _refuses_to_drop_results() -> bool:
@@ -207,7 +249,7 @@ def _image(cursor: Any, name: str, context: Context) -> bytes | None:
     drops = [
         f"DROP VIEW IF EXISTS {SCRATCH}.{quoted(schema)}.{quoted(it)}" for schema, it in pointing
     ]
-    return _written(cursor, [f"COPY FROM DATABASE {quoted(name)} TO {SCRATCH}", *drops])
+    return _written(cursor, [*reopen.copy_statements(cursor, name, SCRATCH), *drops])
 
 
 def _temporaries(value: Any, context: Context, registered: set[str]) -> tuple[Any, ...] | None:

@@ -10,6 +10,8 @@ from .. import rebuild
 from ..context import Call, Context, Reduction, Refused, StandIn, UnsafeInFork
 from ..memory import bytes_at
 
+HOOKS = ("_backward_hooks", "_post_accumulate_grad_hooks")
+
 
 def tensor(value: Any, context: Context) -> Reduction | None:
     """torch's own pickle has no gradient or hook, and gives each tensor a copy of its storage."""
@@ -25,10 +27,8 @@ def tensor(value: Any, context: Context) -> Reduction | None:
         context.leave_out("autograd graph", "its tensors come back detached")
     with torch._C.DisableTorchFunctionSubclass():
         made = (_data_of(value, context), kind, value.is_leaf and value.requires_grad)
-        hooks = [
-            list((getattr(value, name, None) or {}).values()) if value.is_leaf else []
-            for name in ("_backward_hooks", "_post_accumulate_grad_hooks")
-        ]
+        # Their handles hold these very dicts.
+        hooks = {name: getattr(value, name, None) for name in HOOKS if value.is_leaf}
         state = (value.grad if value.is_leaf else None, hooks, dict(attributes_of(value)))
     return rebuild.tensor, made, state, None, None, rebuild.fill_tensor
 
