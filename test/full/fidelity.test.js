@@ -97,12 +97,6 @@ describe.each(['science', 'learning'])('DuckDB in the env %s', (env) => {
     expect(names((await s.call('checkpoint')).unsaved)).toEqual(['the open transaction of con']);
   });
 
-  it.runIf(env === 'learning')("drops no relation's open stream", async () => {
-    const s = fresh();
-    await s.runAndSave('import duckdb; rows = duckdb.sql("from range(100000)"); rows.fetchmany(10)');
-    expect((await s.run('len(rows.fetchall())')).out).toBe('99990');
-  });
-
   it('opens a file again, and read-only in a fork that meets its lock', async () => {
     const s = fresh();
     const file = path.join(shared.world.root, `it's ${env}.duckdb`);
@@ -122,6 +116,12 @@ describe.each(['science', 'learning'])('DuckDB in the env %s', (env) => {
     await reader.run(CRASH);
     expect((await reader.run('count(con)')).out).toBe('7');
   });
+});
+
+it('drops no open stream of a relation of DuckDB 1', async () => {
+  const s = (await newWorld().connect({ args: ['--default-env', 'learning'] })).session();
+  await s.runAndSave('import duckdb; rows = duckdb.sql("from range(100000)"); rows.fetchmany(10)');
+  expect((await s.run('len(rows.fetchall())')).out).toBe('99990');
 });
 
 it('forks functions and classes into another version of Python', async () => {

@@ -28,6 +28,8 @@ MAX_AUTOMATIC = 100
 
 Blob = dict[str, Any]
 """`size`, and the names of its `chunks` or its `inline` bytes in base64."""
+Entry = dict[str, Any]
+"""A value's pickle, its large buffers, and the variables that it refers to."""
 Manifest = dict[str, Any]
 
 
@@ -43,6 +45,11 @@ def chunks_in(part: object) -> Iterator[tuple[str, int]]:
     elif isinstance(part, (dict, list)):
         for inner in part.values() if isinstance(part, dict) else part:
             yield from chunks_in(inner)
+
+
+def has_same_bytes(entry: Entry | None, other: Entry | None) -> bool:
+    keys = ("stream", "buffers", "needs")
+    return entry is not None and other is not None and all(entry[it] == other[it] for it in keys)
 
 
 def _from_format_1(manifest: Manifest) -> Manifest:

@@ -12,10 +12,9 @@ from typing import Any
 
 from ..protocol import Missing
 from . import rebuild, reopen, trial
-from .chunks import Manifest, Store, allocate
+from .chunks import Entry, Manifest, Store, allocate
 from .context import Refused, reason_of
 from .outline import difference
-from .reuse import Entry
 from .snapshot import Snapshot
 
 TRIAL_BYTES = 500_000_000

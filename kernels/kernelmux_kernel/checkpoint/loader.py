@@ -10,13 +10,13 @@ from .. import protocol
 from ..protocol import LoadParams, Missing, RequestFailed
 from ..settings import name_of
 from ..settings.table import SETTINGS
-from .chunks import Damaged, Manifest, Store
+from .chunks import Damaged, Manifest, Store, has_same_bytes
 from .load import CrashGuard
 from .restore import EMPTY, Restore
 from .reuse import records_after_load
 from .session import MAX_NAMED, Session, named
 from .snapshot import Snapshot
-from .unchanged import has_same_bytes, unchanged_in
+from .unchanged import unchanged_in
 
 Gaps = dict[str, Missing]
 

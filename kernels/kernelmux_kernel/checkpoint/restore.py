@@ -16,14 +16,12 @@ from ..held import Place
 from ..lineage.own_modules import holder_of
 from ..settings import States, name_of
 from ..settings.table import SETTINGS
-from .chunks import Manifest, Store
+from .chunks import Entry, Manifest, Store, has_same_bytes
 from .context import reason_of
 from .libraries import duckdb
 from .load import CrashGuard, Load
-from .reuse import Entry
 from .session import Session
 from .snapshot import DEFAULT_CONNECTION, Snapshot
-from .unchanged import has_same_bytes
 
 EMPTY: Manifest = {"variables": [], "slots": {}, "unsaved": {}, "origins": {}, "settings": {}}
 # The folders of an interpreter, for a checkpoint that does not say which were its env's.

@@ -8,12 +8,10 @@ from typing import Any, TypedDict
 from ..kinds import is_library
 from ..lineage.touched import Touched
 from ..protocol import Missing
-from .chunks import Manifest, chunks_in
+from .chunks import Entry, Manifest, chunks_in, has_same_bytes
 from .libraries import HOLD_NOTHING, STANDARD_HOLDERS
 from .memory import Group, Groups
 from .snapshot import Identity, Snapshot
-
-Entry = dict[str, Any]
 
 # Variables that cells were not seen to reach are read all the same, for so long, cheapest first.
 REREAD_S = 0.012
@@ -95,6 +93,23 @@ class Plan:
             if is_regrouped(name, self.records[name], self.spans.get(name, []), groups)
         }
         return groups
+
+    def unseen_changes(self, saved: Records, but: set[str]) -> list[str]:
+        """The variables that checkpoints took to be unchanged, and that now have other bytes."""
+        return [
+            name
+            for name in self.clean - self.reusable - but
+            if self.records[name].get("is_reused")
+            and not self.records[name].get("is_inexact")
+            and (now := entry_of(saved, name))
+            and (before := entry_of(self.records, name))
+            and not (now["borrows"] or before["borrows"] or now["needs"] != before["needs"])
+            and not has_same_bytes(now, before)
+        ]
+
+
+def entry_of(records: Records, name: str) -> Entry | None:
+    return records[name].get("entry") if name in records else None
 
 
 def is_regrouped(name: str, record: Record, spans: list[Any], groups: Groups) -> bool:

@@ -12,20 +12,19 @@ import time
 from typing import Any
 
 from .. import compat, protocol
-from ..background import Abandoned
-from ..effects import Settled
 from ..protocol import Missing, RequestFailed, SaveParams
 from . import workers
 from .chunks import chunks_in
 from .forecast import Forecast, forecast_of
 from .load import try_loading
 from .memory import Groups
-from .reuse import Entry, Plan, Records
+from .reuse import Plan
 from .save import Save
 from .session import Session
+from .settling import Settling
 from .snapshot import Identity, Snapshot
-from .unchanged import has_same_bytes
 from .workers import Outcome, Tick, Worker
+from .writer import Writer
 
 Marks = dict[str, tuple[Identity, str]]
 
@@ -56,7 +55,7 @@ class Saver:
         """Variables that have changed with no cell seen to do it."""
         self._never_fork = False
         self._tried: set[str] = set()
-        self._to_settle: dict[str, Any] = {}
+        self._settling = Settling(session)
 
     def give_way(self) -> None:
         """Called once the namespace is marked busy. A fork or a small save is all it waits for."""
@@ -89,6 +88,8 @@ class Saver:
             raise RequestFailed("error", outcome["failure"], cpu_s)
         store = session.store(request["folder"])
         store.note_files(request["id"], outcome["chunks"])
+        with self._between_cells:
+            settled = self._settling.settle(outcome)
         pinned = [request["id"], *request["labelled"], *request["pinned"]]
         return {
             "variables": outcome["variables"],
@@ -97,7 +98,7 @@ class Saver:
             "written": outcome["written"],
             "restless": outcome["is_restless"],
             "dropped": store.tidy(pinned, request["others"], request.get("cap", math.inf)),
-            "settled": self._settle(outcome),
+            "settled": settled,
             "is_small": outcome["is_small"],
             "is_partial": any(it.get("is_reused") for it in outcome["records"].values()),
             "unseen": outcome["unseen"],
@@ -184,8 +185,10 @@ class Saver:
         return plan, plan.settle_groups()
 
     def _may_fork(self, request: SaveParams) -> bool:
+        if sys.platform != "linux":
+            return False
+        is_allowed = bool(request.get("fork")) and not self._never_fork
         # Our child would trigger a handler of SIGCHLD.
-        is_allowed = sys.platform == "linux" and bool(request.get("fork")) and not self._never_fork
         return is_allowed and not callable(signal.getsignal(signal.SIGCHLD))
 
     def _start(
@@ -198,11 +201,9 @@ class Saver:
         forecast: Forecast,
     ) -> Worker:
         work = functools.partial(self._write, snapshot, plan, groups, request)
-        recorder = self._session.shell.recorder
-        self._to_settle = recorder.variables.to_settle() if recorder else {}
-        self._session.store(request["folder"]).sizes(
-            request["labelled"]
-        )  # So that no fork reads them again.
+        self._settling = Settling(self._session)
+        # So that no fork reads their manifests again.
+        self._session.store(request["folder"]).sizes(request["labelled"])
         # A library's fork handlers can wait forever on a thread that is inside it.
         safe = parked and forecast.needs_fork and not self._session.activity.threads()
         if sys.platform == "linux" and self._may_fork(request) and safe:
@@ -241,10 +242,13 @@ class Saver:
         session = self._session
         store = session.store(request["folder"])
         written, to_hibernate = store.written, request.get("to_hibernate")
-        save = Save(store, snapshot, request, forked, tick, self._tried)
+        writer = Writer(store, snapshot, request, forked, tick, self._tried)
+        save = Save(store, writer, tick)
         results = to_hibernate and (compat.results_of(session.shell), set(self._skipped))
-        more = {"env_path": session.env_path, "own_modules": session.own_stamps()}
-        manifest = save.run(plan, groups, session.source_files, results, more)
+        manifest = save.run(plan, groups, session.source_files, results)
+        manifest.update(env_path=session.env_path, own_modules=session.own_stamps())
+        tick("")
+        store.commit(request["id"], manifest)
         unsaved: dict[str, Missing] = manifest["unsaved"]
         if to_hibernate:
             unsaved = {
@@ -254,7 +258,7 @@ class Saver:
             }
         tick("")
         return {
-            **self._digests(snapshot, plan, save, tick),
+            **self._settling.read(snapshot, plan, save, lambda: tick("")),
             "variables": sum(
                 name not in snapshot.slots for it in manifest["variables"] for name in it["names"]
             ),
@@ -262,61 +266,11 @@ class Saver:
             "chunks": dict(chunks_in(manifest)),
             "written": store.written - written,
             "records": save.records,
-            "passed": list(save.passed),
-            "unseen": _unseen(plan, save.records, set(self._unforkable)),
+            "passed": list(writer.passed),
+            "unseen": plan.unseen_changes(save.records, but=set(self._unforkable)),
         }
-
-    def _digests(self, snapshot: Snapshot, plan: Plan, save: Save, tick: Tick) -> Outcome:
-        """Of the variables that were too large to compare when cells reached them."""
-        if not self._to_settle:
-            return {"digests": {}}
-        variables, base_cell = self._session.shell.recorder.variables, self._session.base_cell
-        digests, as_loaded, values = {}, [], {}
-        for names in (each for each in plan.names if each[0] in save.read):
-            entry, earlier = (_entry_of(each, names[0]) for each in (save.records, plan.records))
-            is_whole = entry and not (entry["needs"] or entry["borrows"])
-            for name in (it for it in names if entry and it in self._to_settle):
-                unsettled = variables.unsettled_after(name, base_cell)
-                is_same = unsettled and is_whole and has_same_bytes(entry, earlier)
-                if is_same and unsettled.digest:
-                    digests[name] = unsettled.digest
-                    continue
-                as_loaded += [name] if is_same else []
-                values[name] = snapshot.variables[name]
-        # The checkpoint is whole, and stands even if a cell cuts this short.
-        with contextlib.suppress(Abandoned):
-            digests.update(variables.read_whole(values, lambda: tick("")))
-        return {"digests": digests, "as_loaded": as_loaded}
-
-    def _settle(self, outcome: Outcome) -> list[Settled]:
-        """A cell that is running may be changing them."""
-        with self._between_cells:
-            if not outcome["digests"] or self._session.namespace.busy:
-                return []
-            settled: list[Settled] = self._session.shell.recorder.variables.settle(
-                self._to_settle, outcome["digests"], outcome["as_loaded"]
-            )
-            return settled
 
 
 def _still(marks: Marks, snapshot: Snapshot) -> dict[str, str]:
     """The marked variables whose names have not been set again."""
     return {name: why for name, (it, why) in marks.items() if snapshot.identity(name) == it}
-
-
-def _entry_of(records: Records, name: str) -> Entry | None:
-    return records[name].get("entry") if name in records else None
-
-
-def _unseen(plan: Plan, records: Records, unforkable: set[str]) -> list[str]:
-    """Those that checkpoints took to be unchanged, and that now have other bytes."""
-    return [
-        name
-        for name in plan.clean - plan.reusable - unforkable
-        if plan.records[name].get("is_reused")
-        and not plan.records[name].get("is_inexact")
-        and (now := _entry_of(records, name))
-        and (before := plan.records[name].get("entry"))
-        and not (now["borrows"] or before["borrows"] or now["needs"] != before["needs"])
-        and not has_same_bytes(now, before)
-    ]

@@ -2,13 +2,7 @@
 
 from __future__ import annotations
 
-from .chunks import Manifest
-from .reuse import Entry
-
-
-def has_same_bytes(entry: Entry | None, other: Entry | None) -> bool:
-    keys = ("stream", "buffers", "needs")
-    return entry is not None and other is not None and all(entry[it] == other[it] for it in keys)
+from .chunks import Manifest, has_same_bytes
 
 
 def unchanged_in(target: Manifest, present: Manifest, untouched: set[str]) -> set[str]:
