@@ -17,6 +17,7 @@ UPSTREAM = ("ipykernel", "IPython")
 PROBED = {probe.name for probe in compat.PRIVATE + compat.OPTIONAL + compat.HOOKS}
 # Files and sockets have these too. Their owner is reached only by `iopub_thread`, which is checked.
 TOO_COMMON = {"close", "socket", "stop", "thread"}
+NAMESAKES = {"frames.py": {"_data"}}  # Of a pandas index.
 DOCUMENTED = {"_", "_i"}  # Variables that IPython gives to users.
 UNDOCUMENTED = {probe.name for probe in compat.PRIVATE + compat.OPTIONAL} - TOO_COMMON - DOCUMENTED
 
@@ -75,6 +76,7 @@ def main(root: Path) -> None:
         tree = ast.parse(file.read_bytes())
         imports = list(upstream_imports(tree))
         forbidden = theirs - PROBED if file.name == "compat.py" else theirs | UNDOCUMENTED
+        forbidden -= NAMESAKES.get(file.name, set())
         bases = {bound.partition(".")[0] for _, _, bound in imports}
         found = {(line, name) for line, name in names_used(tree, bases) if name in forbidden}
         found |= {(line, name) for line, name, _ in imports if "._" in name}
