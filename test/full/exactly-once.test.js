@@ -71,9 +71,12 @@ it.each([
     const { world, s, gate, fillDisk, killSupervisor } = await start();
     const [second, flag] = [world.gate(), path.join(world.root, 'loading')];
     gate.open();
-    await s.run(`class Slow:
-    def __reduce__(self): return exec, ('''import os
+    await s.run(`def slowly():
+    exec('''import os
 if os.path.exists("armed"): open("${flag}", "w").close(); ${second.code}''', {})
+    return Slow()
+class Slow:
+    def __reduce__(self): return slowly, ()
 x, slow = [1], Slow()`);
     await s.call('checkpoint');
     world.write('armed', '');
