@@ -62,7 +62,7 @@ export function kernelSuite(env, versions, startRemote) {
     const file = shared.world.write('rate.txt', '2');
     const cells = [
       `rate = int(open(${JSON.stringify(file)}).read())`,
-      'import dataclasses\n@dataclasses.dataclass\nclass Box:\n  items: list\n  def grow(self): self.items.append(rate)',
+      'import dataclasses\n@dataclasses.dataclass\nclass Box:\n  items: list\n  def grow(self): self.items.append(rate or 0)',
       'box = Box([1]); items = box.items',
       'box.grow()',
       '%time total = sum(each for each in items)',

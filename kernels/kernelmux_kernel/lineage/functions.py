@@ -58,7 +58,9 @@ def _effects_in(instructions: list[dis.Instruction]) -> Iterator[Effect]:
     for each in instructions:
         if each.is_jump_target:
             statement = []
-        if each.opname == "POP_TOP" and statement and statement[-1].opname.startswith("CALL"):
+        # Of a call whose last argument branches, only the call itself is left.
+        is_call = len(statement) > 1 and statement[-1].opname.startswith("CALL")
+        if each.opname == "POP_TOP" and is_call:
             dotted = [statement[0], *itertools.takewhile(_is_attribute, statement[1:])]
             first = statement[len(dotted)]
             is_named = statement[0].opname.startswith("LOAD_") and type(statement[0].argval) is str
