@@ -21,6 +21,7 @@ PICKLE_HOOKS = frozenset(
 )
 
 ATOMS = frozenset((type(None), bool, int, float, complex, str, bytes))
+SMALL_ATOM_BYTES = 1000
 DEFINITIONS = (type, types.FunctionType, types.ModuleType)
 # Immutable values, which need not stay shared. They are known by a class among their bases.
 UNCHANGING = set(
@@ -65,6 +66,10 @@ def names_of(kind: type) -> list[str]:
 def is_unchanging(kind: type) -> bool:
     is_compiled_function = kind.__name__ in ("cython_function_or_method", "fused_cython_function")
     return is_compiled_function or not UNCHANGING.isdisjoint(names_of(kind))
+
+
+def is_small_atom(value: object) -> bool:
+    return type(value) in ATOMS and sys.getsizeof(value) < SMALL_ATOM_BYTES
 
 
 def is_native(kind: type) -> bool:

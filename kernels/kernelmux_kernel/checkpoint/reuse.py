@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any, TypedDict
 
-from ..kinds import is_library
+from ..kinds import is_library, package_of
 from ..lineage.touched import Touched
 from ..protocol import Missing
 from .chunks import Entry, Manifest, chunks_in, has_same_bytes
@@ -141,7 +141,7 @@ def _untouched(
             continue
         packages = {_plain(it) for it in record.get("entry", {}).get("packages", ())}
         packages.update(
-            snapshot.slots[it].module.partition(".")[0] for it in each if it in snapshot.slots
+            package_of(snapshot.slots[it].module) for it in each if it in snapshot.slots
         )
         if record["identity"] != snapshot.identity(name):
             continue

@@ -15,7 +15,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from ..kinds import ATOMS, names_of, pickled_as
+from ..kinds import is_small_atom, names_of, pickled_as
 from ..protocol import Missing
 from ..settings import name_of
 from ..settings.table import module_of
@@ -27,7 +27,6 @@ from .pickling import Owner, Pickler
 from .reuse import Plan, Record, Records, is_regrouped
 from .writer import Writer
 
-SMALL_ATOM_BYTES = 1000
 RESULT_BYTES, RESULTS_S = 10_000_000, 2.0
 
 
@@ -89,7 +88,7 @@ class Save:
         for names in groups:
             name = names[0]
             value = self._snapshot.variables[name]
-            is_small = type(value) in ATOMS and sys.getsizeof(value) < SMALL_ATOM_BYTES
+            is_small = is_small_atom(value)
             if is_small and value == value and id(value) not in self._snapshot.passwords:
                 entries.append({"names": names, **self._writer.plain(value), "lent": None})
                 continue

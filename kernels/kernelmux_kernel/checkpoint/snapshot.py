@@ -10,7 +10,7 @@ from typing import Any
 
 from ..background import Activity
 from ..held import HeldObjects, Place
-from ..kinds import ATOMS, DEFINITIONS, names_of, package_of, shared_objects
+from ..kinds import ATOMS, DEFINITIONS, is_small_atom, names_of, package_of, shared_objects
 from ..lineage.libraries import copies_on_write
 from ..namespace import Namespace, address
 from ..protocol import Missing
@@ -119,7 +119,7 @@ class Snapshot:
         for name, value in self.variables.items():
             if name not in self.left_out:
                 # Equal numbers and texts may or may not be one object, which means nothing.
-                is_small = type(value) in ATOMS and sys.getsizeof(value) < 1000
+                is_small = is_small_atom(value)
                 groups.setdefault(-len(groups) if is_small else id(value), []).append(name)
         ranks: dict[type, int] = {}
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from typing import Any
 
-from ...kinds import attributes_of, pickled_as
+from ...kinds import attributes_of, package_of, pickled_as
 from .. import rebuild
 from ..context import Call, Context, Reduction, Refused, StandIn, UnsafeInFork
 from ..memory import bytes_at
@@ -55,7 +55,7 @@ def _data_of(value: Any, context: Context) -> object:
 
 def optimizer(value: Any, _: Context) -> Reduction | None:
     """torch's own pickle leaves out its hooks, and the attributes of a subclass."""
-    if pickled_as(type(value)).__module__.partition(".")[0] != "torch":
+    if package_of(pickled_as(type(value)).__module__) != "torch":
         return None
     return rebuild.blank, (type(value),), dict(vars(value))
 
