@@ -34,6 +34,13 @@ const OWNERS = {
   '@jupyterlab/**': ['kernel'],
 };
 
+const EXCEPTIONS = {
+  // Any layer may word an error.
+  replies: () => ['errors'],
+  // render/ declares the workers' jobs on documents, and replies/ words their results.
+  notebooks: (layer) => (['render', 'replies'].includes(layer) ? ['document/types.ts'] : undefined),
+};
+
 // Frontends only translate. They reach these through api/.
 const BEHIND_API = ['notebooks', 'runs', 'sessions'];
 
@@ -48,8 +55,7 @@ const zones = [
     LAYERS.slice(0, index)
       // replies/ fills in the result types of api/; `libraries` holds that to types.
       .filter((above) => layer !== 'replies' || above !== 'api')
-      // Any layer may word an error.
-      .map((above) => forbid(layer, above, above === 'replies' ? ['errors'] : undefined)),
+      .map((above) => forbid(layer, above, EXCEPTIONS[above]?.(layer))),
   ),
   ...['frontends', 'frontends/cli', 'library', 'ui'].flatMap((layer) =>
     BEHIND_API.map((from) => forbid(layer, from)),

@@ -122,8 +122,16 @@ const ENTRIES = {
       'Use another name.',
     ],
     invalid_notebook: [
-      'The file is not a notebook that can be run, or is in another language than the session.',
+      'The file is not a notebook that can be read or run, or is in another language than the session.',
       'Repair the file, or use a session in that language.',
+    ],
+    notebook_changed: [
+      'The notebook, or a cell that an edit names, has changed since it was read. It was left as it is.',
+      'Call `read_notebook`, and edit what it has now.',
+    ],
+    file_read_only: [
+      'The notebook that was to be changed is read-only.',
+      'Make it writable, or work on a copy.',
     ],
     outside_folder: [
       'The path, or a link on it, leads out of the folder that this client may use.',

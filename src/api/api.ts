@@ -61,6 +61,8 @@ export class Api {
         );
       const call = { ...this.services, ...request };
       const input = this.catalog.readInput(tool, args);
+      if (typeof input.session === 'string')
+        input.session = subject.session = call.sessions.nameFor(call.caller, input.session);
       // Calls to an open session do not wait here, and the others all wait alike, so each keeps its order.
       const patience = new Patience(call.caller, input.wait_s);
       const opening = sessionOpening(call, input, patience);

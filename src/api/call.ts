@@ -6,6 +6,7 @@ import type { FileIds } from '../files/ids.js';
 import type { Pictures } from '../files/pictures.js';
 import type { KernelFactory } from '../kernel/factory.js';
 import type { Change } from '../envs/install.js';
+import type { UserNotebooks } from '../notebooks/user-notebooks.js';
 import type { Problem } from '../replies/errors/index.js';
 import type { WorkerPool } from '../render/pool.js';
 import type { Listeners } from '../replies/progress.js';
@@ -30,6 +31,7 @@ export interface Services {
   fileIds: FileIds;
   pictures: Pictures;
   workers: WorkerPool;
+  notebooks: UserNotebooks;
   arrivals: Arrivals;
   audit: AuditLog;
   installation: { fault(): Problem | undefined };

@@ -3,24 +3,35 @@ import * as z from 'zod';
 import { MAX_NAME_CHARS, WAIT_S } from '../config/settings.js';
 import type { Fields } from './tool.js';
 
-export const sessionParameter = z.string().describe("The session's name, as given to execute.");
+export const sessionParameter = z.string().describe("The session's name.");
 
 export const sessionOrRunParameter = z.string().describe("The session's name, or a run's id.");
 
 export const newSessionParameter = z
   .string()
-  .describe(
-    `Session name: 1 to ${MAX_NAME_CHARS} letters, digits, spaces, ".", "_" or "-", e.g. "sales". Created on first use.`,
-  );
+  .describe(`A name of up to ${MAX_NAME_CHARS} characters, e.g. "sales". Created on first use.`);
 
 export const waitParameter = z
   .number()
   .min(0)
   .max(WAIT_S.max)
   .optional()
-  .describe(
-    `Seconds to wait; default ${WAIT_S.initial}. The work goes on afterwards. Most clients give up at 60.`,
-  );
+  .describe(`Seconds to wait; default ${WAIT_S.initial}. The work goes on afterwards.`);
+
+export const notebookParameters = {
+  path: z.string().describe('An .ipynb or a "# %%" .py script.'),
+  session: z.string().optional().describe('Whose folder a relative path starts from.'),
+};
+
+export const notebookFields = {
+  path: z.string().describe("The file's path."),
+  version: z.string().describe("Stands for the file's bytes now; pass it to edit_notebook."),
+  backup: z.string().optional().describe('A copy of the file as it was.'),
+  total_cells: z.int().describe('How many cells the file has.'),
+  cell: z.int().describe('Its place among all cells of the file, from 1.'),
+  id: z.string().describe("The cell's id. If the file has none, it is a stable one that only replies have."),
+  code_cell: z.int().describe('Its place among the code cells, from 1, as run_notebook counts.'),
+};
 
 const problem = z.object({
   code: z.string().describe('A stable code, such as exception, timeout, kernel_died or unknown_session.'),
@@ -116,10 +127,31 @@ export const cellFields = {
   source: z
     .object({
       path: z.string().describe("The notebook's path."),
-      code_cell: z.int().describe('Its place among the code cells, from 1.'),
+      code_cell: notebookFields.code_cell,
     })
     .optional()
     .describe('Where the cell came from, with run_notebook.'),
+  errors: z
+    .array(
+      z.object({
+        cell: z.int().describe('Its number in the session.'),
+        code_cell: notebookFields.code_cell,
+        message: z.string().describe('The exception.'),
+        expected: z.boolean().optional().describe('True if the cell is tagged raises-exception.'),
+      }),
+    )
+    .optional()
+    .describe('Earlier cells of the same notebook that raised, and that it went on past.'),
+  more_errors: z.int().optional().describe('How many more there are; read_history has them.'),
+  saved: z
+    .object({
+      path: notebookFields.path,
+      cells: z.int().describe('How many cells ran, and got their outputs. The others keep theirs.'),
+      version: notebookFields.version,
+      backup: notebookFields.backup,
+    })
+    .optional()
+    .describe('With save_outputs: set once the outputs are in the file.'),
 };
 
 export const controlFields = {

@@ -263,6 +263,8 @@ export const MAX_PATH_CHARS = 4096;
 export const INTERRUPT_GRACE_S = 3;
 
 const PREVIEW_LIMITS = { seconds: 10, bytes: 750_000_000 };
+const NOTEBOOK_LIMITS = { seconds: 15, bytes: 2_500_000_000 };
+const REWRITE_LIMITS = { seconds: 30, bytes: 3_500_000_000 };
 /** What one job of a worker process may take, in processor time and in resident memory. */
 export const JOB_LIMITS = {
   text: PREVIEW_LIMITS,
@@ -271,7 +273,11 @@ export const JOB_LIMITS = {
   image: PREVIEW_LIMITS,
   markup: PREVIEW_LIMITS,
   compare: { seconds: 20, bytes: 2_500_000_000 },
-  notebook: { seconds: 15, bytes: 2_500_000_000 },
+  notebook: NOTEBOOK_LIMITS,
+  sessions: { seconds: 120, bytes: 2_500_000_000 },
+  notebookPage: NOTEBOOK_LIMITS,
+  notebookEdit: REWRITE_LIMITS,
+  notebookOutputs: REWRITE_LIMITS,
 };
 /** A reply whose `wait_s` is used up still gives its previews this long. */
 export const PREVIEW_GRACE_MS = 1000;

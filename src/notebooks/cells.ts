@@ -5,7 +5,7 @@ import { omission } from '../outputs/text.js';
 import type { Display, Entry, Form } from '../outputs/types.js';
 import { formAsJson } from '../store/blobs.js';
 import type { CellOutput } from '../store/cell-output.js';
-import type { CellSpec, Header, KernelRecord } from '../store/records.js';
+import type { CellSpec, EnvRecord, Header, KernelRecord, Prose } from '../store/records.js';
 import type { Problem } from '../replies/errors/index.js';
 import { FORK_MARK, markInWords } from '../replies/notices.js';
 import { errorOf } from '../replies/outcomes.js';
@@ -103,17 +103,26 @@ function titleOf({ name, env, cwd, at, forkOf }: Header): string {
   );
 }
 
+/** As a notebook's metadata names it. */
+export function kernelspecOf(
+  env?: EnvRecord,
+  kernel?: KernelRecord,
+): { name: string; display_name: string; language: string } {
+  const name =
+    kernel?.remote?.kernelspec ?? (env?.kernelspec === undefined ? 'python3' : path.basename(env.kernelspec));
+  const language = kernel?.language ?? env?.language ?? 'python';
+  return { display_name: name === 'python3' ? 'Python 3' : name, language, name };
+}
+
 export function closingOf(
   { id, name, env }: Header,
   kernel: KernelRecord | undefined,
   more: object = {},
 ): string {
-  const language = kernel?.language ?? env.language ?? 'python';
-  const spec =
-    kernel?.remote?.kernelspec ?? (env.kernelspec === undefined ? 'python3' : path.basename(env.kernelspec));
+  const kernelspec = kernelspecOf(env, kernel);
   const metadata = {
-    kernelspec: { name: spec, display_name: spec === 'python3' ? 'Python 3' : spec, language },
-    language_info: { name: language, version: kernel?.version },
+    kernelspec,
+    language_info: { name: kernelspec.language, version: kernel?.version },
     kernelmux: { format: 1, id, name, ...more },
   };
   return `],"metadata":${JSON.stringify(metadata)}}\n`;
@@ -136,9 +145,24 @@ export function* stepParts(id: string, step: Step, metadata: object = {}): Gener
 /** The notebook cells for one of the session's, each on a line that starts with its comma. No part is large. */
 export function* partsOf(history: History, given: Cell): Generator<string> {
   const cell = recordOfCell(history, given);
+  yield* proseParts(`above-${cell.number}`, cell.spec.above);
   yield* codeParts(history, cell);
+  yield* proseParts(`below-${cell.number}`, cell.spec.below);
   for (const [index, mark] of cell.marks.entries())
     yield markdownCell(`mark-${cell.number}-${index}`, `---\n\n**${mark}**`);
+}
+
+function proseParts(id: string, texts: Prose[] = []): string[] {
+  return texts.map(({ source, isRaw, attachments }, index) => {
+    const cell = {
+      cell_type: isRaw ? 'raw' : 'markdown',
+      id: `${id}-${index}`,
+      metadata: {},
+      source,
+      attachments,
+    };
+    return `,${JSON.stringify(cell)}\n`;
+  });
 }
 
 export function* codeParts(history: History, cell: CellRecord): Generator<string> {
@@ -210,17 +234,17 @@ function* displayParts(
     : { output_type: 'display_data' };
   yield `${JSON.stringify(kind).slice(0, -1)},"data":{"text/plain":`;
   const { 'text/plain': repr, ...others } = forms;
-  const hasRepr = repr && !clipped && (yield* formParts('', repr, folder));
+  const hasRepr = repr && !clipped && (yield* formParts('', 'text/plain', repr, folder));
   if (!hasRepr) yield JSON.stringify(text);
   for (const [mime, form] of Object.entries(others))
-    yield* formParts(`,${JSON.stringify(mime)}:`, form, folder);
+    yield* formParts(`,${JSON.stringify(mime)}:`, mime, form, folder);
   yield `},"metadata":${JSON.stringify(isRecord(metadata) ? metadata : {})}}`;
 }
 
 /** Returns whether the form is still there. If not, its `key` is left out too. */
-function* formParts(key: string, form: Form, folder: string): Generator<string, boolean> {
+function* formParts(key: string, mime: string, form: Form, folder: string): Generator<string, boolean> {
   let found = false;
-  for (const part of formAsJson(folder, form)) {
+  for (const part of formAsJson(folder, mime, form)) {
     yield found ? part : key + part;
     found = true;
   }

@@ -3,6 +3,7 @@ import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { promisify } from 'node:util';
 import { discard, namesIn, writeAt } from '../util/files.js';
 import { isAlive } from '../util/process.js';
 
@@ -14,20 +15,43 @@ export function stampOf(file: string): string | undefined {
   return stats && `${stats.size}:${stats.mtimeNs}`;
 }
 
+export interface WriteOptions {
+  rename?: (from: string, to: string) => void | Promise<void>;
+  /** The file whose permissions and owner it takes. */
+  like?: fs.Stats;
+  /** It is on the disk before it gets its name. */
+  flush?: boolean;
+}
+
+function takeOver(descriptor: number, { mode, uid, gid }: fs.Stats): void {
+  for (const change of [
+    () => fs.fchownSync(descriptor, -1, gid),
+    () => fs.fchownSync(descriptor, uid, -1),
+    () => fs.fchmodSync(descriptor, mode & 0o777),
+  ]) {
+    try {
+      change();
+    } catch {
+      // Only root may give a file away, and some disks have no owners or permissions.
+    }
+  }
+}
+
 /**
  * Writes beside the file and renames, so that a failure leaves the old one whole. Calls get their
  * turns meanwhile. `target` is asked last of all, and may throw to give up.
  */
 export async function writeWhole(
   folder: string,
-  parts: Iterable<string>,
+  parts: Iterable<string | Uint8Array>,
   target: () => string,
-  rename: (from: string, to: string) => void | Promise<void> = fs.renameSync,
+  { rename = fs.renameSync, like, flush }: WriteOptions = {},
 ): Promise<void> {
   const draft = path.join(folder, `.kernelmux-${process.pid}-${randomBytes(4).toString('hex')}.tmp`);
   const descriptor = fs.openSync(draft, 'wx');
   try {
     try {
+      if (like) takeOver(descriptor, like);
       let [offset, turn] = [0, performance.now()];
       for (const part of parts) {
         const bytes = Buffer.from(part);
@@ -37,6 +61,7 @@ export async function writeWhole(
         await nextTurn();
         turn = performance.now();
       }
+      if (flush) await promisify(fs.fsync)(descriptor);
     } finally {
       fs.closeSync(descriptor);
     }

@@ -136,7 +136,7 @@ export class LiveNotebook implements SessionNotebook {
       return file;
     };
     // Replacing a large file takes long, and nothing else here writes this one meanwhile.
-    await writeWhole(makePrivateFolder(path.dirname(this.file)), parts, target, rename);
+    await writeWhole(makePrivateFolder(path.dirname(this.file)), parts, target, { rename });
     this.ends = ends;
     this.notBefore = Date.now() + (Date.now() - began) * 10;
   }

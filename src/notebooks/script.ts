@@ -1,12 +1,14 @@
 /** Writes Python scripts whose cells are marked with `# %%`. */
-import { MARK, scan } from '../render/script.js';
 import { cellInWords } from '../replies/errors/phrases.js';
 import { FORK_MARK, markInWords } from '../replies/notices.js';
 import { codeThatRan } from '../sessions/lineage/code.js';
 import type { Step } from '../sessions/lineage/step.js';
 import { cellsBetween } from '../sessions/state.js';
 import type { History } from '../sessions/store.js';
+import type { Prose } from '../store/records.js';
+import { scan } from '../util/python-lines.js';
 import { inputsCode } from './cells.js';
+import { MARK } from './document/script.js';
 
 export function usesMagics(code: string): boolean {
   return [...scan(code)].some(
@@ -45,6 +47,10 @@ export function markdownBlock(text: string): string {
   return `# %% [markdown]\n${lines.join('\n')}\n\n`;
 }
 
+function proseBlock({ source, isRaw }: Prose): string {
+  return isRaw ? markdownBlock(source).replace('[markdown]', '[raw]') : markdownBlock(source);
+}
+
 export function inputsCell(step: Step): string {
   return step.inputs ? `# %% Inputs of ${cellInWords(step)}\n${inputsCode(step.inputs)}\n\n` : '';
 }
@@ -56,9 +62,11 @@ export function* sessionScript({ lineage, state }: History): Generator<string> {
   if (inherited.length > 0) yield markdownBlock(FORK_MARK);
   for (const { number, spec, marks } of cellsBetween(state, 1)) {
     const step = lineage.step(number);
+    yield* (spec.above ?? []).map(proseBlock);
     yield step
       ? scriptOf(step, state.timeline.undone.has(number))
       : `# %% Cell ${number} (unfinished)\n${commented(spec.code)}\n\n`;
+    yield* (spec.below ?? []).map(proseBlock);
     yield* marks.map((mark) => markdownBlock(markInWords(mark)));
   }
 }

@@ -39,6 +39,19 @@ export function textOf(form: unknown): string {
   return Array.isArray(form) ? form.map(stringOf).join('') : stringOf(form);
 }
 
+/** nbformat allows a structure only in these. */
+export function isJsonType(mime: string): boolean {
+  return /^application\/(.*\+)?json$/.test(mime);
+}
+
+/** A form as nbformat allows it. Altair 6 sends a structure as `application/vnd.vegalite.v6.json`, which must be text. */
+export function storable(mime: string, form: unknown): unknown {
+  if (isJsonType(mime)) return form;
+  return [form].flat().every((part) => typeof part === 'string')
+    ? textOf(form)
+    : JSON.stringify(form ?? null);
+}
+
 /** `jsonOf` gives one of the forms as JSON. */
 export function choose(data: Bundle, metadata: Bundle, jsonOf: (mime: string) => string): Chosen {
   const given = converted('text/plain', data);
@@ -69,7 +82,7 @@ export function choose(data: Bundle, metadata: Bundle, jsonOf: (mime: string) =>
   if ('text/latex' in data) return as('text/latex', data);
   if ('text/html' in data) return fromHtml(textOf(data['text/html']));
 
-  const json = Object.keys(data).find((mime) => /^application\/(.+\+)?json$/.test(mime));
+  const json = Object.keys(data).find(isJsonType);
   if (json) return { text: plain(jsonOf(json)), mime: plain(json) };
   const others = Object.keys(data).filter((mime) => mime !== 'text/plain');
   return {

@@ -31,6 +31,8 @@ export interface Display {
   image?: string;
   forms: Record<string, Form>;
   metadata?: Bundle;
+  /** It repeats what another cell shows under the same id, and so is nothing new to read. */
+  isEcho?: true;
   /** A worker is still to make its text, and `text` says so. No other display of the cell has this key. */
   pending?: { key: number } & Conversion;
 }

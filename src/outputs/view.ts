@@ -34,6 +34,10 @@ export function isPinned(entry: Entry): boolean {
   return entry.kind === 'display' && (entry.display.result === true || entry.display.file !== undefined);
 }
 
+export function isEcho(event: OutputEvent): boolean {
+  return event.kind === 'update' && event.display.isEcho === true;
+}
+
 export function lengthOf(entry: Entry): number {
   switch (entry.kind) {
     case 'stream':
@@ -79,7 +83,7 @@ export class OutputView {
     if (event.kind === 'update' && event.preview) {
       const { key, late } = event.preview;
       const found = this.replace(event.display, ({ pending }) => pending?.key === key).size > 0;
-      if (!found && late) this.push({ kind: 'display', display: event.display });
+      if (!found && late && !isEcho(event)) this.push({ kind: 'display', display: event.display });
       if (this.tailSize > 2 * this.capacity) this.trim();
       return;
     }
@@ -87,7 +91,7 @@ export class OutputView {
       const old = this.replace(event.display, ({ id }) => id === event.display.id);
       for (const each of old) this.sink?.drop(each);
       if (old.size > 0 && this.tailSize > 2 * this.capacity) this.trim();
-      if (old.size > 0) return;
+      if (old.size > 0 || isEcho(event)) return;
     }
     if (event.kind === 'clear' && event.wait) {
       this.state.clearPending = true;

@@ -1,8 +1,8 @@
 /** What passes between the pool and a worker process. */
+import type * as Documents from '../notebooks/document/types.js';
 import type { Comparison, Mismatch } from './compare.js';
 import type { JobOutcome } from './failure.js';
 import type { Picture, Room } from './images.js';
-import type { Source } from './notebook.js';
 import type { Sized } from './pieces.js';
 import type { Markup, MarkupKind } from './report-markup.js';
 
@@ -13,12 +13,51 @@ export interface Preview {
   isCut?: boolean;
 }
 
-/** Each takes bytes and options, and touches no file. */
+export interface SessionQuery {
+  home: string;
+  workspace?: string;
+  name?: string;
+  search?: string;
+  /** Which sessions to look at. */
+  live: boolean;
+  ended: boolean;
+}
+
+export interface SessionMatch {
+  /** Absent for the session's name. */
+  cell?: number;
+  text: string;
+  /** The session has each word of the search, and not the whole text. */
+  isScattered?: true;
+}
+
+export interface FoundSession {
+  id: string;
+  match?: SessionMatch;
+  /** The supervisor knows this much of a live one. */
+  ended?: {
+    header: unknown;
+    summary: { lastActive: number; cells: number } & Partial<
+      Record<'about' | 'notebook' | 'python' | 'language' | 'version', string>
+    >;
+  };
+}
+
+type DocumentJob<Request, Result> = (
+  input: Buffer,
+  options: Documents.FileOptions & Request,
+) => Promise<Result | Documents.Refusal>;
+
+/** Each takes bytes and options, and touches no file, except that `sessions` reads the home. */
 export interface Jobs {
   text(input: Buffer): Preview;
   html(input: Buffer): Preview;
   plotly(input: Buffer): Preview;
-  notebook(input: Buffer, options: { name: string }): Source;
+  notebook: DocumentJob<{ cells?: string }, Documents.Runnable>;
+  notebookPage: DocumentJob<Documents.PageRequest, Documents.Page>;
+  notebookEdit: DocumentJob<Documents.EditRequest, Documents.Edited>;
+  notebookOutputs: DocumentJob<Documents.OutputsRequest, Documents.Rewritten>;
+  sessions(input: Buffer, query: SessionQuery): Promise<FoundSession[]>;
   markup(input: Buffer, options: { pieces: Sized<MarkupKind>[]; language: string }): Promise<Markup[]>;
   compare(input: Buffer, options: Comparison): Promise<Mismatch | undefined>;
   image(input: Buffer, room: Room): Promise<Picture | undefined>;

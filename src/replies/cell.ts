@@ -15,6 +15,7 @@ import { compose, roomForPictures, withinReply, withoutFinalError } from './body
 import { hints, type Problem } from './errors/index.js';
 import { sentences } from './errors/phrases.js';
 import { changedFields, staleFields, staleHint } from './lineage.js';
+import { notebookRunFields, notebookRunWarning, ranToEndHint } from './notebooks.js';
 import { takesVariables, warningOf } from './notices.js';
 import { durationOf, errorFor, statusOf } from './outcomes.js';
 import { attachPictures, type Drawing, type Reply } from './pictures.js';
@@ -42,7 +43,12 @@ export async function cellReply(
   const own = withoutFinalError(delivery.own);
   const { cell } = own;
   const error = errorIn(session, delivery, caller, options.whole);
-  const others = delivery.others.map(withoutFinalError);
+  // A notebook went on past these, and no other reply has their tracebacks.
+  const others = delivery.others.map((each) =>
+    each.cell.spec.batch?.goesOn === 'asked' && delivery.before.includes(each.cell)
+      ? each
+      : withoutFinalError(each),
+  );
   const body = withinReply(
     caller.options,
     (chars) => compose(own, others, error, chars),
@@ -66,6 +72,7 @@ export async function cellReply(
       sentences(
         ...options.warnings,
         warningOf(session, delivery.news),
+        notebookRunWarning(session.history.state, cell),
         unreadInWords(delivery.unread, idOf(caller)),
         delivery.hiddenUpTo !== undefined &&
           `The output of cells up to ${delivery.hiddenUpTo} is left out; read_history has it.`,
@@ -85,6 +92,7 @@ export async function cellReply(
     secret: prompt?.password || undefined,
     ...filesOf([...delivery.before, cell]),
     source: file === undefined || index === undefined ? undefined : { path: file, code_cell: index },
+    ...notebookRunFields(session.history.state, cell),
   };
   if (caller.kind !== 'model' || body.wanted.length === 0) return { result, pictures: [] };
   const room = roomForPictures(caller.options, result);
@@ -135,7 +143,7 @@ function hintFor({ history, startProgress }: Session, cell: Cell): string | unde
     const wentOn = wentOnAfter(state, cell) || state.plans.some(({ first }) => first === batch?.first);
     return batch?.index !== undefined && later > 0 && !wentOn
       ? hints.notebookStopped(later, batch.index)
-      : undefined;
+      : ranToEndHint(cell);
   }
   if (cell.prompt) return hints.prompt;
   if (cell.interruptIgnored) return hints.interruptIgnored;

@@ -8,7 +8,7 @@ import { checkpointFor } from '../sessions/checkpoints/timeline.js';
 import type { Cell } from '../sessions/state.js';
 import type { History } from '../sessions/store.js';
 import { isFile } from '../util/files.js';
-import { quoted, some } from '../util/format.js';
+import { quoted, some, timestamp } from '../util/format.js';
 import { fail, problems } from './errors/index.js';
 import { nameInWords, sentences, stepsInWords } from './errors/phrases.js';
 import { unrecordedInWords } from './lineage.js';
@@ -38,7 +38,7 @@ export async function historyPage(
 ): Promise<HistoryPage> {
   const pager = new Pager(history, request, Math.min(maxOutputChars, Math.floor(maxReplyBytes / 16)), signal);
   const part = await (request.cell === undefined ? pager.list() : pager.page(history.cell(request.cell)));
-  return { session: history.header.name, total_cells: history.state.lastNumber, ...part };
+  return { session: history.header.name, total_cells: history.state.cells.size, ...part };
 }
 
 class Pager {
@@ -96,7 +96,11 @@ class Pager {
       if (index > offset && index % 1000 === 0 && this.late()) next = index;
       if (next !== undefined || index < offset || !matches) return next === undefined;
       const line = this.needle === undefined ? row : `${index}: ${row.replace(/\n?$/, '\n')}`;
-      if (taken > 0 && (taken >= limit || past.code.length + text.length + line.length > this.budget))
+      if (
+        taken > 0 &&
+        (taken >= limit ||
+          past.code.length + (past.note?.length ?? 0) + text.length + line.length > this.budget)
+      )
         next = index;
       else [text, taken] = [text + line, taken + 1];
       return next === undefined;
@@ -115,15 +119,18 @@ class Pager {
   }
 
   private summary(cell: Cell, codeChars: number): PastCell {
-    const checkpoints = this.history.state.timeline.checkpoints.filter(({ after }) => after === cell.number);
+    const { timeline, lastStop } = this.history.state;
+    const isKept = lastStop !== 'shutdown';
+    const checkpoints = timeline.checkpoints.filter(({ after }) => isKept && after === cell.number);
     const labels = checkpoints.flatMap(({ label }) => label ?? []);
     return {
       cell: cell.number,
-      checkpoint: checkpointFor(this.history.state.timeline, cell.number) && true,
+      checkpoint: isKept ? checkpointFor(timeline, cell.number) && true : undefined,
       labels: labels.length > 0 ? labels : undefined,
       status: statusOf(cell),
-      at: new Date(cell.sentAt).toISOString().replace(/\.\d+/, ''),
+      at: timestamp(cell.sentAt),
       duration_ms: cell.outcome?.durationMs,
+      note: clip(noteOf(cell), Math.max(codeChars / 2, 100)).text || undefined,
       code: clip(cell.spec.code, Math.max(codeChars, 100)).text,
       ...effectFields(this.history, cell),
       then: cell.marks.length > 0 ? cell.marks.map(markInWords) : undefined,
@@ -148,7 +155,7 @@ class Pager {
       if (matches) found = `${index}: ${clip(row.trimEnd(), PREVIEW.output).text}`;
       return !matches;
     });
-    return found !== undefined || cell.spec.code.toLowerCase().includes(this.needle)
+    return found !== undefined || `${noteOf(cell)}\n${cell.spec.code}`.toLowerCase().includes(this.needle)
       ? { ...past, output: found }
       : undefined;
   }
@@ -189,6 +196,10 @@ class Pager {
     }
     if (pending !== '') emit(pending);
   }
+}
+
+function noteOf({ spec: { above = [], below = [] } }: Cell): string {
+  return [...above, ...below].map(({ source }) => source).join('\n\n');
 }
 
 function behindIn({ lineage }: History, variable: string): { cells: Set<number>; warning?: string } {
@@ -240,6 +251,7 @@ function cellText(past: PastCell): string {
   );
   return [
     `[cell ${cell}: ${status}, ${at}${original ? `, rerun of ${original}` : ''}${saved}]`,
+    ...(past.note ? [`[note: ${past.note}]`] : []),
     code,
     ...(effects.length > 0 ? [`[${effects.join('; ')}]`] : []),
     ...(output ? ['[output]', output] : []),

@@ -1,9 +1,10 @@
 /** The lines of the tools that list things. */
 import type { FileListing } from '../api/tools/list-files.js';
-import type { SessionInfo } from '../api/tools/list-sessions.js';
+import type { SessionInfo } from '../api/common/listing.js';
 import type { FunctionInfo } from '../runs/programs/upstream.js';
 import { sessionPaths } from '../store/layout.js';
-import { count, duration, size, some } from '../util/format.js';
+import { count, duration, quoted, size, some } from '../util/format.js';
+import { sentences } from './errors/phrases.js';
 
 interface SessionsPage {
   workspace: string;
@@ -11,19 +12,21 @@ interface SessionsPage {
   offset: number;
   /** The latest first. */
   page: SessionInfo[];
+  search?: string;
   warning?: string;
+  hint?: string;
 }
 
 /** As many sessions as fit in so many characters, and how to get the rest. */
 export function sessionsText(
-  { workspace, total, offset, page, warning }: SessionsPage,
+  { workspace, total, offset, page, search, warning, hint }: SessionsPage,
   room: number,
 ): string {
   const more = (shown: number): string =>
     offset + shown < total
       ? `${count(total - offset - shown, 'more session')}: call again with offset ${offset + shown}.`
       : '';
-  const notice = cut(warning ?? '', room / 3);
+  const notice = cut(sentences(warning, hint), room / 3);
   const lines: string[] = [];
   let left = room - notice.length - more(0).length - 8;
   for (const line of page.map(sessionLine)) {
@@ -33,9 +36,20 @@ export function sessionsText(
   }
   const none =
     total === 0
-      ? `No sessions in ${workspace}. execute creates one.`
+      ? `No session${search?.trim() ? ` has ${quoted(search)}` : 's'} in ${workspace}.`
       : `There are only ${count(total, 'session')}.`;
   return [lines.join('\n') || none, more(lines.length), notice].filter(Boolean).join('\n');
+}
+
+export function sessionsHint(
+  page: SessionInfo[],
+  { search, ended, total }: { search?: string; ended?: boolean; total: number },
+): string | undefined {
+  if (page.some(({ status }) => status === 'ended'))
+    return 'An ended session has no variables. read_history and save_notebook take its id, and run_notebook runs its notebook in a new session.';
+  if (total > 0) return undefined;
+  if (search?.trim()) return 'Names, notes and code are searched, and outputs are not. Try fewer words.';
+  return `execute creates one${ended ? '' : '; with ended, those that were shut down are listed too'}.`;
 }
 
 function cut(text: string, chars: number): string {
@@ -65,12 +79,18 @@ function sessionLine(session: SessionInfo): string {
     exec_count: cells,
     pid,
     memory_bytes: memory,
+    match,
   } = session;
   const facts = [
     status,
     count(cells, 'cell'),
     `env ${env}${language ? ` (${[python ?? language, version].filter(Boolean).join(', ')})` : ''}`,
     `${session.sandboxed ? 'sandboxed ' : ''}in ${session.cwd}`,
+    `id ${session.id}`,
+    `last used ${session.last_used} (${duration(Math.max(0, Date.now() - Date.parse(session.last_used)))} ago)`,
+    session.about && `about ${quoted(session.about)}`,
+    match?.cell && `cell ${match.cell} has ${quoted(match.text)}`,
+    session.fork_of && `fork of ${quoted(session.fork_of)}`,
     pid && `pid ${pid}, up ${duration(session.uptime_s * 1000)}`,
     memory && size(memory),
     session.awake_because && `stays awake because ${session.awake_because}`,

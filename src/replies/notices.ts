@@ -187,6 +187,8 @@ function noticeInWords({ header }: History, notice: Notice): string {
       return `${some(notice.modules)} changed on disk, but this kernel keeps the version that it had loaded. Call reset to use the new one.`;
     case 'notebookEdited':
       return `Someone edited ${notice.file}, so it is left as it is. The notebook goes on in ${notice.next}.`;
+    case 'outputsNotStored':
+      return `The outputs were not stored in ${notice.file}. ${notice.problem.message} The session has them, and save_notebook writes its cells to another file.`;
     case 'historyRebuilt':
       return sentences(
         `The history had fallen behind the kernel, as a full disk can make it. The record of ${cellsInWords(notice.cells)} was rebuilt from what the kernel knows, and may lack output. Nothing ran twice.`,

@@ -4,7 +4,7 @@ import type { CellResult, ControlResult, Output, RunResult, SnippetResult } from
 import type { Options } from '../config/settings.js';
 import { endLine } from '../outputs/text.js';
 import type { Picture } from '../render/images.js';
-import { duration, size } from '../util/format.js';
+import { count, duration, size } from '../util/format.js';
 import { changedLine, staleLine } from './lineage.js';
 import { isFailure } from './outcomes.js';
 import type { Reply } from './pictures.js';
@@ -33,6 +33,18 @@ function outputsText(outputs: Output[]): string {
   return text;
 }
 
+export function notebookRunLines({ errors, more_errors: more, saved }: Partial<CellResult>): string[] {
+  const named = errors?.map(
+    ({ cell, code_cell: code, message, expected }) =>
+      `cell ${cell} (code cell ${code}${expected ? ', as its tag expects' : ''}): ${message}`,
+  );
+  return [
+    named && `[went on past errors: ${named.join('; ')}${more ? `; and ${more} more` : ''}]`,
+    saved &&
+      `[stored the outputs of ${count(saved.cells, 'cell')} in ${saved.path}; version ${saved.version}]`,
+  ].filter((line) => line !== undefined);
+}
+
 /** All that follows the output. */
 function endingText(result: SnippetResult & Partial<CellResult>, noun = 'cell'): string {
   const { cell, status, duration_ms: ms, error, prompt, warning, files, more_files: more, source } = result;
@@ -44,6 +56,7 @@ function endingText(result: SnippetResult & Partial<CellResult>, noun = 'cell'):
   ];
   if (written.length > 0) lines.push(`[files changed: ${written.join(', ')}]`);
   lines.push(...[changedLine(result), staleLine(result)].filter((line) => line !== undefined));
+  lines.push(...notebookRunLines(result));
   if (warning) lines.push(`[warning: ${warning}]`);
   const tag = [
     `${noun} ${cell}${status === 'ok' ? '' : `: ${status}`}`,

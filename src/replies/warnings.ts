@@ -37,7 +37,8 @@ export const warnings = {
     `The kernel uses ${size(bytes)} of ${isLimit ? 'its limit of' : "the machine's"} ${size(max)}. Delete variables that are not needed (inspect shows their sizes), or work in chunks.`,
   notebookElsewhere: (cwd: string): string =>
     `The session started in ${cwd}, so the notebook's relative paths may not hold.`,
-  taggedCells: (cells: number): string => `Left out ${count(cells, 'cell')} tagged skip-execution.`,
+  ownKernelspec: (name: string): string =>
+    `The session runs in the env ${quoted(name)}, the notebook's own kernelspec.`,
   exported: (undone: number[], needsIPython: boolean, missingParent?: string): string =>
     sentences(
       undone.length > 0 && `A rerun leaves out ${cellsInWords(undone)}, which a restore undid.`,

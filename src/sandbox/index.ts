@@ -3,13 +3,11 @@ import path from 'node:path';
 import type { Caller } from '../config/caller.js';
 import { confinedCaller, type Confinement } from '../config/confinement.js';
 import { fail, problems } from '../replies/errors/index.js';
-import { makePrivateFolder, realPath } from '../util/files.js';
-import { packageFile } from '../config/installation.js';
+import { makePrivateFolder } from '../util/files.js';
 import type { Variables } from '../config/platform.js';
-import { socketFolder } from '../store/sockets.js';
-import { discover } from '../envs/discover.js';
 import { requireSandbox } from '../envs/tools.js';
 import type { Readable } from '../envs/trust.js';
+import { guardedPlaces, hiddenPlaces } from './bounds.js';
 import { bubblewrapOptions, linuxSystem, withProcessLimit, type Argument } from './bubblewrap.js';
 import { macSystem, seatbeltOptions } from './seatbelt.js';
 import { planMounts } from './mounts.js';
@@ -36,8 +34,6 @@ export interface ConfinedCommand {
   caps: { memory_bytes: number; processes: number };
 }
 
-const OUR_CODE = ['dist', 'kernels', 'node_modules', 'package.json'];
-
 /** Throws if what a process printed shows that the sandbox itself failed. */
 export function checkSandboxStarted(printed: string): void {
   const [line] = /^(bwrap|sandbox-exec): (?!execvp).*/m.exec(printed) ?? [];
@@ -60,20 +56,15 @@ export function confine(
 ): ConfinedCommand {
   const caller = confinedCaller(requester);
   const program = requireSandbox(caller);
-  const { home, envsDir } = caller.options;
   const mac = caller.machine.platform === 'darwin';
   // macOS has no private /tmp to give.
   const temporary = mac ? makePrivateFolder(path.join(folder, 'tmp')) : undefined;
   const mounts = planMounts({
     writable: [sandbox.root, ...writable, temporary, sockets].filter((each) => each !== undefined),
     readable: [...(mac ? macSystem() : linuxSystem(sandbox.network, folder)), ...readable],
-    guarded: [
-      envsDir,
-      ...discover(caller).map((place) => place.folder),
-      ...OUR_CODE.map((name) => packageFile(name)),
-    ].map(realPath),
+    guarded: guardedPlaces(caller),
     exposed: requester.options.sandbox ? [requester.options.workspace] : [],
-    hidden: [realPath(home), socketFolder(home)],
+    hidden: hiddenPlaces(caller),
   });
   const caps = { memory_bytes: sandbox.memoryBytes, processes: sandbox.processes };
   if (mac) {

@@ -12,6 +12,8 @@ import { codeOf, isInside, realPath } from '../util/files.js';
 /** Open until it is closed, and reached by `path` meanwhile. */
 export interface Held {
   path: string;
+  /** Where it was found, with no link on the way. */
+  real: string;
   close(): void;
 }
 
@@ -25,10 +27,11 @@ export function resolveInside(root: string, file: string): string {
   return isInside(root, real) ? real : fail(problems.outsideFolder(file, root));
 }
 
-function hold(file: string, flags: number): Held & { descriptor: number } {
+function hold(file: string, flags: number, real: string): Held & { descriptor: number } {
   const descriptor = fs.openSync(file, O_RDONLY | NO_LINKS | O_NONBLOCK | flags);
   return {
     descriptor,
+    real,
     path: process.platform === 'linux' ? `/proc/self/fd/${descriptor}` : file,
     close: () => fs.closeSync(descriptor),
   };
@@ -39,15 +42,15 @@ export function holdFolder(root: string, folder: string, create = false, anchor 
   const real = resolveInside(root, folder);
   if (process.platform === 'win32') {
     if (create) fs.mkdirSync(real, { recursive: true });
-    return { path: real, close: () => undefined };
+    return { path: real, real, close: () => undefined };
   }
-  let held: Held = hold(anchor, O_DIRECTORY);
+  let held: Held = hold(anchor, O_DIRECTORY, anchor);
   for (const name of path.relative(anchor, real).split(path.sep).filter(Boolean)) {
     const parent = held;
     try {
       const next = path.join(parent.path, name);
       if (create && !fs.lstatSync(next, { throwIfNoEntry: false })) fs.mkdirSync(next);
-      held = hold(next, O_DIRECTORY);
+      held = hold(next, O_DIRECTORY, path.join(parent.real, name));
     } catch (error) {
       if (error instanceof Error) error.message = error.message.replace(parent.path, '…');
       throw error;
@@ -69,7 +72,8 @@ export function holdFile(
   let folder: Held | undefined;
   try {
     folder = holdFolder(root, path.dirname(real), false, anchor);
-    const held = hold(path.join(folder.path, path.basename(real)), 0);
+    const name = path.basename(real);
+    const held = hold(path.join(folder.path, name), 0, path.join(folder.real, name));
     const stats = fs.fstatSync(held.descriptor);
     if (stats.isFile()) return { ...held, stats };
     held.close();

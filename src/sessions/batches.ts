@@ -36,3 +36,25 @@ export function wentOnAfter(state: SessionState, cell: Cell): boolean {
   while (next?.outcome?.status === 'skipped') next = nextInBatch(state, next);
   return next !== undefined;
 }
+
+/** Whether its notebook goes on after it: it succeeded, or raised where that is allowed. */
+export function goesOn({ spec, outcome }: Pick<Cell, 'spec' | 'outcome'>): boolean {
+  return (
+    outcome?.status === 'ok' || (outcome?.cause?.kind === 'exception' && spec.batch?.goesOn !== undefined)
+  );
+}
+
+/** Those that have been queued, of the notebook whose first cell has this number. */
+export function cellsOfBatch(state: SessionState, first: number): Cell[] {
+  const cell = state.cells.get(first);
+  return cellsBetween(state, first, cell ? batchEnd(cell) : first).filter(
+    ({ spec }) => spec.batch?.first === first,
+  );
+}
+
+export function isOver({ plans, unfinished, cells }: SessionState, first: number): boolean {
+  return (
+    plans.every((plan) => plan.first !== first) &&
+    unfinished.every((cell) => cells.get(cell)?.spec.batch?.first !== first)
+  );
+}

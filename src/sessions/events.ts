@@ -11,6 +11,7 @@ import type { Problem } from '../replies/errors/index.js';
 import type {
   CellSpec,
   Checkpoint,
+  FilePlace,
   Header,
   KernelRecord,
   Limitation,
@@ -192,6 +193,7 @@ export type Notice =
   | { kind: 'filesDeleted'; rescued: boolean }
   | { kind: 'packagesChanged'; modules: string[] }
   | { kind: 'notebookEdited'; file: string; next: string }
+  | { kind: 'outputsNotStored'; file: string; problem: Problem }
   /** Of the `records`, `fatal` are left out because a supervisor cannot survive them; `header` is the first. */
   | { kind: 'journalDamaged'; records: number; fatal?: number; header?: true }
   /** The journal was behind the kernel, and these cells were filled in from what the kernel knew. */
@@ -222,6 +224,16 @@ export interface Plan {
   first: number;
   specs: CellSpec[];
   by: string;
+  /** The file that is to get their outputs, and its version when they were read. */
+  save?: { place: FilePlace; version: string };
+}
+
+export interface StoredOutputs {
+  file: string;
+  cells: number;
+  version: string;
+  /** The file as it was. Absent if it had these outputs already. */
+  backup?: string;
 }
 
 /** `tape` is how far the kernel's output spool had been journaled when the event was written. */
@@ -245,6 +257,8 @@ export type SessionEvent =
   | { t: 'stop'; at: number; why: StopReason; by?: string; forNextCell?: Notice; killed?: true }
   | ({ t: 'plan' } & Plan)
   | { t: 'unplan'; first: number }
+  /** Ends a plan's `save`. With no `stored`, it failed. */
+  | { t: 'stored'; first: number; stored?: StoredOutputs }
   | ({ t: 'checkpoint' } & Checkpoint)
   | { t: 'dropped'; ids: string[] }
   | ({ t: 'loading' } & Loading)

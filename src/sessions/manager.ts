@@ -7,7 +7,9 @@ import { JOURNAL_FORMAT, type Header } from '../store/records.js';
 import { Shutdowns } from '../store/shutdowns.js';
 import { discard, isInside, makePrivateFolder } from '../util/files.js';
 import { quoted } from '../util/format.js';
+import { RecentMap } from '../util/recent-map.js';
 import { isOpenTo, type Binding } from './binding.js';
+import { EndedSessions, SESSION_ID } from './ended.js';
 import { idOf, PERSON } from './events.js';
 import { HeldNotebook } from './held-notebook.js';
 import { Housekeeper } from './housekeeper.js';
@@ -24,8 +26,9 @@ const MAX_TOLD = 32;
 export class SessionManager {
   readonly registry: Registry;
   readonly housekeeper: Housekeeper;
-  /** Why a name has no session, for callers that still count on one. The oldest first. */
-  private readonly failedStarts = new Map<string, Problem>();
+  readonly ended: EndedSessions;
+  /** Why a name has no session, for callers that still count on one. */
+  private readonly failedStarts = new RecentMap<string, Problem>(MAX_FAILED_STARTS);
   private readonly shutdowns: Shutdowns;
   private readonly ending = new Set<Promise<void>>();
   private stopping = false;
@@ -36,6 +39,7 @@ export class SessionManager {
   ) {
     this.registry = new Registry(services.home, (store, isSafe) => this.build(store, isSafe));
     this.housekeeper = new Housekeeper(services.home, this.registry);
+    this.ended = new EndedSessions(services.home);
     this.shutdowns = new Shutdowns(ephemeral ? undefined : services.home);
   }
 
@@ -103,8 +107,23 @@ export class SessionManager {
       fail(problems.shutDownByAnother(name, shutdown.by === PERSON));
     if (this.registry.wasDeleted({ workspace: caller.options.workspace, name }))
       fail(problems.sessionDeleted(name));
+    const ended = this.endedWithId(caller, name);
+    if (ended) fail(problems.hasEnded(ended.name, ended.id));
     const known = this.of(caller).map(({ header }) => header.name);
     fail(problems.unknownSession(name, known));
+  }
+
+  /** The name of a caller's live session, given that or its id. */
+  nameFor(caller: Caller, given: string): string {
+    if (!SESSION_ID.test(given) || this.registry.get({ workspace: caller.options.workspace, name: given }))
+      return given;
+    return this.of(caller).find(({ header }) => header.id === given)?.header.name ?? given;
+  }
+
+  /** Undefined too if the caller may not see it. */
+  endedWithId(caller: Caller, id: string): Header | undefined {
+    const header = this.ended.headerOf(id);
+    return header?.workspace === caller.options.workspace && isOpenTo(caller, header) ? header : undefined;
   }
 
   checkRunning(): void {
@@ -178,6 +197,7 @@ export class SessionManager {
       const { phase } = session;
       if (phase.name === 'stopping') await phase.gone;
       else if (phase.name !== 'stopped') await session.halt('stopped');
+      await session.outputSaver.settled();
       await session.notebook.flush();
     };
     await this.registry.stop(() => Promise.all([...this.ending, ...this.opened().map(stopOne)]));
@@ -199,17 +219,11 @@ export class SessionManager {
       if (kernel ?? notebook ?? lastStop) return;
       // It never came to be, and leaves nothing behind.
       this.registry.delete(session);
-      this.noteFailedStart(keyOf(store.header), failedStart);
+      this.failedStarts.set(keyOf(store.header), failedStart);
       store.close();
       discard(store.paths.folder);
       if (folder && !forkOf) discard(folder);
     });
     return session;
-  }
-
-  private noteFailedStart(key: string, problem: Problem): void {
-    this.failedStarts.set(key, problem);
-    const [oldest] = this.failedStarts.keys();
-    if (oldest !== undefined && this.failedStarts.size > MAX_FAILED_STARTS) this.failedStarts.delete(oldest);
   }
 }

@@ -8,6 +8,7 @@ import type { Result } from '../kernel/protocol.js';
 import type { BegunCells } from '../kernel/types.js';
 import { EMPTY } from '../store/records.js';
 import { parseJson } from '../util/values.js';
+import { planOf } from './batches.js';
 import { checkpointsLeadingTo, finishedSince } from './checkpoints/timeline.js';
 import type { Ending } from './events.js';
 import { feedPlan } from './notebook-queue.js';
@@ -42,6 +43,7 @@ export function recordMissedCells(store: SessionStore, { last, log }: BegunCells
   const [cells, codeLost]: [number[], number[]] = [[], []];
   for (let cell = Math.min(lastNumber + 1, ...unfinished); cell <= last; cell += 1) {
     const entry = logged.get(cell);
+    if (cell < lastNumber && !store.state.cells.has(cell) && !planOf(store.state, cell)) continue; // No cell took that number.
     if (!store.state.cells.has(cell) && !recordCell(store, cell, entry)) codeLost.push(cell);
     const { phase } = store.cell(cell);
     if (phase === 'ended') continue;

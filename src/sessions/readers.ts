@@ -6,6 +6,7 @@
  * So an event costs the same however many connections have come and gone.
  */
 import { List, Map, Set } from 'immutable';
+import { isEcho } from '../outputs/view.js';
 import { ANY_MODEL } from '../store/records.js';
 import { PERSON, type Action, type Notice, type SessionEvent } from './events.js';
 
@@ -55,6 +56,7 @@ export function reduceReaders(readers: Readers, event: SessionEvent): Readers {
       return by === undefined ? placed : withActivity(placed, { by, action: { kind: 'ran', cell } });
     }
     case 'out':
+      if (isEcho(event.event)) return readers;
       return moved(readers, event.cell, idsIn(readers, event.cell), (place) =>
         place.unread ? place : { ...place, unread: true },
       );

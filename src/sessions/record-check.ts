@@ -68,6 +68,7 @@ function eventShapes(): Shapes<SessionEvent['t']> {
     filesDeleted: {},
     packagesChanged: { modules: z.array(text) },
     notebookEdited: {},
+    outputsNotStored: { problem },
     journalDamaged: { records: number },
     historyRebuilt: { cells, codeLost: cells },
     savedLate: { saved: object({ unsaved: missing }) },
@@ -112,7 +113,20 @@ function eventShapes(): Shapes<SessionEvent['t']> {
   const status = z.enum(['ok', 'error', 'timeout', 'interrupted', 'skipped', 'died']);
   const effects = EFFECTS.optional().catch(undefined);
   const batch = object({ first: cell, size: z.int() }).optional();
-  const spec = { code: text, inputs: object({}).optional(), batch, replyChars: number, diskBytes: number };
+  const prose = z
+    .array(object({ source: text }))
+    .optional()
+    .catch(undefined);
+  const spec = {
+    code: text,
+    inputs: object({}).optional(),
+    batch,
+    above: prose,
+    below: prose,
+    replyChars: number,
+    diskBytes: number,
+  };
+  const place = object({ file: text, real: text, root: text.optional() });
 
   return {
     session: {},
@@ -147,8 +161,14 @@ function eventShapes(): Shapes<SessionEvent['t']> {
       forNextCell: notice.optional().catch(undefined),
       killed: z.literal(true).optional(),
     },
-    plan: { first: cell, specs: z.array(object(spec)), by },
+    plan: {
+      first: cell,
+      specs: z.array(object(spec)),
+      by,
+      save: object({ place, version: text }).optional(),
+    },
     unplan: { first: cell },
+    stored: { first: cell, stored: object({ file: text, cells: z.int(), version: text }).optional() },
     checkpoint: { id: text, after, at, unsaved: missing },
     dropped: { ids: z.array(text) },
     loading: { after, by },

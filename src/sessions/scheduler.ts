@@ -17,8 +17,8 @@ import { lossOf, stackOf } from './loss.js';
 import { recordMissedCells } from './missed-cells.js';
 import type { CellWrites } from './monitors/files.js';
 import { dropPlan, feedPlan, resumePlans, unqueuedIn } from './notebook-queue.js';
-import { nextInBatch } from './batches.js';
-import { lostChangesFor, nextNumber, type Cell } from './state.js';
+import { goesOn, nextInBatch } from './batches.js';
+import { lostChangesFor, nextNumber, type Cell, type OutputSave } from './state.js';
 import type { SessionStore } from './store.js';
 import { Turn } from './turn.js';
 
@@ -77,13 +77,13 @@ export class Scheduler {
   }
 
   /** Queues the first cell of a notebook or a rerun, and returns its number. The others hold the numbers after it. */
-  submitBatch(cells: { spec: CellSpec; place?: NotebookPlace }[], caller: Caller): number {
+  submitBatch(cells: { spec: CellSpec; place?: NotebookPlace }[], caller: Caller, save?: OutputSave): number {
     const first = nextNumber(this.store.state);
     const specs = cells.map(({ spec, place }) => ({
       ...spec,
       batch: { ...place, first, size: cells.length },
     }));
-    this.store.record({ t: 'plan', first, specs, by: idOf(caller) });
+    this.store.record({ t: 'plan', first, specs, by: idOf(caller), save });
     feedPlan(this.store, first);
     this.enqueueCell(first, caller);
     return first;
@@ -171,7 +171,7 @@ export class Scheduler {
   /** Skips the cells that have not begun, and returns their numbers. */
   private skipWaiting(reason: SkipReason): number[] {
     const { unfinished, plans } = this.store.state;
-    for (const { first } of plans) dropPlan(this.store, first, reason);
+    for (const { first } of plans) dropPlan(this.store, first);
     return this.skip(
       unfinished.filter((cell) => cell !== this.execution?.cell),
       reason,
@@ -305,9 +305,10 @@ export class Scheduler {
     store.record({ t: 'end', cell: number, at, ...written, ...ending, effects, durationMs });
 
     const { status } = ending;
-    if (status === 'ok') return void (spec.batch && feedPlan(store, spec.batch.first));
+    if (status === 'ok' || goesOn(store.cell(number)))
+      return void (spec.batch && feedPlan(store, spec.batch.first));
     const reason: SkipReason = { kind: 'afterCell', cell: number, status };
-    if (spec.batch) dropPlan(store, spec.batch.first, reason);
+    if (spec.batch) dropPlan(store, spec.batch.first);
     // What was sent since a caller stopped the cell is meant to run.
     if (status === 'interrupted' && execution?.wasStoppedByCaller) return;
     if (status !== 'skipped' || execution) this.skipWaiting(reason);

@@ -26,7 +26,7 @@ import { dropPlanned } from './notebook-queue.js';
 import { Reruns } from './reruns.js';
 import { Rescue } from './rescue.js';
 import { actionOf, Scheduler, type Interrupted } from './scheduler.js';
-import type { Cell } from './state.js';
+import type { Cell, OutputSave } from './state.js';
 import type { History, SessionStore } from './store.js';
 
 const DISCARD_MS = 2000;
@@ -49,6 +49,8 @@ export interface SessionServices extends KernelSource {
   cpuBudget: CpuBudget;
   workers: WorkerPool;
   openNotebook: (store: SessionStore) => SessionNotebook;
+  /** Stores outputs in the files that they came from. */
+  openOutputSaver: (store: SessionStore) => { settled(): Promise<void> };
 }
 
 /** Faults that last, and that every reply names until they pass. */
@@ -60,6 +62,7 @@ export interface Faults {
 
 export class Session {
   readonly notebook: SessionNotebook;
+  readonly outputSaver: ReturnType<SessionServices['openOutputSaver']>;
   readonly checkpoints: Checkpoints;
   readonly reruns: Reruns;
   private readonly kernels: KernelManager;
@@ -83,6 +86,7 @@ export class Session {
     const automatic = (this.automatic = new AutomaticSaves(store, saver, services.cpuBudget, resting));
     this.hibernation = new Hibernation(store, saver, { resting, halt: () => this.halt('hibernated') });
     this.notebook = services.openNotebook(store);
+    this.outputSaver = services.openOutputSaver(store);
     store.previews.start(services.workers);
     this.rescue = new Rescue(store, kernels, () => {
       automatic.schedule();
@@ -185,8 +189,8 @@ export class Session {
   }
 
   /** Returns the first cell's number. */
-  submitBatch(cells: { spec: CellSpec; place?: NotebookPlace }[], caller: Caller): number {
-    return this.scheduler.submitBatch(cells, caller);
+  submitBatch(cells: { spec: CellSpec; place?: NotebookPlace }[], caller: Caller, save?: OutputSave): number {
+    return this.scheduler.submitBatch(cells, caller, save);
   }
 
   /** The data files that have changed since a cell last looked. It starts no kernel, and knows of none without one. */
@@ -287,6 +291,7 @@ export class Session {
   async finish(): Promise<void> {
     const { store, notebook } = this;
     store.previews.stop();
+    await this.outputSaver.settled();
     await notebook.close();
     await fs.promises.rm(store.paths.checkpoints, { recursive: true, force: true }).catch(() => undefined);
     store.close();

@@ -9,9 +9,18 @@ import {
   type Prompt,
   type StopReason,
 } from '../store/records.js';
+import { withSpec, type Topic } from '../store/topic.js';
 import { initialLosses, reduceLosses, type Losses } from './checkpoints/losses.js';
 import { initialTimeline, reduceTimeline, type Timeline } from './checkpoints/timeline.js';
-import { PERSON, type CellEvent, type Notice, type Outcome, type Plan, type SessionEvent } from './events.js';
+import {
+  PERSON,
+  type CellEvent,
+  type Notice,
+  type Outcome,
+  type Plan,
+  type SessionEvent,
+  type StoredOutputs,
+} from './events.js';
 import { reduceLineage } from './lineage/reducer.js';
 import type { Step } from './lineage/step.js';
 import { initialReaders, reduceReaders, withActivity, type Readers } from './readers.js';
@@ -51,6 +60,8 @@ export interface LatestKernel extends Omit<KernelRecord, 'helpers' | 'care'> {
   cells?: [first: number, last: number];
 }
 
+export type OutputSave = NonNullable<Plan['save']>;
+
 export interface SessionState {
   readonly cells: Map<number, Cell>;
   /** In the order in which they run. */
@@ -60,6 +71,10 @@ export interface SessionState {
   readonly byKey: Map<string, number>;
   /** Notebooks with cells still to be queued; `next` is the number of the first such. */
   readonly plans: readonly (Plan & { next: number })[];
+  /** By a notebook's first cell: the outputs that are still to be stored in its file, and those that were. */
+  readonly outputSaves: Map<number, OutputSave>;
+  readonly storedOutputs: Map<number, StoredOutputs>;
+  readonly topic: Topic;
   readonly lastActive: number;
   readonly kernel?: LatestKernel;
   readonly lastStop?: StopReason;
@@ -90,6 +105,9 @@ export function initialState(createdAt: number): SessionState {
     lastNumber: 0,
     byKey: Map(),
     plans: [],
+    outputSaves: Map(),
+    storedOutputs: Map(),
+    topic: {},
     lastActive: createdAt,
     timeline: initialTimeline(),
     inherited: List(),
@@ -127,7 +145,19 @@ export function reduce(before: SessionState, event: SessionEvent): SessionState 
     case 'warned':
       return warned(state, event.by ?? ANY_MODEL);
     case 'plan':
-      return { ...state, plans: [...state.plans, { ...event, next: event.first }] };
+      return {
+        ...state,
+        plans: [...state.plans, { ...event, next: event.first }],
+        outputSaves: event.save ? state.outputSaves.set(event.first, event.save) : state.outputSaves,
+      };
+    case 'stored':
+      return {
+        ...state,
+        outputSaves: state.outputSaves.delete(event.first),
+        storedOutputs: event.stored
+          ? state.storedOutputs.set(event.first, event.stored)
+          : state.storedOutputs,
+      };
     case 'unplan':
       return { ...state, plans: state.plans.filter(({ first }) => first !== event.first) };
     case 'notify':
@@ -211,14 +241,17 @@ function added(state: SessionState, event: Extract<CellEvent, { t: 'cell' }>): S
     argv,
     batch,
     rerunOf,
+    above,
+    below,
     replyChars,
     diskBytes,
   } = event;
-  const spec = { code, inputs, key, timeoutS, argv, batch, rerunOf, replyChars, diskBytes };
+  const spec = { code, inputs, key, timeoutS, argv, batch, rerunOf, above, below, replyChars, diskBytes };
   return {
     ...announced(state),
     cells: state.cells.set(number, { number, spec, by, sentAt: at, phase: 'queued', marks: [] }),
     unfinished: [...state.unfinished, number].sort((a, b) => a - b),
+    topic: withSpec(state.topic, spec),
     byKey: key === undefined ? state.byKey : state.byKey.set(key, number),
     plans: state.plans
       .map((plan) => (plan.next === number ? { ...plan, next: unusedAfter(state, number) } : plan))

@@ -1,21 +1,23 @@
 /** Journals a session's events, applies them to its state, and publishes them to any number of subscribers. */
 import { languageOf } from '../envs/resolve.js';
 import type { OutputEvent, RawOutput } from '../outputs/types.js';
+import { isEcho } from '../outputs/view.js';
 import { fail, problems } from '../replies/errors/index.js';
 import { CellOutput } from '../store/cell-output.js';
 import { Journal, type Span } from '../store/journal.js';
 import { runPaths, sessionPaths, type SessionPaths } from '../store/layout.js';
+import { OutputLog } from '../store/output-log.js';
 import type { Header, OutputRecord } from '../store/records.js';
 import { deferred, within } from '../util/time.js';
 import type { Notice, SessionEvent } from './events.js';
 import { Lineage } from './lineage/index.js';
 import { PreviewQueue } from './previews.js';
 import { planOf } from './batches.js';
+import { SharedDisplays } from './shared-displays.js';
 import { changedCells, initialState, reduce, type Cell, type SessionState } from './state.js';
 
 /** Other cells' output is read back from the journal when it is needed. */
 const OUTPUTS_IN_MEMORY = 8;
-const MAX_DISPLAY_IDS = 1000;
 
 export type Update =
   /** `changed` are the cells that look different now. */
@@ -56,7 +58,11 @@ export class SessionStore {
   private readonly spans = new Map<number, Span[]>();
   /** The least recently used first. */
   private readonly outputs = new Map<number, CellOutput>();
-  private readonly displayOwners = new Map<string, number>();
+  private readonly displays = new SharedDisplays((cell, shown) => {
+    const output = this.outputOf(cell).echo(shown);
+    if (output?.display.pending) this.previews.add(cell);
+    if (output && this.outputs.get(cell)?.unsaved) this.apply({ t: 'out', cell, event: output });
+  });
 
   constructor(
     home: string,
@@ -122,6 +128,7 @@ export class SessionStore {
 
   /** Returns the event's size in the journal. */
   record(event: SessionEvent): number {
+    if (event.t === 'end') this.displays.flush();
     const marksSpool = event.t === 'out' || event.t === 'view' || event.t === 'prompt' || event.t === 'end';
     // The position must not pass output that is only in memory.
     const stamped =
@@ -147,7 +154,8 @@ export class SessionStore {
   apply(event: SessionEvent, span?: Span): void {
     const before = this.current;
     this.current = reduce(before, event);
-    if (event.t === 'out' && 'display' in event.event) this.noteDisplay(event.cell, event.event.display.id);
+    if (event.t === 'out' && 'display' in event.event && !isEcho(event.event))
+      this.displays.note(event.cell, event.event.display.id);
     if (span) this.noteSpan(event, span);
     const changed = changedCells(before, this.current, event);
     for (const cell of changed) this.revisions.set(cell, ++this.changes);
@@ -155,7 +163,10 @@ export class SessionStore {
   }
 
   addOutput(sender: number, raw: RawOutput): void {
-    const cell = (raw.kind === 'update' && this.displayOwners.get(raw.id ?? '')) || sender;
+    const first = this.cell(sender).spec.batch?.first;
+    if (first !== undefined && this.current.outputSaves.has(first))
+      new OutputLog(this.paths, first).add({ cell: sender, output: raw, tape: this.spoolPosition() });
+    const cell = this.displays.route(sender, raw);
     const output = this.outputOf(cell).add(raw);
     if ('display' in output && output.display.pending) this.previews.add(cell, sender);
     this.touch();
@@ -208,6 +219,7 @@ export class SessionStore {
 
   /** Journals all that is only in memory. It can still be used afterwards. */
   close(): void {
+    this.displays.flush();
     for (const output of this.outputs.values()) output.save();
     this.journal.close();
   }
@@ -243,14 +255,5 @@ export class SessionStore {
     const spans = this.spans.get(event.cell);
     if (spans) spans.push(span);
     else this.spans.set(event.cell, [span]);
-  }
-
-  private noteDisplay(cell: number, id: string | undefined): void {
-    if (id === undefined) return;
-    this.displayOwners.set(id, cell);
-    for (const oldest of this.displayOwners.keys()) {
-      if (this.displayOwners.size <= MAX_DISPLAY_IDS) break;
-      this.displayOwners.delete(oldest);
-    }
   }
 }

@@ -6,6 +6,7 @@ import type { Header } from '../store/records.js';
 import { discardNote, emptyNote, readNotes, setAsideBy } from '../store/recovery-notes.js';
 import type { RecoveryNote, SetAside } from '../store/recovery-notes.js';
 import { journalStamp, type IndexEntry, type SessionSummary } from '../store/session-index.js';
+import { topicInWords } from '../store/topic.js';
 import { isFile, namesIn } from '../util/files.js';
 import { log } from '../util/log.js';
 import type { Deferred } from '../util/time.js';
@@ -54,16 +55,18 @@ export class StoredSession {
 }
 
 /** It has no kernel and nothing left to do, so nothing happens to it until a call comes. */
-export function isAtRest({ kernel, lastStop, unfinished, plans, notebookBehind }: SessionState): boolean {
-  const hasWork = unfinished.length + plans.length > 0 || notebookBehind;
+export function isAtRest(state: SessionState): boolean {
+  const { kernel, lastStop, unfinished, plans, outputSaves, notebookBehind } = state;
+  const hasWork = unfinished.length + plans.length + outputSaves.size > 0 || notebookBehind;
   return lastStop !== undefined && lastStop !== 'shutdown' && kernel?.stopped !== false && !hasWork;
 }
 
 export function summarize(home: string, { header, state, language }: History): SessionSummary {
-  const { kernel, lastActive, lastNumber, lastStop, notebook } = state;
+  const { kernel, lastActive, cells, lastStop, notebook, topic } = state;
   return {
     lastActive,
-    cells: lastNumber,
+    cells: cells.size,
+    about: topicInWords(topic),
     hibernated: lastStop === 'hibernated' || undefined,
     python: kernel?.python,
     language,

@@ -4,11 +4,12 @@ import path from 'node:path';
 import { StringDecoder } from 'node:string_decoder';
 import { messageOf } from '../replies/errors/index.js';
 import { bytesOf, discard, makePrivateFolder, statOf } from '../util/files.js';
-import { choose, textOf, type Attachment, type Chosen } from '../outputs/display.js';
+import { choose, isJsonType, storable, textOf, type Attachment, type Chosen } from '../outputs/display.js';
 import type { Preview } from '../render/protocol.js';
 import { detailOf, type JobOutcome } from '../render/failure.js';
 import { previews } from '../replies/errors/previews.js';
 import { clip } from '../outputs/text.js';
+import { stringOf } from '../util/values.js';
 import type { Bundle, Display, Form } from '../outputs/types.js';
 
 const INLINE_CHARS = 4096;
@@ -29,18 +30,19 @@ export function readForm(folder: string, form: Form): unknown {
   return bytes.toString(form.as === 'base64' ? 'base64' : 'utf8');
 }
 
-/** A form as JSON, in slices, so that a large one is never whole in memory. None if its file is gone or empty. */
-export function* formAsJson(folder: string, form: Form): Generator<string> {
+/** A form as a notebook holds it, in slices, so that a large one is never whole in memory. None if its file is gone or empty. */
+export function* formAsJson(folder: string, mime: string, form: Form): Generator<string> {
   if ('value' in form) {
-    if (form.value !== undefined) yield JSON.stringify(form.value);
+    if (form.value !== undefined) yield JSON.stringify(storable(mime, form.value));
     return;
   }
   const file = path.join(folder, form.file);
   const stats = statOf(file);
   if (!stats?.isFile() || stats.size === 0) return;
   const decoder = new StringDecoder(form.as === 'base64' ? 'base64' : 'utf8');
-  const quote = form.as === 'json' ? '' : '"';
-  const escaped = (text: string): string => (form.as === 'text' ? JSON.stringify(text).slice(1, -1) : text);
+  const quote = form.as === 'json' && isJsonType(mime) ? '' : '"';
+  const escaped = (text: string): string =>
+    quote && form.as !== 'base64' ? JSON.stringify(text).slice(1, -1) : text;
   const slice = Buffer.allocUnsafe(Math.min(stats.size, SLICE_BYTES));
   const descriptor = fs.openSync(file, 'r');
   try {
@@ -100,7 +102,7 @@ export class Blobs {
       }
       for (const [index, [mime, value]] of Object.entries(data).entries()) {
         const isJson = /json$/.test(mime);
-        const text = isJson ? jsonOf(mime) : textOf(value);
+        const text = isJson ? jsonOf(mime) : stringOf(storable(mime, value));
         if (text.length <= INLINE_CHARS) display.forms[mime] = { value: isJson ? value : text };
         else if (display.clipped && text === chosen.text)
           display.forms[mime] = { file: display.clipped.file, as: 'text' };

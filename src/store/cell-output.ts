@@ -148,6 +148,20 @@ export class CellOutput {
     return this.record(this.eventOf(raw));
   }
 
+  /** Gives the displays with this id what another cell now shows. Undefined if there is none to change. */
+  echo({
+    data,
+    metadata,
+    id,
+  }: Extract<RawOutput, { data: unknown }>): Extract<OutputEvent, { kind: 'update' }> | undefined {
+    if (!this.entries().some((entry) => entry.kind === 'display' && entry.display.id === id))
+      return undefined;
+    const display: Display = { ...this.blobs.store(data, metadata, this.capacity), id, isEcho: true };
+    const event = { kind: 'update', display } as const;
+    this.record(event);
+    return event;
+  }
+
   /** Gives a pending display its text. Undefined if it has been cleared or replaced since. */
   complete(key: number, outcome: JobOutcome<Preview>): OutputEvent | undefined {
     const before = this.pending.get(key);

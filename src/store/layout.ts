@@ -17,6 +17,8 @@ export interface SessionPaths {
   header: string;
   /** Present once the session is shut down and its notebook is complete. */
   ended: string;
+  /** A cache of what a search reads in the journal. */
+  outline: string;
   checkpoints: string;
   cell(number: number): string;
 }
@@ -40,6 +42,7 @@ function pathsIn(folder: string): SessionPaths {
     journal: path.join(folder, JOURNAL_FILE),
     header: path.join(folder, 'header.json'),
     ended: path.join(folder, 'ended'),
+    outline: path.join(folder, 'outline.json'),
     checkpoints: path.join(folder, 'checkpoints'),
     cell: (number) => path.join(folder, String(number)),
   };
@@ -69,6 +72,17 @@ export function notebookFile(home: string, { at, name, id }: Header, copy: numbe
     .join('');
   const parts = [new Date(at).toISOString().slice(0, 10), ...words.split('-'), id, copy > 1 && copy];
   return path.join(home, 'notebooks', `${parts.filter(Boolean).join('-')}.ipynb`);
+}
+
+/** The id in the name of a session's own notebook. Undefined for any other file. */
+export function sessionIdOfNotebook(home: string, file: string): string | undefined {
+  if (path.dirname(file) !== path.join(home, 'notebooks')) return undefined;
+  return /-([\da-f]{10})(-\d{1,9})?\.ipynb$/.exec(file)?.[1];
+}
+
+/** Holds a folder for each notebook of the user's that was edited. */
+export function versionsFolder(home: string): string {
+  return path.join(home, 'versions');
 }
 
 /** Holds a folder for each session that was made over HTTP. */

@@ -1,8 +1,9 @@
-/** Clears the bulk data of ended sessions. Notebooks are kept elsewhere, and never touched. */
+/** Clears the bulk data of ended sessions, and old versions of users' files. Notebooks are kept elsewhere, and never touched. */
 import { discard, isFile, namesIn } from '../util/files.js';
 import { isManifest } from './checkpoint-files.js';
 import { readHeader } from './header.js';
 import { sessionPaths, sessionsFolder, type SessionPaths } from './layout.js';
+import { oldVersionFolders } from './notebook-versions.js';
 import { bytesUnder } from './usage.js';
 
 function folderOf(paths: SessionPaths): string[] {
@@ -21,6 +22,7 @@ export async function pruneSessions(
   const folders = new Set([
     ...ended.map(({ folder }) => folder),
     ...ended.flatMap(folderOf).filter((folder) => !used.has(folder)),
+    ...oldVersionFolders(home),
   ]);
   let bytes = 0;
   for (const folder of folders) bytes += await bytesUnder(folder);

@@ -109,9 +109,28 @@ export interface Header {
   run?: RunRecord;
 }
 
+/** A file of the user's. */
+export interface FilePlace {
+  /** As the caller named it. */
+  file: string;
+  /** With its links resolved. */
+  real: string;
+  /** If given, no link may lead out of it. */
+  root?: string;
+}
+
 export interface NotebookPlace {
   file: string;
   index: number;
+  /** Why the notebook goes on if the cell raises: its tag, or the caller's `on_error`. */
+  goesOn?: 'tagged' | 'asked';
+}
+
+/** A Markdown or raw cell that stands beside a session's cell. */
+export interface Prose {
+  source: string;
+  isRaw?: true;
+  attachments?: Record<string, unknown>;
 }
 
 export interface CellSpec {
@@ -122,6 +141,9 @@ export interface CellSpec {
   argv?: string[];
   /** For a cell of a notebook or a rerun: the cells sent with it, and its place in the notebook. */
   batch?: { first: number; size: number } & Partial<NotebookPlace>;
+  /** A `note`, or a notebook's prose. */
+  above?: Prose[];
+  below?: Prose[];
   /** The cell that it repeats, in a rerun. */
   rerunOf?: number;
   /** The sender's limits on reply text and on disk, which size what is kept. */

@@ -16,6 +16,7 @@ const INDEX_FORMAT = 1;
 export interface SessionSummary {
   lastActive: number;
   cells: number;
+  about?: string;
   hibernated?: true;
   python?: string;
   language?: string;

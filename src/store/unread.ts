@@ -1,6 +1,6 @@
 /** For each reader of a cell, the output that it has not had yet. Readers at the same place share a view. */
 import type { Entry, OutputEvent } from '../outputs/types.js';
-import { OutputView } from '../outputs/view.js';
+import { isEcho, OutputView } from '../outputs/view.js';
 import { ANY_MODEL, type Snapshot, type UnreadState } from './records.js';
 
 /** Past this many, the one that read longest ago, never the sender, starts again from the top and so misses nothing. */
@@ -41,7 +41,7 @@ export class UnreadViews {
     if (this.views.size === 0) return;
     let fresh: OutputView | undefined;
     for (const [reader, view] of this.views)
-      if (!view) this.views.set(reader, (fresh ??= new OutputView(this.capacity)));
+      if (!view && !isEcho(event)) this.views.set(reader, (fresh ??= new OutputView(this.capacity)));
     for (const view of new Set(this.views.values())) view?.apply(event);
   }
 

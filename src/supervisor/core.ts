@@ -10,6 +10,8 @@ import { FileIds } from '../files/ids.js';
 import { Pictures } from '../files/pictures.js';
 import { KernelFactory } from '../kernel/factory.js';
 import { LiveNotebook } from '../notebooks/live.js';
+import { OutputSaver } from '../notebooks/output-saver.js';
+import { UserNotebooks } from '../notebooks/user-notebooks.js';
 import { WorkerPool } from '../render/pool.js';
 import { Runs } from '../runs/runs.js';
 import { Capacity } from '../sessions/capacity.js';
@@ -30,6 +32,7 @@ export class Core {
   private readonly capacity = new Capacity();
   private readonly sessions: SessionManager;
   private readonly runs: Runs;
+  private readonly notebooks: UserNotebooks;
 
   constructor(
     readonly home: string,
@@ -39,8 +42,10 @@ export class Core {
     const workers = new WorkerPool();
     const shared = { home, kernels, capacity, workers, watchers: new FolderWatchers(home) };
     const openNotebook: SessionServices['openNotebook'] = (store) => new LiveNotebook(home, store);
+    const notebooks = (this.notebooks = new UserNotebooks(home, workers));
+    const openOutputSaver: SessionServices['openOutputSaver'] = (store) => new OutputSaver(notebooks, store);
     const sessions = (this.sessions = new SessionManager(
-      { ...shared, cpuBudget: new CpuBudget(), openNotebook },
+      { ...shared, cpuBudget: new CpuBudget(), openNotebook, openOutputSaver },
       ephemeral,
     ));
     const runs = (this.runs = new Runs(shared, ephemeral));
@@ -54,6 +59,7 @@ export class Core {
       installation: this.installation,
       fileIds: new FileIds(),
       workers,
+      notebooks,
       arrivals: new Arrivals(),
       pictures: new Pictures(home, workers),
       audit: new AuditLog(),
@@ -76,6 +82,7 @@ export class Core {
       !this.api.hasCalls &&
       !this.envJobs.isAtWork &&
       !this.reportJobs.isAtWork &&
+      !this.notebooks.isAtWork &&
       this.runs.active.length === 0 &&
       this.sessions.opened().every(isSteady)
     );

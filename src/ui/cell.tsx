@@ -1,12 +1,13 @@
 import type { JSX, TargetedSubmitEvent } from 'preact';
 import { useMemo } from 'preact/hooks';
 import { duration } from '../util/format.js';
+import { recordOf } from '../util/values.js';
 import type { Entry } from '../outputs/types.js';
 import { highlighted } from '../render/markdown.js';
-import type { Prompt } from '../store/records.js';
+import type { Prompt, Prose } from '../store/records.js';
 import type { CellView } from '../api/operations/view-cells.js';
 import type { Actions } from './actions.js';
-import { Shown } from './display.js';
+import { Markup, Shown } from './display.js';
 import { Status } from './sessions.js';
 
 interface Props {
@@ -53,13 +54,41 @@ function Asking({ prompt, cell, actions }: { prompt: Prompt; cell: number; actio
   );
 }
 
+/** An attachment is shown from a `data:` URL. */
+function withAttachments({ source, attachments = {} }: Prose): string {
+  return source.replace(/(?<=[("'])attachment:([^)"'\s]+)/g, (whole, name: string) => {
+    const [mime = '', data] =
+      Object.entries(recordOf(attachments[name] ?? attachments[name.replaceAll('%20', ' ')]))[0] ?? [];
+    return /^image\/(png|jpeg|gif|webp)$/.test(mime)
+      ? `data:${mime};base64,${[data].flat().join('').replace(/\s/g, '')}`
+      : whole;
+  });
+}
+
+function Notes({ texts = [] }: { texts?: Prose[] }): JSX.Element {
+  return (
+    <>
+      {texts.map((text, index) => (
+        <div key={index} class="note">
+          {text.isRaw ? (
+            <pre>{text.source}</pre>
+          ) : (
+            <Markup mime="text/markdown" text={withAttachments(text)} />
+          )}
+        </div>
+      ))}
+    </>
+  );
+}
+
 /** The same object is a cell that has not changed, and is not drawn again. */
 export function Cell({ cell, language, actions }: Props): JSX.Element {
-  const { number, code, status, durationMs = 0, entries, error, prompt, marks } = cell;
+  const { number, code, status, durationMs = 0, entries, error, prompt, marks, above, below } = cell;
   const html = useMemo(() => highlighted(code, language), [code, language]);
   return useMemo(
     () => (
       <>
+        <Notes texts={above} />
         <article id={`cell-${number}`} class={`cell ${status}`} aria-label={`Cell ${number}`}>
           <span class="number">{number}</span>
           <div class="code">
@@ -80,6 +109,7 @@ export function Cell({ cell, language, actions }: Props): JSX.Element {
             {prompt && <Asking prompt={prompt} cell={number} actions={actions} />}
           </div>
         </article>
+        <Notes texts={below} />
         {marks.length > 0 && <p class="mark">{marks.join(' ')}</p>}
       </>
     ),

@@ -42,7 +42,7 @@ function Picture({ source, label }: { source: string; label: string }): JSX.Elem
   );
 }
 
-function Markup({ mime, text }: { mime: string; text: string }): JSX.Element {
+export function Markup({ mime, text }: { mime: string; text: string }): JSX.Element {
   const host = useRef<HTMLDivElement>(null);
   useLayoutEffect(() => {
     const { current } = host;

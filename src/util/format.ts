@@ -24,6 +24,11 @@ export function duration(ms: number): string {
   return `${Math.round(seconds / 86_400)} days`;
 }
 
+/** In UTC, to the second. */
+export function timestamp(ms: number): string {
+  return new Date(ms).toISOString().replace(/\.\d+/, '');
+}
+
 export function some(items: readonly (string | number)[], most = 12): string {
   const more = items.length > most ? ` and ${items.length - most} more` : '';
   return items.slice(0, most).join(', ') + more;

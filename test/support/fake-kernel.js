@@ -8,6 +8,7 @@ import { expect, onTestFinished } from 'vitest';
 import { TOOLS } from '../../src/api/tools/index.ts';
 import { readOptions } from '../../src/config/options.ts';
 import { thisMachine } from '../../src/config/platform.ts';
+import { UserNotebooks } from '../../src/notebooks/user-notebooks.ts';
 import { Capacity } from '../../src/sessions/capacity.ts';
 import { CpuBudget } from '../../src/sessions/checkpoints/cpu-budget.ts';
 import { SessionManager } from '../../src/sessions/manager.ts';
@@ -117,9 +118,11 @@ export class Rig {
       capacity: this.capacity,
       cpuBudget: new CpuBudget(),
       watchers: { open: () => ({ during: () => ({ finish: () => ({}) }), close() {} }) },
+      openOutputSaver: () => ({ settled: async () => {} }),
       openNotebook: () => ({ file: 'notebook.ipynb', flush: async () => {}, close: async () => {} }),
     };
     this.sessions = new SessionManager(services, false);
+    this.notebooks = new UserNotebooks(home);
     subscribe('kernelmux.log', this.onLog);
   }
 
@@ -127,7 +130,12 @@ export class Rig {
   connect(connection, kind = 'model') {
     const caller = { options: this.options, machine: this.machine, kind, connection };
     return async (tool, input = {}) => {
-      const call = { sessions: this.sessions, caller, signal: new AbortController().signal };
+      const call = {
+        sessions: this.sessions,
+        notebooks: this.notebooks,
+        caller,
+        signal: new AbortController().signal,
+      };
       const { run } = TOOLS.find(({ name }) => name === tool);
       try {
         const { data } = await run(call, { session: 'main', code: 'pass', wait_s: 0, ...input });

@@ -6,8 +6,8 @@ import path from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { programIn, root } from '../../scripts/cache.js';
 import { SpoolFollower } from '../../src/kernel/transports/spool.ts';
-import { parseNotebook } from '../../src/render/notebook.ts';
-import { scriptCells } from '../../src/render/script.ts';
+import { parseIpynb } from '../../src/notebooks/document/ipynb.ts';
+import { parseScript } from '../../src/notebooks/document/script.ts';
 import { plain } from '../../src/outputs/screen.ts';
 import { splitUnfinished } from '../../src/outputs/text.ts';
 import { lossOf } from '../../src/sessions/loss.ts';
@@ -40,12 +40,12 @@ describe('scripts and notebooks', () => {
     ['x = "a""""', 1],
     ['x = "a\\', 1],
   ])('finds %j and a mark to be %i cells, as Python does', (code, cells) => {
-    expect(scriptCells(`${code}\n# %%\ny`)).toHaveLength(cells);
+    expect(parseScript(`${code}\n# %%\ny`).cells).toHaveLength(cells);
   });
 
   it('refuses a notebook whose nbformat is an object', () => {
-    const bytes = Buffer.from('{"nbformat": {"toString": 1, "valueOf": 1}, "cells": []}');
-    expect(() => parseNotebook(bytes, 'a.ipynb')).toThrow(/only 4 is read/);
+    const text = '{"nbformat": {"toString": 1, "valueOf": 1}, "cells": []}';
+    expect(() => parseIpynb(text, 'a.ipynb')).toThrow(/only 4 is read/);
   });
 });
 

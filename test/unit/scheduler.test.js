@@ -77,12 +77,14 @@ describe('a notebook', () => {
     expect((await call('execute')).cell).toBe(2);
   });
 
-  it('leaves no gap in the numbers when a later cell has one already', async () => {
+  it('records none of the cells that it never reached, though a later cell has its number already', async () => {
     const { rig, call } = start();
     await call('run_notebook', { path: rig.notebook(3) });
     await call('execute');
     await rig.finish('ValueError');
-    expect(rig.statuses()).toEqual(['error', 'skipped', 'skipped', 'skipped']);
+    expect(rig.statuses()).toEqual(['error', 'skipped']);
+    expect((await call('wait', { cell: 2 })).error.hint).toContain('a notebook that stopped');
+    expect((await call('execute')).cell).toBe(5);
   });
 
   it.each([[[2]], [[3]], [[4]], [[3, 2]]])(

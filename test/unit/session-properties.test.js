@@ -77,7 +77,14 @@ it('sends each cell at most once and in order, ends them all, and keeps to the k
       const begun = [...cells.values()].filter(({ startedAt }) => startedAt).map(({ number }) => number);
       const sent = rig.sent.filter(({ session }) => session === header.name).map(({ cell }) => cell);
       expect(sent).toEqual(begun.sort((a, b) => a - b));
-      expect([cells.size, plans]).toEqual([lastNumber, []]);
+      const isHeld = (number) =>
+        cells.some(
+          ({ spec: { batch } }) => batch && batch.first < number && number < batch.first + batch.size,
+        );
+      const gaps = Array.from({ length: lastNumber }, (_, index) => index + 1).filter(
+        (each) => !cells.has(each),
+      );
+      expect([gaps.filter((each) => !isHeld(each)), plans]).toEqual([[], []]);
       expect(cells.every(({ outcome }) => outcome)).toBe(true);
     }
   }));

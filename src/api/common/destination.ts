@@ -1,28 +1,33 @@
 /** A file that a session saves for the user. It replaces only its own, and stays where its caller may write. */
-import fs from 'node:fs';
 import path from 'node:path';
 import type { Caller } from '../../config/caller.js';
 import { resolvePath } from '../../config/platform.js';
 import { stampOf, writeWhole } from '../../notebooks/file.js';
+import { openFolder } from '../../notebooks/user-file.js';
 import { fail, problems } from '../../replies/errors/index.js';
-import { holdFolder, resolveInside } from '../../sandbox/paths.js';
-import type { Session } from '../../sessions/session.js';
-import { rootFor } from './path-root.js';
+import type { History } from '../../sessions/store.js';
+import type { FilePlace } from '../../store/records.js';
+import { placeOf } from './places.js';
+
+/** A session, live or ended. */
+export interface Saver {
+  history: History;
+  noteSaved(file: string, stamp: string): void;
+}
 
 export class Destination<Kind extends string> {
   readonly file: string;
   readonly kind: Kind;
-  private readonly root: string | undefined;
+  private readonly place: FilePlace;
 
   /** Refuses at once what `write` would, and makes nothing. */
   constructor(
     caller: Caller,
-    private readonly session: Session,
+    private readonly session: Saver,
     given: string,
     kinds: readonly Kind[],
   ) {
-    const { header, history } = session;
-    const { language = 'python' } = history;
+    const { header, language = 'python' } = session.history;
     const file = (this.file = resolvePath(caller.machine, header.cwd, given));
     const endings = `${kinds.slice(0, -1).join(', ')} or ${kinds.at(-1) ?? ''}`;
     this.kind =
@@ -30,28 +35,25 @@ export class Destination<Kind extends string> {
       fail(problems.badArgument('path', `must end in ${endings}`, `such as "analysis${kinds[0] ?? ''}".`));
     if (this.kind === '.py' && language !== 'python')
       fail(problems.pythonOnly('A .py file', language, 'Save it as .ipynb.'));
-    this.root = rootFor(caller, header, file);
-    if (this.root !== undefined) resolveInside(this.root, path.dirname(file));
+    this.place = placeOf(caller, header, file, 'write');
     this.checkOurs(file);
   }
 
   async write(parts: Iterable<string>): Promise<void> {
-    const { file, root } = this;
-    if (root === undefined) fs.mkdirSync(path.dirname(file), { recursive: true });
-    const folder = root === undefined ? undefined : holdFolder(root, path.dirname(file), true);
-    const place = path.join(folder?.path ?? path.dirname(file), path.basename(file));
+    const folder = openFolder(this.place);
+    const target = path.join(folder.path, path.basename(this.place.real));
     try {
-      await writeWhole(path.dirname(place), parts, () => this.checkOurs(place));
-      this.session.noteSaved(file, stampOf(place) ?? '');
+      await writeWhole(folder.path, parts, () => this.checkOurs(target));
+      this.session.noteSaved(this.file, stampOf(target) ?? '');
     } finally {
-      folder?.close();
+      folder.close();
     }
   }
 
-  private checkOurs(place: string): string {
-    const [stamp, ours] = [stampOf(place), this.session.history.state.savedFiles.get(this.file)];
+  private checkOurs(target: string): string {
+    const [stamp, ours] = [stampOf(target), this.session.history.state.savedFiles.get(this.file)];
     return stamp === undefined || stamp === ours
-      ? place
+      ? target
       : fail(problems.notOurs(this.file, ours !== undefined));
   }
 }

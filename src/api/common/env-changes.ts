@@ -18,9 +18,7 @@ const MAX_PACKAGES = 200;
 export const packagesParameter = z
   .array(z.string().max(1000))
   .max(MAX_PACKAGES)
-  .describe(
-    `Up to ${MAX_PACKAGES} packages, one per item, e.g. ["scipy", "polars>=1.0"]. Installer options are refused.`,
-  );
+  .describe(`One per item, e.g. ["scipy", "polars>=1.0"].`);
 
 export const envFields = {
   ok: controlFields.ok,

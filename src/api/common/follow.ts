@@ -10,12 +10,15 @@ import { warnings as words } from '../../replies/warnings.js';
 import type { Run } from '../../runs/run.js';
 import type { CellEntries } from '../../sessions/inbox.js';
 import type { Session } from '../../sessions/session.js';
-import { nextInBatch, wentOnAfter } from '../../sessions/batches.js';
+import { goesOn, isOver, nextInBatch, wentOnAfter } from '../../sessions/batches.js';
 import { cellsBetween, type Cell } from '../../sessions/state.js';
 import type { History } from '../../sessions/store.js';
 import type { Warning } from './admission.js';
 import type { Call } from '../call.js';
 import type { CellResult, RunResult } from '../schemas.js';
+
+/** A reply whose `wait_s` is used up still waits this long for outputs to be stored. */
+const STORING_GRACE_MS = 5000;
 
 export interface Following {
   first: number;
@@ -51,6 +54,7 @@ export async function followCells(
     const ms = (waitS ?? (caller.kind === 'person' ? Infinity : WAIT_S.initial)) * 1000;
     const deadline = performance.now() + ms;
     cell = await reach(history, first, last, deadline, signal);
+    await untilOutputsStored(history, cell, deadline, signal);
     drawing = await awaitPreviews(call, history, first, cell, deadline);
     const memory = session
       .memoryWarning(durationOf(history.cell(cell)))
@@ -82,6 +86,19 @@ export async function followCells(
   return reply;
 }
 
+/** If the cell's notebook is over, and its file is to get the outputs. */
+async function untilOutputsStored(
+  history: History,
+  cell: number,
+  due: number,
+  signal: AbortSignal,
+): Promise<void> {
+  const first = history.cell(cell).spec.batch?.first;
+  if (first === undefined || !isOver(history.state, first)) return;
+  const ms = Math.max(due - performance.now(), STORING_GRACE_MS);
+  await history.until(({ outputSaves }) => !outputSaves.has(first), ms, signal);
+}
+
 /** Waits for the text of these cells' displays. Their pictures get what is left of the same time. */
 async function awaitPreviews(
   { pictures, signal }: Call,
@@ -109,10 +126,10 @@ async function reach(
       outcome !== undefined || prompt !== undefined || (interruptIgnored === true && !knew);
     await history.until(() => needsCaller(history.cell(number)), deadline - performance.now(), signal);
     const cell = history.cell(number);
-    const goesOn =
-      cell.outcome?.status === 'ok' ||
+    const isPassed =
+      goesOn(cell) ||
       (number > first && cell.outcome?.status === 'skipped' && wentOnAfter(history.state, cell));
-    if (number === last || !goesOn || !nextInBatch(history.state, cell)) return number;
+    if (number === last || !isPassed || !nextInBatch(history.state, cell)) return number;
   }
 }
 

@@ -5,7 +5,7 @@ import { RUN_ID } from '../../runs/runs.js';
 import { fail, problems } from '../../replies/errors/index.js';
 import { bindingFor } from '../../sessions/binding.js';
 import type { Session } from '../../sessions/session.js';
-import type { History } from '../../sessions/store.js';
+import type { History, SessionStore } from '../../sessions/store.js';
 import type { Header } from '../../store/records.js';
 import { within } from '../../util/time.js';
 import { recordOf, stringOf } from '../../util/values.js';
@@ -59,6 +59,12 @@ export function sessionForFiles({ sessions, caller }: Call, name: string, env?: 
 export function runNamed({ sessions, runs, caller }: Call, name: string): Run | undefined {
   if (!RUN_ID.test(name) || sessions.find(caller, name)) return undefined;
   return runs.find(caller, name) ?? fail(problems.unknownRun(name));
+}
+
+/** The ended session that an id stands for, unless a session has that name. */
+export function endedNamed({ sessions, caller }: Call, id: string): Promise<SessionStore> | undefined {
+  const header = sessions.endedWithId(caller, id.trim());
+  return header && !sessions.peek(caller, header.id) ? sessions.ended.open(header) : undefined;
 }
 
 export function historyNamed(call: Call, name: string): History {

@@ -3,14 +3,20 @@ import * as z from 'zod';
 import { SELF } from '../../config/installation.js';
 import { Session } from '../../sessions/session.js';
 import type { Call } from '../call.js';
+import { describeSession, findSessions, latestFirst, type SessionInfo } from '../common/listing.js';
 import { sessionWithId } from '../common/lookup.js';
-import { describeSession, latestFirst, LISTING_WAIT_MS, type SessionInfo } from '../tools/list-sessions.js';
 
 /** Sessions that this supervisor has open do not count against `limit`, so those with a kernel are always there. */
-export const overviewQuery = z.object({ name: z.string().optional(), limit: z.int().min(0).optional() });
+export const overviewQuery = z.object({
+  name: z.string().optional(),
+  search: z.string().max(500).optional(),
+  ended: z.boolean().optional(),
+  limit: z.int().min(0).optional(),
+});
+
+export type OverviewQuery = z.infer<typeof overviewQuery>;
 
 export interface SessionRow extends SessionInfo {
-  id: string;
   workspace: string;
 }
 
@@ -23,20 +29,23 @@ export interface Overview {
   total: number;
 }
 
-export async function overview(
-  { sessions: { registry }, caller }: Call,
-  { name, limit }: z.infer<typeof overviewQuery>,
-): Promise<Overview> {
-  await registry.settled(LISTING_WAIT_MS);
-  const all = registry.all().filter(({ header }) => name === undefined || header.name === name);
+export async function overview(call: Call, { limit, ...query }: OverviewQuery): Promise<Overview> {
+  const all = await findSessions(call, query);
   const latest = new Set(latestFirst(all).slice(0, limit));
   const rows = all
-    .filter((known) => known instanceof Session || latest.has(known))
-    .map(async (known) => {
-      const { id, workspace } = known.header;
-      return { ...(await describeSession(caller.options.home, known)), id, workspace };
-    });
+    .filter((listed) => listed.session instanceof Session || latest.has(listed))
+    .map(async (listed) => ({
+      ...(await describeSession(call.caller.options.home, listed)),
+      workspace: listed.session.header.workspace,
+    }));
   return { pid: process.pid, version: SELF.version, sessions: await Promise.all(rows), total: all.length };
+}
+
+/** The workspace of the session with this id, live or ended. */
+export function workspaceOfId({ sessions }: Call, id: string): string | undefined {
+  return (
+    sessions.registry.all().find(({ header }) => header.id === id)?.header ?? sessions.ended.headerOf(id)
+  )?.workspace;
 }
 
 export function idOfSession({ sessions, caller }: Call, name: string): string {

@@ -6,7 +6,7 @@ import { markInWords } from '../../replies/notices.js';
 import { errorOf, statusOf } from '../../replies/outcomes.js';
 import { cellsBetween, type Cell } from '../../sessions/state.js';
 import type { History } from '../../sessions/store.js';
-import type { Prompt } from '../../store/records.js';
+import type { Prompt, Prose } from '../../store/records.js';
 import type { Call } from '../call.js';
 import { sessionWithId } from '../common/lookup.js';
 import type { CellStatus } from '../schemas.js';
@@ -22,6 +22,8 @@ export interface CellView {
   error?: Problem;
   prompt?: Prompt;
   marks: string[];
+  above?: Prose[];
+  below?: Prose[];
 }
 
 export interface NotebookView {
@@ -85,5 +87,7 @@ function viewOf(history: History, cell: Cell): CellView {
     error: error?.code === 'exception' ? undefined : error,
     prompt,
     marks: marks.map(markInWords),
+    above: spec.above,
+    below: spec.below,
   };
 }

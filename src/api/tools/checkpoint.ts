@@ -14,7 +14,7 @@ export default defineTool({
   toolset: 'notebook',
   title: 'Save the variables',
   description: ({ checkpoints, maxCheckpointBytes }) =>
-    `Saves a Python session's variables now, for restore, and names any that cannot be saved (sockets, open files, generators). ${checkpoints ? 'Checkpoints are also taken automatically between cells, but old ones are dropped: use this' : 'Use it'} before a risky step, with a label to keep it until the session ends. It waits for running cells and changes no variable. A session's checkpoints take up to ${size(maxCheckpointBytes)}.`,
+    `Saves a Python session's variables now, for restore, and names any that cannot be saved (sockets, open files, generators). ${checkpoints ? 'Automatic ones between cells are dropped in time: use this' : 'Use it'} before a risky step, with a label to keep it. It waits for running cells. A session's checkpoints take up to ${size(maxCheckpointBytes)}.`,
   annotations: { readOnlyHint: false, destructiveHint: false, idempotentHint: true, openWorldHint: false },
   input: {
     session: sessionParameter,
@@ -22,7 +22,7 @@ export default defineTool({
       .string()
       .optional()
       .describe(
-        `A name to restore it by, up to ${MAX_NAME_CHARS} characters and not a number, e.g. "cleaned". Used again, it moves to the new checkpoint.`,
+        `A name of up to ${MAX_NAME_CHARS} characters to restore it by, e.g. "cleaned". Used again, it moves.`,
       ),
     wait_s: waitParameter,
   },

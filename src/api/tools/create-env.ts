@@ -12,7 +12,7 @@ export default defineTool({
   toolset: 'envs',
   title: 'Create an env',
   description: () =>
-    'Builds a new Python env in the envs directory, downloading its packages; pass its name as env to execute. Use it for another Python version or a clean set of packages, and install_packages to add to an existing env, which this never replaces. If it outlasts wait_s, the status is "running": repeat the same call. A failure leaves nothing behind.',
+    'Builds a new Python env, downloading its packages; pass its name as env to execute. Use it for another Python version or a clean set of packages, and install_packages to add to an existing env, which this never replaces. If it outlasts wait_s, the status is "running": repeat the same call.',
   annotations: { readOnlyHint: false, destructiveHint: false, idempotentHint: true, openWorldHint: true },
   input: {
     name: z.string().describe('Up to 64 letters, digits, ".", "_" or "-", e.g. "ml".'),

@@ -15,43 +15,39 @@ import { sessionName } from '../common/validation.js';
 import { cellFields, newSessionParameter, waitParameter, type CellResult } from '../schemas.js';
 import { defineTool, type Fields } from '../tool.js';
 
+const MAX_NOTE_CHARS = 100_000;
+
 const input = {
   session: newSessionParameter,
   code: z.string().describe('The cell, as in a notebook, e.g. "df.describe()".'),
+  note: z
+    .string()
+    .max(MAX_NOTE_CHARS)
+    .optional()
+    .describe('Markdown to stand above the cell; helps to find the work later.'),
   env: z
     .string()
     .optional()
     .describe(
-      'Env for a new session: a name from list_envs or the envs directory, e.g. "ml", or the path of an env or its Python. Default "default": the project\'s env, else one with numpy, pandas and matplotlib.',
+      'Env for a new session: a name from list_envs, or the path of an env or its Python. Default "default": the project\'s env, else one with numpy, pandas and matplotlib.',
     ),
-  cwd: z
-    .string()
-    .optional()
-    .describe(
-      'Folder that a new session starts in, absolute or relative to the workspace. Default: the workspace.',
-    ),
+  cwd: z.string().optional().describe('Folder that a new session starts in. Default: the workspace.'),
   timeout_s: z
     .number()
     .positive()
     .max(MAX_TIMEOUT_S)
     .optional()
-    .describe(
-      `Interrupt the cell after it has run this many seconds, up to ${MAX_TIMEOUT_S}; variables stay. Default: never.`,
-    ),
+    .describe(`Interrupt the cell after this many seconds; variables stay. Default: never.`),
   wait_s: waitParameter,
   inputs: z
     .record(z.string(), z.unknown())
     .optional()
-    .describe(
-      'JSON object that the cell sees as the dict `inputs`, e.g. {"name": "O\'Neil"}. Saves quoting data into code.',
-    ),
+    .describe('JSON object that the cell sees as the dict `inputs`; saves quoting data into code.'),
   idempotency_key: z
     .string()
     .max(256)
     .optional()
-    .describe(
-      "Any text up to 256 characters. Repeating it with the same code returns the first cell's result and runs nothing.",
-    ),
+    .describe("Any text. Repeated with the same code, it returns the first cell's result and runs nothing."),
 };
 
 export default defineTool({
@@ -60,7 +56,7 @@ export default defineTool({
   title: 'Run a cell',
   description: (limits) =>
     `Runs code as the next cell of a named IPython session, and returns what it printed, its last expression, plots and errors. Variables stay for later cells. Magics, !commands and top-level await work. ${rightsInWords(limits)}
-If the cell outlasts wait_s, the status is "running" and it goes on: call wait, not execute again. Cells sent to a busy session queue in order, and are skipped if one ahead fails.
+If the cell outlasts wait_s (most clients give up at 60 s), the status is "running" and it goes on: call wait, not execute again. Cells sent to a busy session queue in order, and are skipped if one ahead fails.
 Limits: ${size(limits.maxCodeBytes)} of code; a reply holds ${limits.maxOutputChars} characters and ${limits.maxImages} images, and names the files with the rest.`,
   annotations: { readOnlyHint: false, destructiveHint: true, idempotentHint: false, openWorldHint: true },
   input,
@@ -72,9 +68,10 @@ function execute(call: Call, request: Fields<typeof input>): Promise<Reply<CellR
   const { sessions, caller } = call;
   const { code, inputs, idempotency_key: key, timeout_s: timeoutS, wait_s: waitS } = request;
   const name = sessionName(request.session);
+  const note = request.note?.toWellFormed().trim();
   const spec = specOf(
     caller,
-    { code, inputs, key, timeoutS },
+    { code, inputs, key, timeoutS, above: note ? [{ source: note }] : undefined },
     languageFor(call, name, request.env) ?? 'python',
   );
   const existing = sessions.find(caller, name);

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { healthText } from '../../envs/health.js';
 import { Session } from '../../sessions/session.js';
 import { defineTool } from '../tool.js';
-import { describeSession } from './list-sessions.js';
+import { describeSession } from '../common/listing.js';
 
 const abilities = z.array(
   z.object({
@@ -18,7 +18,7 @@ export default defineTool({
   toolset: 'envs',
   title: 'Check what works here',
   description: () =>
-    "Reports kernelmux's version, sessions, memory and limits, and each language and installer with its version or how to get it. Use it when a kernel or an install will not start; for the envs themselves, use list_envs. It changes nothing.",
+    "Reports kernelmux's version, sessions, memory and limits, and each language and installer with its version or how to get it. Use it when a kernel or an install will not start; for the envs themselves, use list_envs.",
   annotations: { readOnlyHint: true, destructiveHint: false, idempotentHint: true, openWorldHint: false },
   input: {},
   output: {
@@ -49,7 +49,9 @@ export default defineTool({
   run: async ({ envs, sessions, installation, caller }) => {
     const owned = sessions.ownedBy(caller);
     const open = owned.filter((known) => known instanceof Session);
-    const described = await Promise.all(open.map((session) => describeSession(caller.options.home, session)));
+    const described = await Promise.all(
+      open.map((session) => describeSession(caller.options.home, { session: session })),
+    );
     const data = { ...(await envs.health(caller, described)), sessions: owned.length };
     const fault = installation.fault();
     if (!fault) return { text: healthText(data), data };

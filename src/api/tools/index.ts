@@ -3,6 +3,7 @@ import type { Tool } from '../tool.js';
 import checkpoint from './checkpoint.js';
 import createEnv from './create-env.js';
 import downloadFile from './download-file.js';
+import editNotebook from './edit-notebook.js';
 import execute from './execute.js';
 import getHealth from './get-health.js';
 import inspect from './inspect.js';
@@ -13,6 +14,7 @@ import listFiles from './list-files.js';
 import listPrograms from './list-programs.js';
 import listSessions from './list-sessions.js';
 import readHistory from './read-history.js';
+import readNotebook from './read-notebook.js';
 import rerun from './rerun.js';
 import reset from './reset.js';
 import restore from './restore.js';
@@ -41,6 +43,8 @@ const DECLARED = [
   rerun,
   saveNotebook,
   saveReport,
+  readNotebook,
+  editNotebook,
   runNotebook,
   listEnvs,
   createEnv,

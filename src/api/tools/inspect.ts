@@ -72,18 +72,12 @@ export default defineTool({
   name: 'inspect',
   toolset: 'notebook',
   title: 'Look at variables',
-  description: ({ maxOutputChars }) =>
-    `Shows a Python session's variables without adding a cell, also while one runs. With no name: each one's type, shape, size, preview, the cell that last set it and whether it is stale, and all that is unsaved or lost. With a name: a frame's columns, nulls and first rows, an array's range, a function's signature and doc, or an object's members. It calls no function and consumes no iterator; use execute to compute something. It takes a few seconds and ${maxOutputChars} characters at most.`,
+  description: () =>
+    `Shows a Python session's variables without adding a cell, also while one runs. With no name: each one's type, size, preview, cell and whether it is stale, and all that is unsaved or lost. With a name: details, such as a frame's columns and first rows or a function's signature. It calls no function; use execute to compute something.`,
   annotations: { readOnlyHint: true, destructiveHint: false, idempotentHint: true, openWorldHint: false },
   input: {
     session: sessionParameter,
-    name: z
-      .string()
-      .max(1000)
-      .optional()
-      .describe(
-        'A variable, with attributes and literal indexes if wanted, e.g. "df" or "runs[0].loss". Default: list all.',
-      ),
+    name: z.string().max(1000).optional().describe('E.g. "df" or "runs[0].loss". Default: list all.'),
   },
   output,
   run: async (call, { session, name }) => {

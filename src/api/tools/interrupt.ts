@@ -20,11 +20,7 @@ export default defineTool({
   annotations: { readOnlyHint: false, destructiveHint: true, idempotentHint: true, openWorldHint: false },
   input: {
     session: sessionOrRunParameter,
-    cell: z
-      .int()
-      .min(1)
-      .optional()
-      .describe('Act only if this cell is running; if it is queued, drop only it. Default: any cell.'),
+    cell: z.int().min(1).optional().describe('Act only on this cell. Default: any.'),
   },
   output: { ...controlFields, changed: cellFields.changed, maybe_changed: cellFields.maybe_changed },
   run: async (call, { session, cell }) => {

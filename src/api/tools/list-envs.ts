@@ -9,7 +9,7 @@ export default defineTool({
   toolset: 'envs',
   title: 'List envs',
   description: () =>
-    `Lists up to ${MAX_ENVS} envs that execute can use, with language, version and main packages: venvs, conda envs, pyenv versions, Jupyter kernels such as R, and remote servers. For a remote "gpu", "gpu:ir" starts that kernelspec, and "gpu:<notebook path or kernel id>" joins a running kernel. It only reads files. For running work, use list_sessions.`,
+    `Lists up to ${MAX_ENVS} envs that execute can use, with language, version and main packages, Jupyter kernels such as R and remote servers included. For a remote "gpu", "gpu:ir" starts that kernelspec, and "gpu:<notebook path or kernel id>" joins a running kernel. For running work, use list_sessions.`,
   annotations: { readOnlyHint: true, destructiveHint: false, idempotentHint: true, openWorldHint: false },
   input: {},
   output: {

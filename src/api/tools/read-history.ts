@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { HISTORY, historyPage, historyText } from '../../replies/history.js';
-import { historyNamed } from '../common/lookup.js';
-import { cellFields, sessionOrRunParameter, warning } from '../schemas.js';
+import { endedNamed, historyNamed } from '../common/lookup.js';
+import { cellFields, warning } from '../schemas.js';
 import { defineTool, type Fields } from '../tool.js';
 
 const output = {
@@ -14,6 +14,7 @@ const output = {
         status: cellFields.status,
         at: z.string().describe('When it was sent, in UTC.'),
         duration_ms: cellFields.duration_ms.optional(),
+        note: z.string().optional().describe('The Markdown beside it, cut in the middle if long.'),
         code: z.string().describe('Its code, cut in the middle if long.'),
         output: z
           .string()
@@ -53,27 +54,23 @@ export default defineTool({
   name: 'read_history',
   toolset: 'notebook',
   title: 'Read past cells',
-  description: ({ maxOutputChars }) =>
-    `Shows what a session has run, without running or changing anything. With no cell: cells' code, what they read and changed, and a preview of their output, the latest by default. With cell: its code and full output in pages, including what a reply left out. search finds text in either. Use it to pick up earlier work; for a cell that is still running, use wait. A page holds ${maxOutputChars} characters.`,
+  description: () =>
+    `Shows what a session has run, in pages. With no cell: cells' notes and code, what they read and changed, and a preview of their output, the latest by default. With cell: its full output, including what a reply left out. For a cell that is still running, use wait.`,
   annotations: { readOnlyHint: true, destructiveHint: false, idempotentHint: true, openWorldHint: false },
   input: {
-    session: sessionOrRunParameter,
-    cell: z.int().min(1).optional().describe('Cell number, from 1. Default: list cells.'),
+    session: z.string().describe("A session's name, or the id of an ended one or a run."),
+    cell: z.int().min(1).optional().describe('Default: list cells.'),
     search: z
       .string()
       .max(500)
       .optional()
-      .describe(
-        'Plain text to find, ignoring case, e.g. "warning". Keeps matching cells, or with cell matching lines.',
-      ),
+      .describe('Keeps the cells, or with cell the lines, that have this text.'),
     variable: z.string().max(1000).optional().describe('Keeps the cells behind this variable.'),
     offset: z
       .int()
       .min(0)
       .optional()
-      .describe(
-        `Cells to skip, or with cell lines to skip (${HISTORY.rowChars} characters count as a line). Pass next_offset to go on.`,
-      ),
+      .describe(`Cells to skip, or with cell lines. Pass next_offset to go on.`),
     limit: z
       .int()
       .min(1)
@@ -85,7 +82,7 @@ export default defineTool({
   output,
   run: async (call, request) => {
     const data = await historyPage(
-      historyNamed(call, request.session),
+      await (endedNamed(call, request.session) ?? historyNamed(call, request.session)),
       request,
       call.caller.options,
       call.signal,

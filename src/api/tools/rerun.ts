@@ -12,7 +12,7 @@ import type { Call } from '../call.js';
 import { checkQueue, interruptOnCancel } from '../common/admission.js';
 import { followCells } from '../common/follow.js';
 import { sessionNamed } from '../common/lookup.js';
-import { selection } from '../common/selection.js';
+import { selected } from '../../notebooks/document/selection.js';
 import { cellFields, sessionParameter, staleField, waitParameter } from '../schemas.js';
 import { defineTool, type Fields } from '../tool.js';
 
@@ -95,8 +95,10 @@ export default defineTool({
 
 function stepsIn({ history }: Session, text: string): Step[] {
   const { lastNumber } = history.state;
-  const cells = [...new Set(selection(text, lastNumber, `This session has ${count(lastNumber, 'cell')}.`))];
-  return cells
+  const cells = selected(text, lastNumber, `This session has ${count(lastNumber, 'cell')}.`)
+    .filter(({ number, isSingle }) => isSingle || history.state.cells.has(number))
+    .map(({ number }) => number);
+  return [...new Set(cells)]
     .sort((a, b) => a - b)
     .map(
       (cell) => history.lineage.step(history.cell(cell).number) ?? fail(problems.sessionBusy('rerun', cell)),

@@ -21,20 +21,15 @@ export default defineTool({
   toolset: 'notebook',
   title: 'Undo, go back or fork',
   description: () =>
-    `Puts a Python session's variables back as they were. By default it undoes the last cell (even one that only looked), reset or restore. With into, it forks a new session from there and leaves this one as it is; to fork the present, pass the last cell's number. Files and other side effects are not undone, and no cell is rerun. What a checkpoint cannot hold, such as sockets, is kept and named. If no checkpoint stands there, nothing changes and the choices are listed.`,
+    `Puts a Python session's variables back as they were. By default it undoes the last cell (even one that only looked), reset or restore. With into, it forks a new session from there and leaves this one as it is; to fork the present, pass the last cell's number. Files and other side effects are not undone, and no cell is rerun.`,
   annotations: { readOnlyHint: false, destructiveHint: true, idempotentHint: false, openWorldHint: false },
   input: {
     session: sessionParameter,
     checkpoint: z
       .string()
       .optional()
-      .describe(
-        'A label, or a cell\'s number for the variables just after it, e.g. "7". Default: before the last cell, reset or restore.',
-      ),
-    into: z
-      .string()
-      .optional()
-      .describe('Name of a new session to get the variables, e.g. "sales-try". Default: restore in place.'),
+      .describe('A label, or a cell\'s number for the variables just after it, e.g. "7".'),
+    into: z.string().optional().describe('Name of a new session to get the variables.'),
     env: z.string().optional().describe('With into: another env for the fork.'),
     wait_s: waitParameter,
   },

@@ -1,37 +1,47 @@
 import path from 'node:path';
 import * as z from 'zod';
-import { resolvePath } from '../../config/platform.js';
-import { readNotebook } from '../../notebooks/read.js';
-import type { Source } from '../../render/notebook.js';
+import { isScript } from '../../notebooks/document/document.js';
+import type { Runnable } from '../../notebooks/document/types.js';
+import { checkReplaceable } from '../../notebooks/user-file.js';
 import { fail, problems } from '../../replies/errors/index.js';
+import { leftOutInWords } from '../../replies/notebooks.js';
 import type { Reply } from '../../replies/pictures.js';
 import { cellAnswer } from '../../replies/text.js';
 import { warnings as words } from '../../replies/warnings.js';
-import { isFile, realPath } from '../../util/files.js';
-import { count } from '../../util/format.js';
+import type { NotebookPlace } from '../../store/records.js';
+import { realPath } from '../../util/files.js';
 import { within } from '../../util/time.js';
-import { admit, interruptOnCancel, languageFor, specOf } from '../common/admission.js';
 import type { Call } from '../call.js';
+import { admit, interruptOnCancel, specOf } from '../common/admission.js';
 import { sessionKey } from '../common/arrivals.js';
 import { followCells } from '../common/follow.js';
-import { rootFor } from '../common/path-root.js';
+import { bindingForNotebook } from '../common/notebook-binding.js';
 import { Patience } from '../common/patience.js';
-import { selection } from '../common/selection.js';
+import { notebookPlace, untilCurrent, type NotebookFile } from '../common/places.js';
 import { sessionName } from '../common/validation.js';
-import { cellFields, newSessionParameter, waitParameter, type CellResult } from '../schemas.js';
+import {
+  cellFields,
+  newSessionParameter,
+  notebookParameters,
+  waitParameter,
+  type CellResult,
+} from '../schemas.js';
 import { defineTool, type Fields } from '../tool.js';
 
 const input = {
   session: newSessionParameter,
-  path: z
-    .string()
-    .describe('The .ipynb or .py file, absolute or relative to the session\'s folder, e.g. "load.ipynb".'),
+  path: notebookParameters.path,
   cells: z
     .string()
     .optional()
     .describe(
-      'Which code cells, counted from 1, e.g. "1-3,7,9-". Default: all but those tagged skip-execution.',
+      'Ids, or numbers among the code cells, e.g. "1-3,7,9-". Default: all not tagged skip-execution.',
     ),
+  on_error: z
+    .enum(['stop', 'continue'])
+    .optional()
+    .describe('Default stop, unless the cell is tagged raises-exception.'),
+  save_outputs: z.boolean().optional().describe('Store the outputs in the .ipynb.'),
   env: z.string().optional().describe('Env for a new session, as in execute. Default "default".'),
   wait_s: waitParameter,
 };
@@ -41,7 +51,7 @@ export default defineTool({
   toolset: 'notebook',
   title: 'Run a notebook',
   description: () =>
-    'Runs the code cells of an existing .ipynb or "# %%" script as cells of a session, in order, and stops at the first error. The file is never changed, and its variables are then there for execute. A new session starts in the file\'s folder. If it outlasts wait_s it goes on, and wait follows it to the end. The code has the rights and output limits of execute.',
+    "Runs a notebook file's code as cells of a session, with the rights and limits of execute. A new session starts in the file's folder. If it outlasts wait_s, wait follows it to the end.",
   annotations: { readOnlyHint: false, destructiveHint: true, idempotentHint: false, openWorldHint: true },
   input,
   output: cellFields,
@@ -49,23 +59,28 @@ export default defineTool({
 });
 
 async function runNotebook(call: Call, request: Fields<typeof input>): Promise<Reply<CellResult>> {
-  const { sessions, caller } = call;
+  const { caller } = call;
   const name = sessionName(request.session);
-  const existing = sessions.find(caller, name);
-  const bases = [existing?.header.cwd ?? caller.options.workspace, caller.options.workspace];
-  const places = bases.map((base) => resolvePath(caller.machine, base, request.path));
-  const file = places.find(isFile) ?? places[0] ?? request.path;
-  const key = sessionKey(caller, name);
-  const root = rootFor(caller, existing?.header, file);
-  const source = readNotebook({ file, root, session: existing?.header.id ?? key }, call.workers);
-  if (!(source instanceof Promise)) return submit(call, request, file, source);
+  const place = notebookPlace(call, name, request.path, request.save_outputs ? 'write' : 'read');
+  if (request.save_outputs && isScript(place.file))
+    fail(
+      problems.badArgument(
+        'save_outputs',
+        'needs an .ipynb, since a script holds no outputs',
+        'leave it out; save_notebook then writes the session as an .ipynb.',
+      ),
+    );
+  if (request.save_outputs) checkReplaceable(place);
+  const read = (): Runnable | Promise<Runnable> => call.notebooks.runnable(place, request.cells);
+  const runnable = untilCurrent(call, place)?.then(read) ?? read();
+  if (!(runnable instanceof Promise)) return submit(call, request, place, runnable);
 
   const patience = new Patience(caller, request.wait_s);
-  const release = call.arrivals.hold(key);
+  const release = call.arrivals.hold(sessionKey(caller, name));
   let reply: Promise<Reply<CellResult>>;
   try {
-    const read = (await within(patience.leftMs, source)) ?? fail(problems.stillReading(file));
-    reply = submit(call, { ...request, wait_s: patience.leftWaitS }, file, read);
+    const found = (await within(patience.leftMs, runnable)) ?? fail(problems.stillReading(place.file));
+    reply = submit(call, { ...request, wait_s: patience.leftWaitS }, place, found);
   } finally {
     release();
   }
@@ -76,45 +91,37 @@ async function runNotebook(call: Call, request: Fields<typeof input>): Promise<R
 function submit(
   call: Call,
   request: Fields<typeof input>,
-  file: string,
-  { cells, language }: Source,
+  notebook: NotebookFile,
+  runnable: Runnable,
 ): Promise<Reply<CellResult>> {
-  const { sessions, caller } = call;
+  const { caller } = call;
+  const { of, ...place } = notebook;
+  const { file } = place;
   const name = sessionName(request.session);
-  const existing = sessions.find(caller, name);
-  const ours = languageFor(call, name, request.env);
-  if (language && ours && language.replace(/^i?python\d*$/, 'python') !== ours)
-    fail(problems.otherLanguage(file, language, ours));
-
-  const all = cells.map((cell, index) => ({ ...cell, index: index + 1 }));
-  const named =
-    request.cells === undefined
-      ? undefined
-      : selection(request.cells, all.length, `This notebook has ${count(all.length, 'code cell')}.`).flatMap(
-          (index) => all[index - 1] ?? [],
-        );
-  const chosen = (named ?? all.filter(({ skip }) => !skip)).filter(({ code }) => code.trim() !== '');
-  const specs = chosen.map(({ code, index }) => ({
-    place: { file, index },
-    spec: specOf(caller, { code }, ours ?? 'python'),
-  }));
-  if (specs.length === 0) fail(problems.badNotebook(file, 'it has no code to run'));
-
-  const { session, warnings } = admit(call, name, {
-    env: request.env,
-    cwd: existing || ours === undefined ? undefined : path.dirname(file),
+  const { binding, language, warning } = bindingForNotebook(call, name, request.env, notebook, runnable);
+  const specs = runnable.cells.map(({ index, code, mayRaise, above, below }) => {
+    const goesOn: NotebookPlace['goesOn'] = mayRaise
+      ? 'tagged'
+      : request.on_error === 'continue'
+        ? 'asked'
+        : undefined;
+    return { place: { file, index, goesOn }, spec: specOf(caller, { code, above, below }, language) };
   });
+  const leftOut = leftOutInWords(runnable);
+  if (specs.length === 0) fail(problems.nothingToRun(file, leftOut));
+
+  const { session, warnings } = admit(call, name, binding);
   const { env, cwd } = session.header;
-  if (!env.remote && cwd !== realPath(path.dirname(file))) warnings.push(words.notebookElsewhere(cwd));
-  const tagged = named ? 0 : all.filter(({ skip }) => skip).length;
-  if (tagged > 0) warnings.push(words.taggedCells(tagged));
-  const first = session.submitBatch(specs, caller);
+  if (!env.remote && cwd !== (of?.cwd ?? realPath(path.dirname(file))))
+    warnings.push(words.notebookElsewhere(cwd));
+  const save = request.save_outputs ? { place, version: runnable.version } : undefined;
+  const first = session.submitBatch(specs, caller, save);
   interruptOnCancel(call, () => session.interrupt(caller, ({ spec }) => spec.batch?.first === first));
   return followCells(call, session, {
     first,
     last: first + specs.length - 1,
     waitS: request.wait_s,
     whole: true,
-    warnings,
+    warnings: [...warnings, warning, leftOut],
   });
 }

@@ -6,13 +6,15 @@ import { warningOf } from '../../replies/notices.js';
 import { controlAnswer } from '../../replies/text.js';
 import { warnings } from '../../replies/warnings.js';
 import { codeThatRan } from '../../sessions/lineage/code.js';
+import { Session } from '../../sessions/session.js';
 import { cellsBetween } from '../../sessions/state.js';
+import type { SessionStore } from '../../sessions/store.js';
 import { FORKED } from '../../store/records.js';
 import { count } from '../../util/format.js';
 import type { Call } from '../call.js';
-import { Destination } from '../common/destination.js';
-import { sessionNamed } from '../common/lookup.js';
-import { controlFields, sessionParameter, warning } from '../schemas.js';
+import { Destination, type Saver } from '../common/destination.js';
+import { endedNamed, sessionNamed } from '../common/lookup.js';
+import { controlFields, warning } from '../schemas.js';
 import { defineTool, type Fields } from '../tool.js';
 
 const output = {
@@ -28,10 +30,10 @@ export default defineTool({
   toolset: 'notebook',
   title: 'Save a session as a notebook',
   description: () =>
-    'Writes every cell to a notebook with outputs, or a "# %%" script with failed and undone code commented out. It replaces only its own unedited file. Variables are not saved. To run the file, use run_notebook; for chosen cells, save_report.',
+    'Writes every cell to a notebook with outputs, or a "# %%" script with failed and undone code commented out. It replaces only its own unedited file. For chosen cells, use save_report.',
   annotations: { readOnlyHint: false, destructiveHint: false, idempotentHint: true, openWorldHint: false },
   input: {
-    session: sessionParameter,
+    session: z.string().describe("A session's name, or the id of an ended one."),
     path: z.string().describe("An .ipynb or .py file, absolute or in the session's folder."),
   },
   output,
@@ -45,12 +47,17 @@ export default defineTool({
   },
 });
 
+function saverOf(ended: SessionStore): Saver {
+  return { history: ended, noteSaved: (file, stamp) => void ended.record({ t: 'saved', file, stamp }) };
+}
+
 async function save(call: Call, name: string, given: string): Promise<Fields<typeof output>> {
   const { caller } = call;
-  const session = sessionNamed(call, name);
-  const { history, header } = session;
-  const { state, lineage } = history;
-  const destination = new Destination(caller, session, given, ['.ipynb', '.py']);
+  const ended = endedNamed(call, name);
+  const saver = ended ? saverOf(await ended) : sessionNamed(call, name);
+  const { history } = saver;
+  const { header, state, lineage } = history;
+  const destination = new Destination(caller, saver, given, ['.ipynb', '.py']);
   const isScript = destination.kind === '.py';
   await destination.write(isScript ? sessionScript(history) : notebookParts(history));
 
@@ -66,7 +73,7 @@ async function save(call: Call, name: string, given: string): Promise<Fields<typ
   const warning =
     sentences(
       warnings.exported(undone, needsIPython, lacksParent?.name),
-      warningOf(session, session.inbox(caller).takeNews()),
+      saver instanceof Session && warningOf(saver, saver.inbox(caller).takeNews()),
     ) || undefined;
   const total = lineage.inherited.length + cells.length;
   return { ok: true, session: header.name, path: destination.file, cells: total, warning };

@@ -12,7 +12,7 @@ export default defineTool({
   toolset: 'core',
   title: 'Shut a session down',
   description: () =>
-    'Ends the kernel and its child processes and forgets the session, which frees its memory and its name. Variables and checkpoints are lost; files and its notebook stay. Use it when the work is done, and reset to start over under the same name.',
+    "Ends the kernel and its child processes and frees the session's name. Variables and checkpoints are lost; files, history and its notebook stay. Use it when the work is done, and reset to start over under the same name.",
   annotations: { readOnlyHint: false, destructiveHint: true, idempotentHint: true, openWorldHint: false },
   input: { session: sessionParameter },
   output: controlFields,

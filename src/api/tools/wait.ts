@@ -15,7 +15,7 @@ const input = {
     .int()
     .min(1)
     .optional()
-    .describe('Cell number, from 1. Default: the oldest cell that is unfinished or has unread output.'),
+    .describe('Default: the oldest cell that is unfinished or has unread output.'),
   wait_s: waitParameter,
   input: z
     .string()
@@ -30,7 +30,7 @@ export default defineTool({
   toolset: 'core',
   title: 'Wait for a cell',
   description: () =>
-    'Waits for a cell that execute left "running", "queued" or "input_required", and returns its new output as soon as it ends or asks for input. Given a finished cell, it returns that whole result again. Given a run, it returns all its results, or with cell one snippet\'s. It starts no code, though an input lets the cell go on. Output limits are those of execute; to stop a cell, use interrupt.',
+    'Waits for a cell that execute left "running", "queued" or "input_required", and returns its new output once it ends or asks for input. A finished cell gives its whole result again; a run, all its results. To stop a cell, use interrupt.',
   annotations: { readOnlyHint: false, destructiveHint: true, idempotentHint: false, openWorldHint: true },
   input,
   output: z.object({ ...cellFields, ...runFields }).partial().shape,

@@ -6,13 +6,13 @@ import { readOptions } from '../../config/options.js';
 import { thisMachine } from '../../config/platform.js';
 import type { Command, CommandOutput } from './command.js';
 import { doctor, envs } from './doctor.js';
-import { exec } from './exec.js';
+import { exec, run } from './exec.js';
 import { install, uninstall } from './install/index.js';
 import { open } from './open.js';
 import { checkUsage, commandHelp, generalHelp, parseLine } from './parser.js';
 import { Prompter } from './prompt.js';
 import { audit, serve, token } from './serve.js';
-import { control, exportSession, ls } from './sessions.js';
+import { control, exportSession, history, ls } from './sessions.js';
 import { logs, prune, stop } from './maintenance.js';
 
 const COMMANDS: ReadonlyMap<string, Command> = new Map<string, Command>(
@@ -20,6 +20,8 @@ const COMMANDS: ReadonlyMap<string, Command> = new Map<string, Command>(
     ls,
     open,
     exec,
+    run,
+    history,
     interrupt: control('interrupt', "Stop a session's running cell, and keep its variables"),
     reset: control('reset', 'Give a session a new kernel, with no variables'),
     shutdown: control('shutdown', 'End a session. Its notebook stays'),

@@ -4,16 +4,27 @@ import { fail, problems } from '../../replies/errors/index.js';
 import { variable } from '../../config/platform.js';
 import { envVarOf, MAX_LISTED_SESSIONS } from '../../config/settings.js';
 import { count, size } from '../../util/format.js';
+import { stringOf } from '../../util/values.js';
+import { historyText } from '../../replies/history.js';
+import type { HistoryPage } from '../../api/tools/read-history.js';
 import type { ToolResult } from '../../api/tools/index.js';
 import { sessionName } from '../../api/common/validation.js';
 import type { ControlResult } from '../../api/schemas.js';
-import type { Overview } from '../../api/operations/overview.js';
+import type { Overview, OverviewQuery } from '../../api/operations/overview.js';
 import { Client } from './client.js';
 import { table, type Command, type Context } from './command.js';
 
-async function overview(context: Context, query: { name?: string; limit?: number }): Promise<Overview> {
+async function overview(context: Context, query: OverviewQuery): Promise<Overview> {
   const client = await Client.open(context);
   return client.request<Overview>('kernelmux/overview', query).finally(() => client.close());
+}
+
+async function workspaceOfId(context: Context, id: string): Promise<string[]> {
+  const client = await Client.open(context);
+  const { workspace } = await client
+    .request<{ workspace?: string }>('kernelmux/locate', { id })
+    .finally(() => client.close());
+  return workspace === undefined ? [] : [workspace];
 }
 
 /** A connection to the workspace that has the session. A new one would be made in this workspace. */
@@ -23,6 +34,7 @@ export async function connectTo(context: Context, given: string, mayCreate = fal
   const name = sessionName(given);
   const { sessions } = await overview(context, { name });
   const places = sessions.map((session) => session.workspace);
+  if (places.length === 0) places.push(...(await workspaceOfId(context, name)));
   if (places.length === 0 && !mayCreate)
     fail(
       problems.unknownSession(
@@ -45,24 +57,45 @@ export const ls: Command = {
   help: 'List the sessions of every workspace',
   flags: {
     all: { help: `Not only the ${MAX_LISTED_SESSIONS} most recently used. \`--json\` always has all` },
+    search: { value: 'TEXT', help: 'Only those with this in their name, notes or code, ended ones included' },
+    ended: { help: 'Also those that were shut down' },
   },
   run: async (context) => {
     const limit = context.json || context.flags.all ? undefined : MAX_LISTED_SESSIONS;
-    const { sessions, total } = await overview(context, { limit });
+    const search = stringOf(context.flags.search) || undefined;
+    const { sessions, total } = await overview(context, {
+      limit,
+      search,
+      ended: context.flags.ended ? true : undefined,
+    });
     const rows = sessions.map((session) => [
       session.name,
       session.set_aside === undefined ? session.status : 'set aside',
       session.env,
       String(session.exec_count),
       session.memory_bytes ? size(session.memory_bytes) : '-',
+      session.id,
+      session.last_used,
+      [
+        session.fork_of && `fork of ${session.fork_of}`,
+        session.about,
+        session.match?.cell && `cell ${session.match.cell}: ${session.match.text}`,
+      ]
+        .filter(Boolean)
+        .join('; ') || '-',
       session.workspace,
     ]);
     const more =
       total > rows.length ? `\n${count(total - rows.length, 'older session')} left out; add --all.` : '';
     return {
       text: rows.length
-        ? table([['SESSION', 'STATUS', 'ENV', 'CELLS', 'MEMORY', 'WORKSPACE'], ...rows]) + more
-        : 'No sessions.',
+        ? table([
+            ['SESSION', 'STATUS', 'ENV', 'CELLS', 'MEMORY', 'ID', 'LAST USED', 'ABOUT', 'WORKSPACE'],
+            ...rows,
+          ]) + more
+        : search
+          ? 'No session has that in its name, notes or code.'
+          : 'No sessions.',
       data: { sessions },
     };
   },
@@ -84,9 +117,30 @@ export function control(tool: string, help: string): Command {
   };
 }
 
+export const history: Command = {
+  usage: 'SESSION [CELL]',
+  help: "Print a session's cells, or one cell's whole output. An ended session goes by its id",
+  flags: { search: { value: 'TEXT', help: 'Only the cells, or the lines of the output, that have this' } },
+  run: async (context) => {
+    const [session = '', cell] = context.args;
+    const { search } = context.flags;
+    const client = await connectTo(context, session);
+    const pageAt = (offset: number): Promise<HistoryPage> =>
+      client.tool('read_history', { session, cell, search, offset });
+    const whole = await pageAt(0);
+    while (whole.next_offset !== undefined) {
+      const { cells, text, next_offset: next } = await pageAt(whole.next_offset);
+      if (text === undefined) whole.cells.push(...cells);
+      else whole.text = (whole.text ?? '') + text;
+      whole.next_offset = next;
+    }
+    return { text: historyText(whole, search !== undefined), data: whole };
+  },
+};
+
 export const exportSession: Command = {
   usage: 'SESSION [FILE]',
-  help: 'Write a session as .ipynb or .py (default: SESSION.ipynb)',
+  help: 'Write a session, or an ended one by its id, as .ipynb or .py (default: SESSION.ipynb)',
   run: async (context) => {
     const [session = '', file = `${sessionName(session)}.ipynb`] = context.args;
     const saved = await (

@@ -3,7 +3,7 @@ import type { McpServer } from '@modelcontextprotocol/server';
 import * as z from 'zod';
 import type { Api } from '../../api/api.js';
 import type { Request } from '../../api/call.js';
-import { idOfSession, overview, overviewQuery } from '../../api/operations/overview.js';
+import { idOfSession, overview, overviewQuery, workspaceOfId } from '../../api/operations/overview.js';
 import { thinCheckpoints, thinRequest } from '../../api/operations/thin-checkpoints.js';
 import type { Caller } from '../../config/caller.js';
 import { problemOf } from '../../replies/errors/index.js';
@@ -46,6 +46,9 @@ export function addAdmin({ server }: McpServer, api: Api, admin: Admin, caller: 
     });
   };
   add('overview', overviewQuery, (query, request) => api.run(request, overview, query));
+  add('locate', z.object({ id: z.string() }), ({ id }, request) =>
+    Promise.resolve({ workspace: api.run(request, workspaceOfId, id) }),
+  );
   add('thin', thinRequest, (given, request) => api.run(request, thinCheckpoints, given));
   add('stop', z.object({}), async () => ({ kernels: await admin.stop() }));
   add('open', z.object({ session: z.string().optional() }), ({ session }, request) =>

@@ -3,6 +3,7 @@ import { cells } from './cells.js';
 import { envs } from './envs.js';
 import { http } from './http.js';
 import { lineage } from './lineage.js';
+import { notebooks } from './notebooks.js';
 import type { Problem } from './problem.js';
 import { runs } from './runs.js';
 import { server } from './server.js';
@@ -15,6 +16,7 @@ export type { Problem };
 export const problems = {
   ...server,
   ...sessions,
+  ...notebooks,
   ...variables,
   ...lineage,
   ...runs,

@@ -25,16 +25,19 @@ export function changeInWords(change: Change): string {
   return change.kind === 'reset' ? 'the reset' : 'the last restore';
 }
 
-/** Runs of numbers are joined: "cells 1-4, 7". */
-export function cellsInWords(cells: readonly number[]): string {
+/** Runs of numbers are joined: "1-4" and "7". */
+export function rangesOf(cells: readonly number[]): string[] {
   const runs: [number, number][] = [];
   for (const cell of cells) {
     const last = runs.at(-1);
     if (last?.[1] === cell - 1) last[1] = cell;
     else runs.push([cell, cell]);
   }
-  const parts = runs.map(([first, last]) => (first === last ? String(first) : `${first}-${last}`));
-  return `cell${cells.length === 1 ? '' : 's'} ${some(parts, 50)}`;
+  return runs.map(([first, last]) => (first === last ? String(first) : `${first}-${last}`));
+}
+
+export function cellsInWords(cells: readonly number[]): string {
+  return `cell${cells.length === 1 ? '' : 's'} ${some(rangesOf(cells), 50)}`;
 }
 
 export function cellInWords({ cell, from }: CellName): string {

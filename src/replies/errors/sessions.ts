@@ -1,8 +1,8 @@
-/** Sessions and their notebooks. */
+/** Sessions and their cells. */
 import type { SetAside } from '../../store/recovery-notes.js';
 import { byLikeness, quoted, some } from '../../util/format.js';
 import { callerInWords } from './phrases.js';
-import { nearest, problem } from './problem.js';
+import { problem } from './problem.js';
 
 export const FATAL_NOTEBOOK = 'writing it would crash or hang kernelmux';
 
@@ -31,25 +31,37 @@ export const sessions = {
       `The session ${quoted(name)} is still being recovered, so nothing was done.`,
       'Repeat the call.',
     ),
-  stillReading: (file: string) =>
-    problem(
-      'session_busy',
-      `The wait passed while ${file} was still being read, so none of its cells will run.`,
-      'Repeat the call with a larger wait_s.',
-    ),
-  behindNotebook: (name: string) =>
-    problem(
-      'session_busy',
-      `An earlier run_notebook is still reading its file for the session ${quoted(name)}, so nothing was done.`,
-      'Repeat the call once that one has answered.',
-    ),
   unknownSession: (name: string, known: readonly string[], where = 'this workspace') =>
     problem(
       'unknown_session',
       `There is no session ${quoted(name)} in ${where}.`,
       known.length
-        ? `Sessions: ${some(byLikeness(name, known).map(quoted))}. execute creates a new one.`
-        : 'There are none yet; execute creates one.',
+        ? `Sessions: ${some(byLikeness(name, known).map(quoted))}. execute creates a new one; list_sessions also finds ended ones.`
+        : 'There are none yet; execute creates one, and list_sessions also finds ended ones.',
+    ),
+  hasEnded: (name: string, id: string) =>
+    problem(
+      'unknown_session',
+      `The session ${quoted(name)} (${id}) was shut down, so it has no kernel or variables.`,
+      'read_history and save_notebook take its id, and run_notebook can run its notebook in a new session.',
+    ),
+  endedUnreadable: (name: string, journal: string) =>
+    problem(
+      'session_set_aside',
+      `The journal of the ended session ${quoted(name)}, ${journal}, cannot be replayed.`,
+      'read_notebook reads its notebook, which list_sessions names.',
+    ),
+  stillSearching: () =>
+    problem(
+      'session_busy',
+      'The sessions are still being read.',
+      'Repeat the call; it goes on from where this one got.',
+    ),
+  searchFailed: (why: string) =>
+    problem(
+      'system_error',
+      `The sessions could not be searched: ${why}.`,
+      'Repeat the call; it goes on from where this one got.',
     ),
   sessionDeleted: (name: string) =>
     problem(
@@ -73,7 +85,11 @@ export const sessions = {
     problem(
       'unknown_cell',
       `This session has no cell ${cell}.`,
-      last ? `Its cells are 1 to ${last}.` : 'It has no cells yet; call execute.',
+      cell < last
+        ? 'That number was held for a notebook that stopped before it. read_history lists the cells.'
+        : last
+          ? `Its cells are 1 to ${last}.`
+          : 'It has no cells yet; call execute.',
     ),
   notQueuedYet: (cell: number) =>
     problem(
@@ -105,34 +121,10 @@ export const sessions = {
       `The folder ${quoted(folder)} does not exist.`,
       'Create it, or start a session with another cwd. A relative cwd starts from the workspace.',
     ),
-  noSuchFile: (file: string, name: string, nearby: readonly string[]) =>
-    problem(
-      'file_not_found',
-      `There is no file ${quoted(file)}.`,
-      `${nearest(name, nearby)}A relative path starts from the session's folder.`,
-    ),
-  badNotebook: (file: string, fault: string) =>
-    problem(
-      'invalid_notebook',
-      `${file} cannot be run: ${fault}.`,
-      'Nothing ran. Mend the file, or send its code with execute.',
-    ),
-  otherLanguage: (file: string, its: string, ours: string) =>
-    problem(
-      'invalid_notebook',
-      `${file} is in ${quoted(its)}, and the session runs ${ours}. Nothing ran.`,
-      'Use a session whose env has that language.',
-    ),
   replayStopped: () =>
     problem(
       'interrupted',
       'The report was not written, because its session or kernelmux was stopped meanwhile.',
       'Call save_report again if it is still wanted.',
-    ),
-  notOurs: (file: string, edited: boolean) =>
-    problem(
-      'file_exists',
-      `${file} ${edited ? 'was edited after this session saved it' : 'exists, and this session did not write it'}, so it was left as it is.`,
-      'Save under another name.',
     ),
 };

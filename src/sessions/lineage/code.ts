@@ -1,6 +1,6 @@
 /** The code that does again what a cell did. */
 import type { Span } from '../../kernel/effects.js';
-import { scan } from '../../render/script.js';
+import { scan } from '../../util/python-lines.js';
 import type { Step } from './step.js';
 
 /**

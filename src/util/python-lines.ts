@@ -1,8 +1,4 @@
-/** Splits a Python script whose cells are marked with `# %%`. */
-
-/** `# %%`, and the marks of exports from Jupyter and Databricks. */
-export const MARK = /^#\s*(%%(?![a-z%])|In\s?\[[\d ]*\]:?|COMMAND -{5,}|<(code|markdown)cell>)/;
-const NOT_CODE = /\[(markdown|md|raw)\]|<markdowncell>/;
+/** Tells which lines of Python start inside a string. */
 
 /** The quote that is open at the end of a line, given the one that was open at its start. */
 function quoteAfter(line: string, before: string): string {
@@ -33,21 +29,4 @@ export function* scan(source: string): Generator<[line: string, inString: boolea
     yield [line, quote !== ''];
     quote = quoteAfter(line, quote);
   }
-}
-
-export function scriptCells(source: string): string[] {
-  const cells = [{ isCode: true, lines: [] as string[] }];
-  for (const [line, inString] of scan(source)) {
-    if (!inString && MARK.test(line)) cells.push({ isCode: !NOT_CODE.test(line), lines: [] });
-    else cells.at(-1)?.lines.push(line);
-  }
-  const hasCode = (lines: string[]): boolean => lines.some((line) => !/^\s*(#|$)/.test(line));
-  return cells
-    .filter(({ isCode, lines }) => isCode && hasCode(lines))
-    .map(({ lines }) =>
-      lines
-        .join('\n')
-        .replace(/^\s*\n/, '')
-        .trimEnd(),
-    );
 }

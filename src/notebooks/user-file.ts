@@ -1,0 +1,123 @@
+/** Reads and replaces a file that is the user's, and that another program may be writing. */
+import fs from 'node:fs';
+import path from 'node:path';
+import { firstNames } from '../files/local.js';
+import { MAX_SUGGESTED_FROM } from '../files/open.js';
+import { fail, problems } from '../replies/errors/index.js';
+import { holdFile, holdFolder, type Held } from '../sandbox/paths.js';
+import type { FilePlace } from '../store/records.js';
+import { statOf } from '../util/files.js';
+import { size } from '../util/format.js';
+import { discardOrphanDrafts, stampOf, writeWhole } from './file.js';
+
+export const MAX_NOTEBOOK_BYTES = 250_000_000;
+const CHUNK_BYTES = 256 * 1024;
+
+export interface OpenFile extends Held {
+  stats: fs.Stats;
+}
+
+export function* chunksOf(bytes: Uint8Array): Generator<Uint8Array> {
+  for (let at = 0; at < bytes.length; at += CHUNK_BYTES) yield bytes.subarray(at, at + CHUNK_BYTES);
+}
+
+export function streamOf(file: string): fs.ReadStream {
+  return fs.createReadStream(file, { end: MAX_NOTEBOOK_BYTES, highWaterMark: CHUNK_BYTES });
+}
+
+function unheld(file: string): Held {
+  return { path: file, real: file, close: () => undefined };
+}
+
+/** A link that was put on the way since the path was checked could lead anywhere in the root. */
+function checked<Kind extends Held>(held: Kind, real: string, { file }: FilePlace): Kind {
+  if (held.real === real) return held;
+  held.close();
+  return fail(problems.notebookChanged(file));
+}
+
+/** Undefined unless a regular file is there. */
+export function openFile(place: FilePlace): OpenFile | undefined {
+  const { file, real, root } = place;
+  const held = root === undefined ? unheld(real) : holdFile(root, real);
+  const stats = held && statOf(held.path);
+  if (!held || !stats?.isFile()) return undefined;
+  if (stats.size <= MAX_NOTEBOOK_BYTES) return checked({ ...held, stats }, real, place);
+  held.close();
+  const limit = size(MAX_NOTEBOOK_BYTES);
+  fail(
+    problems.badNotebook(
+      file,
+      `it is ${size(stats.size)}, past the limit of ${limit}; clear its outputs first`,
+    ),
+  );
+}
+
+/** The folder that is to hold the file. It is made if need be. */
+export function openFolder(place: FilePlace): Held {
+  const folder = path.dirname(place.real);
+  if (place.root !== undefined) return checked(holdFolder(place.root, folder, true), folder, place);
+  fs.mkdirSync(folder, { recursive: true });
+  return unheld(folder);
+}
+
+export async function failMissing(file: string): Promise<never> {
+  const { names } = await firstNames(path.dirname(file), MAX_SUGGESTED_FROM).catch(() => ({ names: [] }));
+  const nearby = names.filter((name) => /\.(ipynb|py)$/i.test(name));
+  fail(problems.noSuchFile(file, path.basename(file), nearby));
+}
+
+/** Refuses a file that may not be replaced. A rename would get past its permissions. */
+export function checkReplaceable({ file, real }: FilePlace): void {
+  const stats = fs.lstatSync(real, { throwIfNoEntry: false });
+  if (!stats) return;
+  if (!stats.isFile()) fail(problems.notAFile(file));
+  try {
+    fs.accessSync(real, fs.constants.W_OK);
+  } catch {
+    fail(problems.readOnly(file));
+  }
+  if ((stats.mode & 0o222) === 0) fail(problems.readOnly(file));
+}
+
+export interface Content {
+  bytes: Buffer;
+  stats: fs.Stats;
+}
+
+export async function readContent(place: FilePlace): Promise<Content | undefined> {
+  const opened = openFile(place);
+  try {
+    return opened && { bytes: await fs.promises.readFile(opened.path), stats: opened.stats };
+  } finally {
+    opened?.close();
+  }
+}
+
+/** Replaces the file in one step, unless it no longer has the `old` content. A link to it stays a link. */
+export async function replaceContent(
+  place: FilePlace,
+  old: Content | undefined,
+  bytes: Uint8Array,
+): Promise<void> {
+  const folder = openFolder(place);
+  const target = path.join(folder.path, path.basename(place.real));
+  const swap = async (draft: string): Promise<void> => {
+    // The bytes are compared since some disks keep dates to two seconds, and the stamp covers the time that this takes.
+    const stamp = stampOf(target);
+    const now = await readContent(place);
+    const isSame = old ? now?.bytes.equals(old.bytes) : stamp === undefined;
+    if (!isSame || stampOf(target) !== stamp) fail(problems.notebookChanged(place.file));
+    fs.renameSync(draft, target);
+  };
+  try {
+    discardOrphanDrafts(folder.path);
+    await writeWhole(folder.path, chunksOf(bytes), () => target, {
+      rename: swap,
+      like: old?.stats,
+      flush: true,
+    });
+  } finally {
+    folder.close();
+  }
+}

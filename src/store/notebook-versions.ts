@@ -1,0 +1,76 @@
+/** The earlier versions of a user's notebook, and the ids of its cells that have none in the file. */
+import { createHash } from 'node:crypto';
+import fs from 'node:fs';
+import path from 'node:path';
+import * as z from 'zod';
+import { discard, makePrivateFolder, namesIn, readJson, replaceFile, statOf } from '../util/files.js';
+import { log } from '../util/log.js';
+import { versionsFolder } from './layout.js';
+
+const FORMAT = 1;
+const INDEX = 'index.json';
+/** Of one file. Its oldest version and its latest stay, whatever their size. */
+const KEPT = { versions: 50, bytes: 500_000_000 };
+/** `prune` deletes the versions of a file that has not been edited for this long. */
+const PRUNE_MS = 30 * 86_400_000;
+
+const index = z.object({
+  format: z.literal(FORMAT),
+  file: z.string(),
+  ids: z.array(z.tuple([z.string(), z.string()])),
+});
+
+export class NotebookVersions {
+  private readonly folder: string;
+
+  /** `file` has its links resolved. */
+  constructor(
+    home: string,
+    private readonly file: string,
+  ) {
+    this.folder = path.join(
+      versionsFolder(home),
+      createHash('sha256').update(file).digest('hex').slice(0, 16),
+    );
+  }
+
+  get ids(): [digest: string, id: string][] {
+    return index.safeParse(readJson(path.join(this.folder, INDEX))).data?.ids ?? [];
+  }
+
+  /** Returns the copy's path, once it is on the disk. */
+  async keep(bytes: Buffer, version: string): Promise<string> {
+    const time = new Date().toISOString().replace(/[-:.]/g, '');
+    const copy = path.join(makePrivateFolder(this.folder), `${time}-${version}${path.extname(this.file)}`);
+    try {
+      await fs.promises.writeFile(copy, bytes, { mode: 0o600, flush: true });
+    } catch (error) {
+      discard(copy);
+      throw error;
+    }
+    return copy;
+  }
+
+  /** After the file was replaced. A failure here costs no version, and so does not fail the edit. */
+  settle(ids: [digest: string, id: string][]): void {
+    try {
+      const text = JSON.stringify({ format: FORMAT, file: this.file, ids } satisfies z.infer<typeof index>);
+      replaceFile(path.join(makePrivateFolder(this.folder), INDEX), text, { flush: false });
+    } catch (error) {
+      log(`The ids of ${this.file} could not be kept`, error);
+    }
+    const [, ...later] = namesIn(this.folder).filter((name) => /^\d/.test(name));
+    let bytes = 0;
+    for (const [age, name] of later.reverse().entries()) {
+      const copy = path.join(this.folder, name);
+      bytes += statOf(copy)?.size ?? 0;
+      if (age > 0 && (age + 1 >= KEPT.versions || bytes > KEPT.bytes)) discard(copy);
+    }
+  }
+}
+
+export function oldVersionFolders(home: string): string[] {
+  return namesIn(versionsFolder(home))
+    .map((name) => path.join(versionsFolder(home), name))
+    .filter((folder) => Date.now() - (statOf(folder)?.mtimeMs ?? Date.now()) > PRUNE_MS);
+}
