@@ -107,8 +107,7 @@ export class SessionManager {
       fail(problems.shutDownByAnother(name, shutdown.by === PERSON));
     if (this.registry.wasDeleted({ workspace: caller.options.workspace, name }))
       fail(problems.sessionDeleted(name));
-    const ended = this.endedWithId(caller, name);
-    if (ended) fail(problems.hasEnded(ended.name, ended.id));
+    this.refuseEnded(caller, name);
     const known = this.of(caller).map(({ header }) => header.name);
     fail(problems.unknownSession(name, known));
   }
@@ -139,6 +138,7 @@ export class SessionManager {
 
   create(caller: Caller, name: string, binding: Binding): Session {
     const { workspace, sessionIdleS: idleS, maxOwnerSessions } = caller.options;
+    this.refuseEnded(caller, name);
     if (caller.owner && this.ownedBy(caller).length >= maxOwnerSessions)
       fail(problems.tooManySessions(maxOwnerSessions));
     if (binding.folder !== undefined) makePrivateFolder(binding.cwd);
@@ -201,6 +201,12 @@ export class SessionManager {
       await session.notebook.flush();
     };
     await this.registry.stop(() => Promise.all([...this.ending, ...this.opened().map(stopOne)]));
+  }
+
+  /** An id is no name for a new session. */
+  private refuseEnded(caller: Caller, id: string): void {
+    const ended = this.endedWithId(caller, id);
+    if (ended) fail(problems.hasEnded(ended.name, id));
   }
 
   private build(store: SessionStore, isNotebookSafe?: Promise<boolean>): Session {

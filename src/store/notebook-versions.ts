@@ -34,7 +34,7 @@ export class NotebookVersions {
     );
   }
 
-  get ids(): [digest: string, id: string][] {
+  get ids(): [key: string, id: string][] {
     return index.safeParse(readJson(path.join(this.folder, INDEX))).data?.ids ?? [];
   }
 
@@ -52,7 +52,7 @@ export class NotebookVersions {
   }
 
   /** After the file was replaced. A failure here costs no version, and so does not fail the edit. */
-  settle(ids: [digest: string, id: string][]): void {
+  settle(ids: [key: string, id: string][]): void {
     try {
       const text = JSON.stringify({ format: FORMAT, file: this.file, ids } satisfies z.infer<typeof index>);
       replaceFile(path.join(makePrivateFolder(this.folder), INDEX), text, { flush: false });

@@ -3,6 +3,7 @@
  * every reading gives the same. After an edit, `GivenIds` lets a cell keep the id of its old content.
  */
 import { createHash } from 'node:crypto';
+import { stringOf } from '../../util/values.js';
 import type { DocumentCell, GivenIds, ParsedCell } from './types.js';
 
 /** Looser than nbformat's rule, which some files break. It must fit in a list of ids. */
@@ -21,14 +22,14 @@ export function withIds(cells: ParsedCell[], given: GivenIds): DocumentCell[] {
   };
   const digests = cells.map(({ type, source }) => digestOf(type, source));
   const waiting = new Map<string, string[]>();
-  for (const [digest, id] of given.toReversed()) {
-    const ids = waiting.get(digest) ?? [];
+  for (const [key, id] of given.toReversed()) {
+    const ids = waiting.get(key) ?? [];
     ids.push(id);
-    waiting.set(digest, ids);
+    waiting.set(key, ids);
   }
   const known = cells
-    .map(({ fields }) => take(fields?.id))
-    .map((id, index) => id ?? take(waiting.get(digests[index] ?? '')?.pop()));
+    .map((cell, index) => take(waiting.get(keyOf(cell, digests[index] ?? ''))?.pop()))
+    .map((id, index) => id ?? take(cells[index]?.fields?.id));
 
   const copies = new Map<string, number>();
   const derived = (digest: string): string => {
@@ -49,10 +50,12 @@ export function withIds(cells: ParsedCell[], given: GivenIds): DocumentCell[] {
 
 /** What to keep, so that these cells have these ids at the next reading. */
 export function givenIdsOf(cells: DocumentCell[]): GivenIds {
-  const own = new Set<unknown>();
-  return cells.flatMap(({ id, digest, fields }): GivenIds => {
-    const isOwn = fields?.id === id && !own.has(id);
-    own.add(fields?.id);
-    return isOwn ? [] : [[digest, id]];
-  });
+  const shared = new Set(cells.filter(({ id, fields }) => fields?.id !== id).map(({ fields }) => fields?.id));
+  return cells
+    .filter(({ fields }) => shared.has(fields?.id))
+    .map((cell) => [keyOf(cell, cell.digest), cell.id]);
+}
+
+function keyOf({ fields }: ParsedCell, digest: string): string {
+  return digest + stringOf(fields?.id).slice(0, 100);
 }

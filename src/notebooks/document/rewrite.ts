@@ -15,7 +15,6 @@ import type {
   Edited,
   EditRequest,
   FileOptions,
-  GivenIds,
   OutputsRequest,
   Rewritten,
 } from './types.js';
@@ -89,9 +88,9 @@ function rewritten(
   drafts: DraftCell[],
 ): { result: Rewritten; cells: Document['cells'] } {
   const bytes = encodeLike(old, document.withCells(drafts));
-  const meant: GivenIds = drafts.map(({ id, type, source }) => [digestOf(type, source), id]);
+  const meant = drafts.map(({ type, source }) => digestOf(type, source));
   const { cells: found, version } = readDocument(bytes, { name, givenIds: [] });
-  const wrong = meant.findIndex(([digest], index) => found[index]?.digest !== digest);
+  const wrong = meant.findIndex((digest, index) => found[index]?.digest !== digest);
   if (wrong >= 0 || found.length !== meant.length)
     fail(problems.cellWouldSplit(name, drafts.at(wrong)?.id ?? ''));
   const cells = found.map((cell, index) => ({ ...cell, id: drafts[index]?.id ?? cell.id }));

@@ -116,15 +116,8 @@ class ScriptWriter {
     const keepsType = cell?.type === draft.type;
     const body =
       block && keepsType && cell.source === draft.source ? block.body : this.bodyOf(draft, block, keepsType);
-    if (
-      block &&
-      !block.mark &&
-      isFirst &&
-      keepsType &&
-      hasCode(body) &&
-      !HEADER.exec(`${textOf(body)}\n`)?.[0]
-    )
-      return [...block.before, ...body];
+    const needsNoMark = body === block?.body || (hasCode(body) && !HEADER.exec(`${textOf(body)}\n`)?.[0]);
+    if (block && !block.mark && isFirst && keepsType && needsNoMark) return [...block.before, ...body];
     const mark =
       block?.mark && keepsType ? block.mark : this.line(this.markFor(draft.type, block?.mark?.text));
     return [mark, ...(block?.before ?? []), ...body];
@@ -139,7 +132,10 @@ class ScriptWriter {
     const text = isQuoted ? `${opening}${source}${closing ?? ''}` : source;
     const kept = new Map(old.map((line) => [line.text, line]));
     return (text === '' ? [] : text.split('\n')).map((line) => {
-      const forms = type === 'code' || isQuoted ? [line] : [line === '' ? '#' : `# ${line}`, `# ${line}`];
+      const forms =
+        type === 'code' || isQuoted
+          ? [line]
+          : [`# ${line}`.replace(/^# $/, '#'), `# ${line}`, ...(line.startsWith(' ') ? [] : [`#${line}`])];
       return forms.map((form) => kept.get(form)).find(Boolean) ?? this.line(forms[0] ?? '');
     });
   }

@@ -53,8 +53,8 @@ export interface Document extends ParsedFile {
   version: string;
 }
 
-/** The digest and id of each cell that has no id in the file, in order. */
-export type GivenIds = [digest: string, id: string][];
+/** For each cell that has no id of its own in the file, in order: what it is known by, and its id. */
+export type GivenIds = [key: string, id: string][];
 
 export interface FileOptions {
   name: string;
