@@ -15,6 +15,10 @@ export function stampOf(file: string): string | undefined {
   return stats && `${stats.size}:${stats.mtimeNs}`;
 }
 
+export function draftIn(folder: string): string {
+  return path.join(folder, `.kernelmux-${process.pid}-${randomBytes(4).toString('hex')}.tmp`);
+}
+
 export interface WriteOptions {
   rename?: (from: string, to: string) => void | Promise<void>;
   /** The file whose permissions and owner it takes. */
@@ -43,18 +47,18 @@ function takeOver(descriptor: number, { mode, uid, gid }: fs.Stats): void {
  */
 export async function writeWhole(
   folder: string,
-  parts: Iterable<string | Uint8Array>,
+  parts: Iterable<string> | AsyncIterable<Buffer>,
   target: () => string,
   { rename = fs.renameSync, like, flush }: WriteOptions = {},
 ): Promise<void> {
-  const draft = path.join(folder, `.kernelmux-${process.pid}-${randomBytes(4).toString('hex')}.tmp`);
+  const draft = draftIn(folder);
   const descriptor = fs.openSync(draft, 'wx');
   try {
     try {
       if (like) takeOver(descriptor, like);
       let [offset, turn] = [0, performance.now()];
-      for (const part of parts) {
-        const bytes = Buffer.from(part);
+      for await (const part of parts) {
+        const bytes = typeof part === 'string' ? Buffer.from(part) : part;
         writeAt(descriptor, bytes, offset);
         offset += bytes.length;
         if (performance.now() - turn < TURN_MS) continue;

@@ -1,4 +1,5 @@
 /** Reads and replaces a file that is the user's, and that another program may be writing. */
+import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
 import { firstNames } from '../files/local.js';
@@ -17,12 +18,19 @@ export interface OpenFile extends Held {
   stats: fs.Stats;
 }
 
-export function* chunksOf(bytes: Uint8Array): Generator<Uint8Array> {
-  for (let at = 0; at < bytes.length; at += CHUNK_BYTES) yield bytes.subarray(at, at + CHUNK_BYTES);
-}
-
-export function streamOf(file: string): fs.ReadStream {
-  return fs.createReadStream(file, { end: MAX_NOTEBOOK_BYTES, highWaterMark: CHUNK_BYTES });
+/** Each chunk is gone when the next is asked for, so that a large file leaves no garbage. */
+export async function* chunksOf(file: string): AsyncGenerator<Buffer> {
+  const [handle, buffer] = [await fs.promises.open(file), Buffer.allocUnsafe(CHUNK_BYTES)];
+  try {
+    for (let total = 0; total <= MAX_NOTEBOOK_BYTES;) {
+      const { bytesRead } = await handle.read(buffer);
+      if (bytesRead === 0) return;
+      total += bytesRead;
+      yield buffer.subarray(0, bytesRead);
+    }
+  } finally {
+    await handle.close();
+  }
 }
 
 function unheld(file: string): Held {
@@ -81,38 +89,48 @@ export function checkReplaceable({ file, real }: FilePlace): void {
 }
 
 export interface Content {
-  bytes: Buffer;
+  digest: string;
   stats: fs.Stats;
 }
 
-export async function readContent(place: FilePlace): Promise<Content | undefined> {
+/** What the file holds now, with a `copy` of that on the disk if one is named. Undefined if there is no file. */
+export async function contentOf(place: FilePlace, copy?: string): Promise<Content | undefined> {
   const opened = openFile(place);
+  if (!opened) return undefined;
+  const hash = createHash('sha256');
+  let target: fs.promises.FileHandle | undefined;
   try {
-    return opened && { bytes: await fs.promises.readFile(opened.path), stats: opened.stats };
+    target = copy === undefined ? undefined : await fs.promises.open(copy, 'wx', 0o600);
+    for await (const chunk of chunksOf(opened.path)) {
+      hash.update(chunk);
+      await target?.writeFile(chunk);
+    }
+    await target?.sync();
+    return { digest: hash.digest('hex'), stats: opened.stats };
   } finally {
-    opened?.close();
+    opened.close();
+    await target?.close();
   }
 }
 
-/** Replaces the file in one step, unless it no longer has the `old` content. A link to it stays a link. */
+/** Gives the file the bytes of `source` in one step, unless it no longer has the `old` content. A link to it stays a link. */
 export async function replaceContent(
   place: FilePlace,
   old: Content | undefined,
-  bytes: Uint8Array,
+  source: string,
 ): Promise<void> {
   const folder = openFolder(place);
   const target = path.join(folder.path, path.basename(place.real));
   const swap = async (draft: string): Promise<void> => {
     // The bytes are compared since some disks keep dates to two seconds, and the stamp covers the time that this takes.
     const stamp = stampOf(target);
-    const now = await readContent(place);
-    const isSame = old ? now?.bytes.equals(old.bytes) : stamp === undefined;
+    const isSame = old ? (await contentOf(place))?.digest === old.digest : stamp === undefined;
     if (!isSame || stampOf(target) !== stamp) fail(problems.notebookChanged(place.file));
     fs.renameSync(draft, target);
   };
   try {
     discardOrphanDrafts(folder.path);
-    await writeWhole(folder.path, chunksOf(bytes), () => target, {
+    await writeWhole(folder.path, chunksOf(source), () => target, {
       rename: swap,
       like: old?.stats,
       flush: true,

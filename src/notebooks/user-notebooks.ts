@@ -2,11 +2,11 @@
 import fs from 'node:fs';
 import { detailOf, type JobOutcome } from '../render/failure.js';
 import type { WorkerPool } from '../render/pool.js';
+import type { Input } from '../render/worker-process.js';
 import { fail, KernelmuxError, problems } from '../replies/errors/index.js';
 import { failureInWords } from '../replies/errors/previews.js';
-import { NotebookVersions } from '../store/notebook-versions.js';
 import type { FilePlace } from '../store/records.js';
-import { discard } from '../util/files.js';
+import { statOf } from '../util/files.js';
 import { size } from '../util/format.js';
 import { RecentMap } from '../util/recent-map.js';
 import { readDocument } from './document/document.js';
@@ -21,25 +21,26 @@ import type {
   Refusal,
   Rewritten,
   Runnable,
+  Written,
 } from './document/types.js';
 import {
   checkReplaceable,
   chunksOf,
+  contentOf,
   failMissing,
   MAX_NOTEBOOK_BYTES,
   openFile,
-  readContent,
   replaceContent,
-  streamOf,
   type OpenFile,
 } from './user-file.js';
+import { NotebookVersions } from './versions.js';
 
 /** A file up to this size is parsed sooner than a worker starts, whatever is in it. */
 const SMALL_BYTES = 200_000;
 const MAX_REMEMBERED = 200;
 
 /** `backup` is the copy of the file as it was. */
-export type Changed<Result> = Result & { isNew: boolean; backup?: string };
+export type Changed<Result> = Written<Result> & { isNew: boolean; backup?: string };
 
 export class UserNotebooks {
   /** By file: the end of the last work on it. */
@@ -67,13 +68,13 @@ export class UserNotebooks {
       opened?.close();
     }
     return this.read(place, (file) =>
-      this.workers.run(place.real, 'notebook', () => streamOf(file), { ...this.optionsOf(place), cells }),
+      this.workers.run(place.real, 'notebook', () => chunksOf(file), { ...this.optionsOf(place), cells }),
     );
   }
 
   async page(place: FilePlace, reader: string, request: PageRequest): Promise<Page> {
     const page = await this.read(place, (file) =>
-      this.workers.run(place.real, 'notebookPage', () => streamOf(file), {
+      this.workers.run(place.real, 'notebookPage', () => chunksOf(file), {
         ...this.optionsOf(place),
         ...request,
       }),
@@ -91,10 +92,14 @@ export class UserNotebooks {
   ): Promise<Changed<Edited>> {
     return this.inTurn(place, async () => {
       const key = `${reader} ${place.real}`;
-      const options = { ...this.optionsOf(place), ...request, seen: [...(this.seen.get(key) ?? [])] };
+      const seen = [...(this.seen.get(key) ?? [])];
       try {
-        const edited = await this.change(place, async (bytes) => {
-          const outcome = await this.workers.run(place.real, 'notebookEdit', () => chunksOf(bytes), options);
+        const edited = await this.change<Edited>(place, async (input, options) => {
+          const outcome = await this.workers.run(place.real, 'notebookEdit', input, {
+            ...options,
+            ...request,
+            seen,
+          });
           signal.throwIfAborted();
           return outcome;
         });
@@ -119,13 +124,17 @@ export class UserNotebooks {
     return this.inTurn(place, async () => {
       const versions = new Set([version]);
       for (const each of versions) versions.add(this.withOutputs.get(`${place.real} ${each}`) ?? each);
-      const stored = await this.change(place, (bytes) => {
+      const stored = await this.change<Rewritten>(place, (file, options, fileBytes) => {
         async function* input(): AsyncIterable<Uint8Array> {
-          yield* chunksOf(bytes);
-          yield* streamOf(log);
+          yield* file();
+          yield* chunksOf(log);
         }
-        const options = { ...this.optionsOf(place), versions: [...versions], fileBytes: bytes.length, ran };
-        return this.workers.run(place.real, 'notebookOutputs', input, options);
+        return this.workers.run(place.real, 'notebookOutputs', input, {
+          ...options,
+          versions: [...versions],
+          fileBytes,
+          ran,
+        });
       });
       this.withOutputs.set(`${place.real} ${stored.before}`, stored.version);
       return stored;
@@ -160,27 +169,37 @@ export class UserNotebooks {
     });
   }
 
+  /** The job reads a copy in the home, and writes its result there. So no file is ever whole in this process. */
   private async change<Result extends Rewritten>(
     place: FilePlace,
-    job: (bytes: Buffer) => Promise<JobOutcome<Result | Refusal>>,
+    job: (
+      input: () => Input,
+      options: FileOptions & { output: string },
+      bytes: number,
+    ) => Promise<JobOutcome<Written<Result> | Refusal>>,
   ): Promise<Changed<Result>> {
     checkReplaceable(place);
-    const old = await readContent(place);
-    const result = resultOf(place, await job(old?.bytes ?? Buffer.alloc(0)));
-    const { bytes, before, givenIds } = result;
     const versions = new NotebookVersions(this.home, place.real);
-    if (!bytes) return { ...result, isNew: false };
-    if (bytes.length > MAX_NOTEBOOK_BYTES)
-      fail(problems.badNotebook(place.file, `it would grow past the limit of ${size(MAX_NOTEBOOK_BYTES)}`));
-    const backup = old && (await versions.keep(old.bytes, before));
+    const [copy, output] = [versions.draft(), versions.draft()];
+    let unused = copy;
     try {
-      await replaceContent(place, old, bytes);
-    } catch (error) {
-      if (backup) discard(backup);
-      throw error;
+      const old = await contentOf(place, copy);
+      const input = (): Input => (old ? chunksOf(copy) : []);
+      const result = resultOf(
+        place,
+        await job(input, { ...this.optionsOf(place), output }, statOf(copy)?.size ?? 0),
+      );
+      if (result.size === undefined) return { ...result, isNew: false };
+      if (result.size > MAX_NOTEBOOK_BYTES)
+        fail(problems.badNotebook(place.file, `it would grow past the limit of ${size(MAX_NOTEBOOK_BYTES)}`));
+      const backup = old && (unused = versions.keep(copy, result.before));
+      await replaceContent(place, old, output);
+      unused = copy;
+      versions.settle(result.givenIds);
+      return { ...result, isNew: !old, backup };
+    } finally {
+      await Promise.allSettled([unused, output].map((file) => fs.promises.rm(file)));
     }
-    versions.settle(givenIds);
-    return { ...result, isNew: !old, backup };
   }
 
   private inTurn<Result>({ real }: FilePlace, work: () => Promise<Result>): Promise<Result> {

@@ -48,15 +48,17 @@ type DocumentJob<Request, Result> = (
   options: Documents.FileOptions & Request,
 ) => Promise<Result | Documents.Refusal>;
 
-/** Each takes bytes and options, and touches no file, except that `sessions` reads the home. */
+type RewriteJob<Request, Result> = DocumentJob<Request & { output: string }, Documents.Written<Result>>;
+
+/** Each takes bytes and options, and touches no file outside the home. */
 export interface Jobs {
   text(input: Buffer): Preview;
   html(input: Buffer): Preview;
   plotly(input: Buffer): Preview;
   notebook: DocumentJob<{ cells?: string }, Documents.Runnable>;
   notebookPage: DocumentJob<Documents.PageRequest, Documents.Page>;
-  notebookEdit: DocumentJob<Documents.EditRequest, Documents.Edited>;
-  notebookOutputs: DocumentJob<Documents.OutputsRequest, Documents.Rewritten>;
+  notebookEdit: RewriteJob<Documents.EditRequest, Documents.Edited>;
+  notebookOutputs: RewriteJob<Documents.OutputsRequest, Documents.Rewritten>;
   sessions(input: Buffer, query: SessionQuery): Promise<FoundSession[]>;
   markup(input: Buffer, options: { pieces: Sized<MarkupKind>[]; language: string }): Promise<Markup[]>;
   compare(input: Buffer, options: Comparison): Promise<Mismatch | undefined>;

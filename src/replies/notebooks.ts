@@ -2,7 +2,7 @@
 import type { CellResult } from '../api/schemas.js';
 import type { EditResult } from '../api/tools/edit-notebook.js';
 import type { NotebookPage } from '../api/tools/read-notebook.js';
-import type { Edited, Runnable } from '../notebooks/document/types.js';
+import type { Edited, Runnable, Written } from '../notebooks/document/types.js';
 import { clip } from '../outputs/text.js';
 import { batchEnd, cellsOfBatch, goesOn, isOver, nextInBatch } from '../sessions/batches.js';
 import type { Cell, SessionState } from '../sessions/state.js';
@@ -40,8 +40,11 @@ export function pageText(page: NotebookPage): string {
   return [`[${path}: ${facts.filter(Boolean).join(', ')}]`, ...shown, end].join('\n');
 }
 
-export function editResult(path: string, edited: Edited & { isNew: boolean; backup?: string }): EditResult {
-  const { version, total, bytes, isNew, edits, cleared, dependents, backup } = edited;
+export function editResult(
+  path: string,
+  edited: Written<Edited> & { isNew: boolean; backup?: string },
+): EditResult {
+  const { version, total, size, isNew, edits, cleared, dependents, backup } = edited;
   const due = [...edits, ...(dependents ?? [])].flatMap(({ code_cell: code }) => code ?? []);
   const cells = rangesOf([...new Set(due)].sort((a, b) => a - b));
   const outputs = /\.ipynb$/i.test(path) ? ', and save_outputs stores their outputs' : '';
@@ -51,7 +54,7 @@ export function editResult(path: string, edited: Edited & { isNew: boolean; back
     version,
     total_cells: total,
     created: isNew || undefined,
-    changed: bytes !== undefined,
+    changed: size !== undefined,
     edits,
     outputs_cleared: cleared.length > 0 ? cleared : undefined,
     dependents: dependents
@@ -61,7 +64,7 @@ export function editResult(path: string, edited: Edited & { isNew: boolean; back
     backup,
     warning: dependents ? undefined : 'Which later cells depend on these is worked out only for Python.',
     hint:
-      bytes && !isNew && cells.length > 0 && cells.length <= MAX_DEPENDENTS
+      size !== undefined && !isNew && cells.length > 0 && cells.length <= MAX_DEPENDENTS
         ? `In a session that has run the cells before them, run_notebook with cells "${cells.join(',')}" runs these${outputs}.`
         : undefined,
   };

@@ -1,10 +1,19 @@
 /** Clears the bulk data of ended sessions, and old versions of users' files. Notebooks are kept elsewhere, and never touched. */
-import { discard, isFile, namesIn } from '../util/files.js';
+import path from 'node:path';
+import { discard, isFile, namesIn, statOf } from '../util/files.js';
 import { isManifest } from './checkpoint-files.js';
 import { readHeader } from './header.js';
-import { sessionPaths, sessionsFolder, type SessionPaths } from './layout.js';
-import { oldVersionFolders } from './notebook-versions.js';
+import { sessionPaths, sessionsFolder, versionsFolder, type SessionPaths } from './layout.js';
 import { bytesUnder } from './usage.js';
+
+/** The versions of a file go when it has not been edited for this long. */
+const PRUNE_MS = 30 * 86_400_000;
+
+function oldVersionFolders(home: string): string[] {
+  return namesIn(versionsFolder(home))
+    .map((name) => path.join(versionsFolder(home), name))
+    .filter((folder) => Date.now() - (statOf(folder)?.mtimeMs ?? Date.now()) > PRUNE_MS);
+}
 
 function folderOf(paths: SessionPaths): string[] {
   const reading = readHeader(paths);

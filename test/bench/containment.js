@@ -36,6 +36,9 @@ const cell = (code, expected = ENDED, prepare = undefined) => ({
 const ENDED = /\[cell 2(, .+)?\]$/;
 const FILES = 'os.mkdir(folder)\nfor i in range(100_000): open(f"{folder}/{i}.txt", "w").close()';
 // The first heatmap and the first JSON are just within the kernel's bound on a display, and so cost the supervisor most.
+const LARGE_NOTEBOOK = `import json
+output = {"output_type": "display_data", "metadata": {}, "data": {"image/png": "A" * 2_400_000}}
+with open("large.ipynb", "w") as file: json.dump({"nbformat": 4, "cells": [{"cell_type": "code", "source": "pass", "outputs": [output]}] * 100}, file)`;
 const INPUTS = {
   'A table cell of 2,000,000,000 columns': cell(HEAVY.colspan, /could not be shown/),
   '100,000 nested `<div>`': cell(HEAVY.nested),
@@ -91,11 +94,18 @@ const INPUTS = {
     },
   },
   '`run_notebook` of 240 MB': {
-    prepare: `import json
-output = {"output_type": "display_data", "metadata": {}, "data": {"image/png": "A" * 2_400_000}}
-with open("large.ipynb", "w") as file: json.dump({"nbformat": 4, "cells": [{"cell_type": "code", "source": "pass", "outputs": [output]}] * 100}, file)`,
+    prepare: LARGE_NOTEBOOK,
     work: (client) =>
       client.call('run_notebook', { session: 'heavy', path: 'large.ipynb', cells: '1' }, /\[cell \d+/),
+  },
+  '`edit_notebook` of 240 MB': {
+    prepare: LARGE_NOTEBOOK,
+    work: (client) =>
+      client.call(
+        'edit_notebook',
+        { path: 'large.ipynb', edits: [{ action: 'insert', after: 'start', source: '1' }] },
+        /^Edited/,
+      ),
   },
 };
 

@@ -21,11 +21,13 @@ import {
 } from './measure.js';
 import { costOfCheckpoints } from './checkpoint-cost.js';
 import { besideHeavyInputs } from './containment.js';
+import { editsOfNotebooks } from './edits.js';
 import { withOldSessions } from './home.js';
 import { overHttp } from './http.js';
 import { onNotebooks } from './lineage.js';
 import { openPeers } from './peers.js';
 import { costOfRecording } from './recording.js';
+import { searchOfSessions } from './search.js';
 
 const root = path.join(cache, 'bench-run');
 const [home, cwd] = ['home', 'work'].map((name) => path.join(root, name));
@@ -352,6 +354,10 @@ const parts = {
   http: () => overHttp({ env, cwd }, supervisorPid, cleanups),
 
   home: () => withOldSessions({ env, cwd }, root),
+
+  search: () => searchOfSessions({ env, cwd }, root),
+
+  edits: async () => notes.push(...(await editsOfNotebooks(ours, cwd))),
 
   async recording() {
     const server = await open('--checkpoint-idle-s', '9999');

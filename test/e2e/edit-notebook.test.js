@@ -200,9 +200,8 @@ describe('edit_notebook', () => {
     const padded = (source) => jupyterText([codeCell(source)], { metadata: { pad: 'x'.repeat(30_000_000) } });
     const [file, theirs] = [world.write('large.ipynb', padded('1')), padded('2')];
     const [supervisor] = world.supervisors();
-    // The copy of the old version is made after the reading, and before the replacement.
-    const watcher = fs.watch(world.home, (_, name) => {
-      if (name !== 'versions') return;
+    // The first change in the folder is the draft of the new version.
+    const watcher = fs.watch(world.workspace, () => {
       watcher.close();
       process.kill(supervisor, 'SIGSTOP');
       fs.writeFileSync(file, theirs);

@@ -1,4 +1,4 @@
-/** A user's notebook or script as a document, and what the jobs on one take and give. None of this folder does I/O. */
+/** A user's notebook or script as a document, and what the jobs on one take and give. */
 import type { Problem } from '../../replies/errors/index.js';
 import type { Prose } from '../../store/records.js';
 
@@ -155,6 +155,9 @@ export interface Rewritten {
   before: string;
   givenIds: GivenIds;
 }
+
+/** The same, with the bytes in the file that the job was given as `output`. */
+export type Written<Result> = Omit<Result, 'bytes'> & { size?: number };
 
 export interface Edited extends Rewritten {
   total: number;

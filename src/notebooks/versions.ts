@@ -3,16 +3,15 @@ import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
 import * as z from 'zod';
+import { versionsFolder } from '../store/layout.js';
 import { discard, makePrivateFolder, namesIn, readJson, replaceFile, statOf } from '../util/files.js';
 import { log } from '../util/log.js';
-import { versionsFolder } from './layout.js';
+import { discardOrphanDrafts, draftIn } from './file.js';
 
 const FORMAT = 1;
 const INDEX = 'index.json';
 /** Of one file. Its oldest version and its latest stay, whatever their size. */
 const KEPT = { versions: 50, bytes: 500_000_000 };
-/** `prune` deletes the versions of a file that has not been edited for this long. */
-const PRUNE_MS = 30 * 86_400_000;
 
 const index = z.object({
   format: z.literal(FORMAT),
@@ -38,16 +37,16 @@ export class NotebookVersions {
     return index.safeParse(readJson(path.join(this.folder, INDEX))).data?.ids ?? [];
   }
 
-  /** Returns the copy's path, once it is on the disk. */
-  async keep(bytes: Buffer, version: string): Promise<string> {
+  /** A name for a file that is being made, which a later edit deletes if this process dies. */
+  draft(): string {
+    return draftIn(makePrivateFolder(this.folder));
+  }
+
+  /** Makes a draft the copy of a version, and returns its path. */
+  keep(draft: string, version: string): string {
     const time = new Date().toISOString().replace(/[-:.]/g, '');
-    const copy = path.join(makePrivateFolder(this.folder), `${time}-${version}${path.extname(this.file)}`);
-    try {
-      await fs.promises.writeFile(copy, bytes, { mode: 0o600, flush: true });
-    } catch (error) {
-      discard(copy);
-      throw error;
-    }
+    const copy = path.join(this.folder, `${time}-${version}${path.extname(this.file)}`);
+    fs.renameSync(draft, copy);
     return copy;
   }
 
@@ -59,6 +58,7 @@ export class NotebookVersions {
     } catch (error) {
       log(`The ids of ${this.file} could not be kept`, error);
     }
+    discardOrphanDrafts(this.folder);
     const [, ...later] = namesIn(this.folder).filter((name) => /^\d/.test(name));
     let bytes = 0;
     for (const [age, name] of later.reverse().entries()) {
@@ -67,10 +67,4 @@ export class NotebookVersions {
       if (age > 0 && (age + 1 >= KEPT.versions || bytes > KEPT.bytes)) discard(copy);
     }
   }
-}
-
-export function oldVersionFolders(home: string): string[] {
-  return namesIn(versionsFolder(home))
-    .map((name) => path.join(versionsFolder(home), name))
-    .filter((folder) => Date.now() - (statOf(folder)?.mtimeMs ?? Date.now()) > PRUNE_MS);
 }
