@@ -21,14 +21,14 @@ export interface SessionQuery {
   /** Which sessions to look at. */
   live: boolean;
   ended: boolean;
+  /** Only so many of the latest ended ones need `about`, which costs most. */
+  shown?: number;
 }
 
 export interface SessionMatch {
   /** Absent for the session's name. */
   cell?: number;
   text: string;
-  /** The session has each word of the search, and not the whole text. */
-  isScattered?: true;
 }
 
 export interface FoundSession {

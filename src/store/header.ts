@@ -5,6 +5,8 @@ import { isRecord, parseJson, recordOf } from '../util/values.js';
 import type { SessionPaths } from './layout.js';
 import { JOURNAL_FORMAT, type Header } from './records.js';
 
+/** A search reads thousands of headers, and a small buffer is not allocated anew. */
+const USUAL_HEADER_BYTES = 2000;
 const MAX_HEADER_BYTES = 65_536;
 
 export type HeaderReading =
@@ -24,13 +26,18 @@ export function asHeader(value: unknown, id: string): Header | undefined {
   return isWhole ? (value as Header) : undefined;
 }
 
+function firstBytesOf(descriptor: number, amount: number): Buffer {
+  const buffer = Buffer.allocUnsafe(amount);
+  return buffer.subarray(0, fs.readSync(descriptor, buffer, 0, amount, 0));
+}
+
 /** Undefined if the file is missing or empty. */
 function firstLineOf(file: string): string | undefined {
   let descriptor: number | undefined;
   try {
     descriptor = fs.openSync(file, fs.constants.O_RDONLY | fs.constants.O_NONBLOCK);
-    const buffer = Buffer.allocUnsafe(MAX_HEADER_BYTES);
-    const bytes = buffer.subarray(0, fs.readSync(descriptor, buffer));
+    let bytes = firstBytesOf(descriptor, USUAL_HEADER_BYTES);
+    if (!bytes.includes('\n')) bytes = firstBytesOf(descriptor, MAX_HEADER_BYTES);
     const end = bytes.indexOf('\n');
     return bytes.length === 0 ? undefined : bytes.toString('utf8', 0, end < 0 ? undefined : end);
   } catch (error) {

@@ -15,8 +15,11 @@ const MAX_FILES = 3;
 /** Only so much of each cell is looked at. */
 const HEAD_CHARS = 2000;
 const SET_UP = /^(import |from \S+ import |[%!]|library\(|#\W*$|[^\p{L}]*$)/u;
+/** It looks for the ending first, which is far quicker than to try each place as a name's start. */
 const DATA_FILE =
-  /[^"'/\\\s]{1,80}\.(csv|tsv|parquet|xlsx?|jsonl?|feather|h5|nc|npy|npz|db|sqlite|duckdb|pkl|txt)(\.gz)?(?=["'])/g;
+  /\.(?:csv|tsv|parquet|xlsx?|jsonl?|feather|h5|nc|npy|npz|db|sqlite|duckdb|pkl|txt)(?:\.gz)?["'](?<=([^"'/\\\n]{1,80})["'])/g;
+/** A notebook's first lines are often badges and comments. */
+const NOT_A_TITLE = /^(<|\[?!\[|[^\p{L}]*$)/u;
 
 function shortened(line: string): string {
   const text = line.replace(/[\s\p{Cc}]+/gu, ' ').trim();
@@ -24,37 +27,33 @@ function shortened(line: string): string {
 }
 
 function firstLine(text: string, skip: RegExp): string | undefined {
-  return text
-    .slice(0, HEAD_CHARS)
-    .split('\n')
-    .find((line) => !skip.test(line.trim()));
+  for (const [line] of text.slice(0, HEAD_CHARS).matchAll(/.+/g)) if (!skip.test(line.trim())) return line;
+  return undefined;
+}
+
+function filesIn(code: string, notebook: string | undefined): string[] {
+  const named = [...code.slice(0, HEAD_CHARS).matchAll(DATA_FILE)].map(([, name = '']) => name);
+  return notebook === undefined ? named : [notebook.replace(/^.*[/\\]/, ''), ...named];
 }
 
 export function withSpec(
   topic: Topic,
   { code, above = [], batch }: Pick<CellSpec, 'code' | 'above'> & { batch?: { file?: string } },
 ): Topic {
-  // A notebook's first lines are often badges and comments.
-  const notes = above.flatMap(({ source, isRaw }) =>
-    isRaw ? [] : (firstLine(source, /^(<|\[?!\[|[^\p{L}]*$)/u) ?? []),
-  );
-  const [first, last] = [notes[0], notes.at(-1)].map((note) => note && shortened(note.replace(/^\s*#+/, '')));
+  const notes = above.flatMap(({ source, isRaw }) => (isRaw ? [] : (firstLine(source, NOT_A_TITLE) ?? [])));
   const { files = [] } = topic;
-  const named =
-    files.length < MAX_FILES
-      ? [batch?.file?.replace(/^.*[/\\]/, '') ?? [], code.slice(0, HEAD_CHARS).match(DATA_FILE) ?? []].flat()
-      : [];
-  const line = topic.code ?? firstLine(code, SET_UP);
+  const named = files.length < MAX_FILES ? filesIn(code, batch?.file) : [];
   return {
-    firstNote: topic.firstNote ?? first,
-    lastNote: last ?? topic.lastNote,
-    code: line && shortened(line),
-    files: [...new Set([...files, ...named.map(shortened)])].slice(0, MAX_FILES),
+    firstNote: topic.firstNote ?? notes[0],
+    lastNote: notes.at(-1) ?? topic.lastNote,
+    code: topic.code ?? firstLine(code, SET_UP),
+    files: named.length > 0 ? [...new Set([...files, ...named])].slice(0, MAX_FILES) : files,
   };
 }
 
-export function topicInWords({ firstNote, lastNote, code, files = [] }: Topic): string | undefined {
-  const words = firstNote === lastNote ? (firstNote ?? code) : `${firstNote ?? ''} … ${lastNote ?? ''}`;
-  const others = files.filter((file) => !words?.includes(file));
+export function topicInWords({ firstNote, lastNote, code = '', files = [] }: Topic): string | undefined {
+  const notes = [...new Set([firstNote, lastNote])].flatMap((note) => note?.replace(/^\s*#+/, '') ?? []);
+  const words = (notes.length > 0 ? notes : [code]).map(shortened).join(' … ');
+  const others = files.map(shortened).filter((file) => !words.includes(file));
   return [words, others.length > 0 && `(${others.join(', ')})`].filter(Boolean).join(' ') || undefined;
 }

@@ -344,6 +344,32 @@ describe('owners', () => {
     expect((await (await ann.mcp({ 'user-id': 'one' })).session('chat').run('mine')).out).toBe("'one'");
   });
 
+  it("edit notebooks in a session's folder alone, and find only their own ended sessions", async () => {
+    const [hers, his] = [await shared.ann.mcp(), await shared.bob.mcp()];
+    const edits = [{ action: 'insert', source: 'owned_by_ann = 42; owned_by_ann' }];
+    expect((await hers.call('edit_notebook', { path: 'n.ipynb', edits })).error.message).toContain(
+      'must name a session',
+    );
+    const s = hers.session('editor');
+    await s.run('1');
+    const { path: file } = await s.call('edit_notebook', { path: 'n.ipynb', edits });
+    expect((await s.call('run_notebook', { path: 'n.ipynb', save_outputs: true })).saved.path).toBe(file);
+    await s.call('shutdown');
+    const search = { search: 'owned_by_ann' };
+    const [{ id, notebook }] = (await hers.call('list_sessions', search)).sessions;
+    expect((await hers.session('again').call('run_notebook', { path: notebook })).out).toBe('142');
+    expect((await his.call('list_sessions', search)).total).toBe(0);
+    const refused = [
+      his.call('read_history', { session: id }),
+      ...[file, notebook].map((each) => his.call('read_notebook', { path: each })),
+    ];
+    expect((await Promise.all(refused)).map(({ error }) => error.code)).toEqual([
+      'unknown_session',
+      'outside_folder',
+      'outside_folder',
+    ]);
+  });
+
   it("cannot change envs, use remotes, or name the operator's paths", async () => {
     const { world, ann } = shared;
     world.write(

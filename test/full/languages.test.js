@@ -2,6 +2,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { beforeAll, describe, expect, it } from 'vitest';
 import { cache, programIn } from '../../scripts/cache.js';
+import { codeCell, jupyterText } from '../support/notebooks.js';
 import { codeCells, sharedServer } from '../support/world.js';
 
 const shared = sharedServer({ env: { DENO_NO_UPDATE_CHECK: '1' } });
@@ -101,4 +102,18 @@ it('shows each language in the health report', async () => {
     'typescript',
   ]);
   expect(languages[1].version).toMatch(/^4\./);
+});
+
+it("runs a notebook in its own kernelspec where the default env lacks its language, and stores R's outputs", async () => {
+  const metadata = { kernelspec: { display_name: 'R', language: 'R', name: 'ir' } };
+  const file = shared.world.write('stats.ipynb', jupyterText([codeCell('cat(sum(1:3))')], { metadata }));
+  expect(await shared.fresh().call('run_notebook', { path: file, save_outputs: true })).toMatchObject({
+    env: 'ir',
+    out: '6',
+    warning: expect.stringContaining("the notebook's own kernelspec"),
+  });
+  expect(codeCells(file)[0].outputs).toEqual([{ name: 'stdout', output_type: 'stream', text: ['6'] }]);
+  expect((await shared.fresh().call('run_notebook', { path: file, env: 'data' })).error.code).toBe(
+    'invalid_notebook',
+  );
 });

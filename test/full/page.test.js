@@ -70,7 +70,8 @@ it('shows each kind of output, as it comes', async () => {
   );
   await page.getByRole('heading', { name: 'Title' }).waitFor();
   await expect.poll(() => page.locator('.katex').count()).toBe(2);
-  await s.run('1 / 0');
+  await s.run('1 / 0', { note: '### Why <img src=x onerror="throw 1">' });
+  await page.locator('.note').getByRole('heading', { name: 'Why' }).waitFor();
   await sees('ZeroDivisionError: division by zero');
 
   await s.run('import matplotlib.pyplot as plt; plt.figure(figsize=(30, 2)); plt.plot([1]);');

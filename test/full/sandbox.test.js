@@ -155,8 +155,13 @@ describe('a confined session', () => {
       server.call('run_isolated', { codes: ['1'], cwd: place }),
       s.call('run_notebook', { path: `${place}/n.py` }),
       s.call('save_notebook', { path: `${place}/deeper/saved.ipynb` }),
+      server.call('read_notebook', { path: `${place}/n.py` }),
+      server.call('edit_notebook', {
+        path: `${place}/deeper/new.py`,
+        edits: [{ action: 'insert', source: '1' }],
+      }),
     ]);
-    expect(await codes(paths)).toEqual(Array(12).fill('outside_folder'));
+    expect(await codes(paths)).toEqual(Array(18).fill('outside_folder'));
     expect(
       await codes([
         server.session('new').run('1', { env: path.join(cache, 'jupyter') }),
@@ -365,4 +370,35 @@ it('shows a strict run nothing more by way of its env, and follows no link for a
   expect(
     (await (await world.connect()).session().call('save_notebook', { path: 'link/n.ipynb' })).error.code,
   ).toBe('outside_folder');
+});
+
+it("keeps notebook tools out of an env and a home in the workspace, and lets them reach a session's own notebook", async () => {
+  const world = newWorld({ home: 'work/home' });
+  await world.run(uv, ['venv', '-q', '--python', basePython, '.venv']);
+  fs.symlinkSync('.venv', path.join(world.workspace, 'link'));
+  const free = (await world.connect()).session('free');
+  await free.run('secret = 1');
+  const { id, notebook: hidden } = await free.info();
+  await free.call('shutdown');
+  const server = await world.connect({ args: ['--sandbox'] });
+  const s = server.session('confined');
+  await s.run('6 * 7');
+  const edit = (file) =>
+    server.call('edit_notebook', { path: file, edits: [{ action: 'insert', source: '1' }] });
+  const replies = await Promise.all([
+    edit('.venv/bin/activate_this.py'),
+    edit('link/lib/sitecustomize.py'),
+    s.call('save_notebook', { path: '.venv/lib/sitecustomize.py' }),
+    edit('home/new.py'),
+    server.call('read_notebook', { path: hidden }),
+    s.call('run_notebook', { path: hidden }),
+  ]);
+  expect(replies.map(({ error }) => error?.code)).toEqual(Array(6).fill('sandbox_refused'));
+  expect((await server.call('list_sessions', { search: 'secret' })).total).toBe(0);
+  expect((await server.call('read_history', { session: id })).error.code).toBe('unknown_session');
+
+  const { notebook } = await s.info();
+  expect((await server.session('again').call('run_notebook', { path: notebook })).out).toBe('42');
+  await edit('sub/mine.ipynb');
+  expect((await s.call('run_notebook', { path: 'sub/mine.ipynb', save_outputs: true })).saved.cells).toBe(1);
 });

@@ -1,5 +1,6 @@
 /** Chooses the sessions of a list, and describes each without opening it. */
 import * as z from 'zod';
+import { isRestricted } from '../../config/caller.js';
 import { WAIT_S } from '../../config/settings.js';
 import type { SessionMatch } from '../../render/protocol.js';
 import { fail, problems } from '../../replies/errors/index.js';
@@ -76,9 +77,11 @@ export interface ListQuery {
   search?: string;
   /** Whether ended ones count too. By default they do only in a search. */
   ended?: boolean;
+  /** How many of the latest will be described. */
+  shown?: number;
 }
 
-/** Oldest first. If any has the whole text of a search, those that only have its words are left out. */
+/** Oldest first. */
 export async function findSessions(call: Call, query: ListQuery): Promise<Listed[]> {
   const { sessions, workers, caller, signal } = call;
   const { workspace, name } = query;
@@ -99,6 +102,8 @@ export async function findSessions(call: Call, query: ListQuery): Promise<Listed
     search,
     ended,
     live: search !== undefined,
+    // Some of the latest may be hidden from a confined caller.
+    shown: isRestricted(caller) ? undefined : query.shown,
   });
   const outcome = (await within(WAIT_S.initial * 1000, job, signal)) ?? fail(problems.stillSearching());
   if ('failure' in outcome) fail(problems.searchFailed(failureInWords(outcome.failure)));
@@ -113,8 +118,7 @@ export async function findSessions(call: Call, query: ListQuery): Promise<Listed
       : [];
   });
   if (search === undefined) found.push(...[...known.values()].map((session) => ({ session })));
-  const whole = found.filter(({ match }) => !match?.isScattered);
-  return (whole.length > 0 ? whole : found).sort((a, b) => a.session.header.at - b.session.header.at);
+  return found.sort((a, b) => a.session.header.at - b.session.header.at);
 }
 
 export function latestFirst(listed: Listed[]): Listed[] {

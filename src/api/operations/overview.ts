@@ -30,7 +30,7 @@ export interface Overview {
 }
 
 export async function overview(call: Call, { limit, ...query }: OverviewQuery): Promise<Overview> {
-  const all = await findSessions(call, query);
+  const all = await findSessions(call, { ...query, shown: limit });
   const latest = new Set(latestFirst(all).slice(0, limit));
   const rows = all
     .filter((listed) => listed.session instanceof Session || latest.has(listed))

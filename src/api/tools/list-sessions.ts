@@ -33,8 +33,9 @@ export default defineTool({
   run: async (call, { search, ended, limit = MAX_LISTED_SESSIONS, offset = 0 }) => {
     const { sessions: manager, caller } = call;
     const { workspace, home, maxOutputChars, maxReplyBytes, sandbox } = caller.options;
-    const all = await findSessions(call, { workspace, search, ended });
-    const chosen = latestFirst(all).slice(offset, offset + Math.min(limit, MAX_LISTED_SESSIONS));
+    const shown = offset + Math.min(limit, MAX_LISTED_SESSIONS);
+    const all = await findSessions(call, { workspace, search, ended, shown });
+    const chosen = latestFirst(all).slice(offset, shown);
     const described = await Promise.all(chosen.map((listed) => describeSession(home, listed)));
     // The text has the other half of a reply.
     const page = fitting(described, maxReplyBytes / 2);
