@@ -75,7 +75,7 @@ def _add_displays(kernel: Kernel) -> None:
     from .imports import after_import
     from .output.plotly import skip_nbformat_check
 
-    tables.install(kernel.shell, lambda: kernel.table_chars)
+    tables.install(kernel.shell, lambda: None if kernel.has_stock_tables else kernel.table_chars)
     after_import({"plotly.io._renderers": skip_nbformat_check})
 
 

@@ -39,6 +39,7 @@ class Kernel(compat.KernelOverrides, IPythonKernel):
     activity: int | None = None
     """A file with whether a cell runs and the last one's number. Its mtime says since when."""
     table_chars = 12_000
+    has_stock_tables = False
     """How many characters a table may take."""
     _interrupted_early = False
     _began = 0.0
@@ -170,6 +171,7 @@ class Kernel(compat.KernelOverrides, IPythonKernel):
             prepare(code)
         self._began = time.time()
         self.table_chars = request.get("room", self.table_chars)
+        self.has_stock_tables = "stock" in request
         if "cell" in request:
             self.namespace.cell = request["cell"]
             shell.number_next_cell(request["cell"])

@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack, nullcontext
+from itertools import chain
 from typing import Any
 
 from .imports import after_import
@@ -65,23 +67,55 @@ def _polars(frame: Any, max_chars: int) -> str:
     return fit(render, asked, max(frame.width, 1), max_chars)
 
 
-def install(shell: Any, max_chars: Callable[[], int]) -> None:
+def _stock_pandas() -> AbstractContextManager[object]:
+    """Takes back our own options, unless the user has changed them."""
+    pandas = sys.modules["pandas"]
+    ours = {"display.max_columns": (PRINTED_COLUMNS, 20), "display.width": (PRINTED_WIDTH, 80)}
+    options = {name: stock for name, (own, stock) in ours.items() if pandas.get_option(name) == own}
+    return pandas.option_context(*chain(*options.items())) if options else nullcontext()
+
+
+def _stock_polars() -> AbstractContextManager[object]:
+    ours = {
+        "tbl_cols": os.environ.get("POLARS_FMT_MAX_COLS") == str(PRINTED_COLUMNS),
+        "tbl_width_chars": os.environ.get("POLARS_TABLE_WIDTH") == str(PRINTED_WIDTH),
+    }
+    config: AbstractContextManager[object] = sys.modules["polars"].Config(
+        **{name: None for name, is_ours in ours.items() if is_ours}
+    )
+    return config
+
+
+def install(shell: Any, max_chars: Callable[[], int | None]) -> None:
+    """With no `max_chars`, a frame is shown as it is in a stock kernel."""
     formatter = shell.display_formatter.formatters["text/plain"]
+    format_data = shell.display_formatter.format
+    stock_options: list[Callable[[], AbstractContextManager[object]]] = []
+
+    def format_with_options(*args: Any, **kwargs: Any) -> Any:
+        with ExitStack() as stack:
+            for options in stock_options if max_chars() is None else ():
+                stack.enter_context(options())
+            return format_data(*args, **kwargs)
+
+    shell.display_formatter.format = format_with_options
 
     def show(kind: type, table: Callable[[Any, int], str]) -> None:
         def printer(frame: Any, out: Any, _cycle: bool) -> None:
-            own_repr = type(frame).__repr__ is not kind.__repr__
-            out.text(repr(frame) if own_repr else table(frame, max_chars()))
+            chars, own_repr = max_chars(), type(frame).__repr__ is not kind.__repr__
+            out.text(repr(frame) if own_repr or chars is None else table(frame, chars))
 
         formatter.for_type(kind, printer)
 
     def configure_pandas(pandas: Any) -> None:
         show(pandas.DataFrame, _pandas)
+        stock_options.append(_stock_pandas)
         # So that `print(frame)` neither hides nor wraps columns for an 80-column terminal.
         pandas.set_option("display.max_columns", PRINTED_COLUMNS, "display.width", PRINTED_WIDTH)
 
     def configure_polars(polars: Any) -> None:
         show(polars.DataFrame, _polars)
+        stock_options.append(_stock_polars)
         os.environ.setdefault("POLARS_FMT_MAX_COLS", str(PRINTED_COLUMNS))
         os.environ.setdefault("POLARS_TABLE_WIDTH", str(PRINTED_WIDTH))
 

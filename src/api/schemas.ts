@@ -142,6 +142,7 @@ export const cellFields = {
     )
     .optional()
     .describe('Earlier cells of the same notebook that raised, and that it went on past.'),
+  expected: z.boolean().optional().describe('True if this cell raised, and is tagged raises-exception.'),
   more_errors: z.int().optional().describe('How many more there are; read_history has them.'),
   saved: z
     .object({

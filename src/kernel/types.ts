@@ -24,6 +24,8 @@ export interface ExecuteRequest {
   inputs?: Record<string, unknown>;
   /** The characters that a table may take. */
   room: number;
+  /** Its outputs go into a user's file, so tables are shown as Jupyter would. */
+  stock?: true;
   /** For a run: `sys.argv`. */
   argv?: string[];
   /** What the journal could not take. The kernel keeps it, and gives it back in `list_cells`. */

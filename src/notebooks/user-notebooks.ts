@@ -39,13 +39,13 @@ import { NotebookVersions } from './versions.js';
 const SMALL_BYTES = 200_000;
 const MAX_REMEMBERED = 200;
 
-/** `backup` is the copy of the file as it was. */
-export type Changed<Result> = Written<Result> & { isNew: boolean; backup?: string };
+/** `backup` is the copy of the file as it was. If it `wasLinked`, its other names keep the old content. */
+export type Changed<Result> = Written<Result> & { isNew: boolean; backup?: string; wasLinked?: boolean };
 
 export class UserNotebooks {
   /** By file: the end of the last work on it. */
   private readonly turns = new Map<string, Promise<unknown>>();
-  /** By connection and file: the digests of the cells as that caller last had them, by id. */
+  /** By connection and file: the stamps of the cells as that caller last had them, by id. */
   private readonly seen = new RecentMap<string, Map<string, string>>(MAX_REMEMBERED);
   /** By file and version: what storing outputs made of it. */
   private readonly withOutputs = new RecentMap<string, string>(MAX_REMEMBERED);
@@ -91,26 +91,22 @@ export class UserNotebooks {
     signal: AbortSignal,
   ): Promise<Changed<Edited>> {
     return this.inTurn(place, async () => {
-      const key = `${reader} ${place.real}`;
-      const seen = [...(this.seen.get(key) ?? [])];
-      try {
-        const edited = await this.change<Edited>(place, async (input, options) => {
-          const outcome = await this.workers.run(place.real, 'notebookEdit', input, {
-            ...options,
-            ...request,
-            seen,
-          });
-          signal.throwIfAborted();
-          return outcome;
+      const seen = this.seen.get(`${reader} ${place.real}`) ?? new Map<string, string>();
+      const mayCreate = request.version === undefined && (request.edits[0]?.action ?? 'insert') === 'insert';
+      const edited = await this.change<Edited>(place, mayCreate, async (input, options) => {
+        const outcome = await this.workers.run(place.real, 'notebookEdit', input, {
+          ...options,
+          ...request,
+          seen: [...seen],
         });
-        this.noteSeen(place, reader, edited);
-        return edited;
-      } catch (error) {
-        // The caller now knows, and the same edit again is meant.
-        if (error instanceof KernelmuxError && error.problem.code === 'notebook_changed')
-          this.seen.delete(key);
-        throw error;
-      }
+        signal.throwIfAborted();
+        // The caller is about to be told of these, so the same edit again is meant.
+        if ('result' in outcome && 'refused' in outcome.result)
+          for (const id of outcome.result.named ?? []) seen.delete(id);
+        return outcome;
+      });
+      this.noteSeen(place, reader, edited);
+      return edited;
     });
   }
 
@@ -124,7 +120,7 @@ export class UserNotebooks {
     return this.inTurn(place, async () => {
       const versions = new Set([version]);
       for (const each of versions) versions.add(this.withOutputs.get(`${place.real} ${each}`) ?? each);
-      const stored = await this.change<Rewritten>(place, (file, options, fileBytes) => {
+      const stored = await this.change<Rewritten>(place, false, (file, options, fileBytes) => {
         async function* input(): AsyncIterable<Uint8Array> {
           yield* file();
           yield* chunksOf(log);
@@ -172,6 +168,7 @@ export class UserNotebooks {
   /** The job reads a copy in the home, and writes its result there. So no file is ever whole in this process. */
   private async change<Result extends Rewritten>(
     place: FilePlace,
+    mayCreate: boolean,
     job: (
       input: () => Input,
       options: FileOptions & { output: string },
@@ -184,6 +181,7 @@ export class UserNotebooks {
     let unused = copy;
     try {
       const old = await contentOf(place, copy);
+      if (!old && !mayCreate) await failMissing(place.file);
       const input = (): Input => (old ? chunksOf(copy) : []);
       const result = resultOf(
         place,
@@ -196,7 +194,7 @@ export class UserNotebooks {
       await replaceContent(place, old, output);
       unused = copy;
       versions.settle(result.givenIds);
-      return { ...result, isNew: !old, backup };
+      return { ...result, isNew: !old, backup, wasLinked: (old?.stats.nlink ?? 1) > 1 };
     } finally {
       await Promise.allSettled([unused, output].map((file) => fs.promises.rm(file)));
     }

@@ -19,6 +19,13 @@ const index = z.object({
   ids: z.array(z.tuple([z.string(), z.string()])),
 });
 
+/** The file that this is an earlier version of. Undefined for any other. */
+export function originalOf(home: string, copy: string): string | undefined {
+  const folder = path.dirname(copy);
+  if (path.dirname(folder) !== versionsFolder(home) || !/^\d/.test(path.basename(copy))) return undefined;
+  return index.safeParse(readJson(path.join(folder, INDEX))).data?.file;
+}
+
 export class NotebookVersions {
   private readonly folder: string;
 

@@ -15,7 +15,7 @@ import { compose, roomForPictures, withinReply, withoutFinalError } from './body
 import { hints, type Problem } from './errors/index.js';
 import { sentences } from './errors/phrases.js';
 import { changedFields, staleFields, staleHint } from './lineage.js';
-import { notebookRunFields, notebookRunWarning, ranToEndHint } from './notebooks.js';
+import { endedHint, isExpected, notebookRunFields, notebookRunWarning } from './notebooks.js';
 import { takesVariables, warningOf } from './notices.js';
 import { durationOf, errorFor, statusOf } from './outcomes.js';
 import { attachPictures, type Drawing, type Reply } from './pictures.js';
@@ -111,7 +111,13 @@ function errorIn(
   const isSurprised = error.name === 'NameError' && news.some(takesVariables);
   return {
     ...error,
-    hint: isSurprised ? hints.variablesChanged : error.hint,
+    hint: isExpected(own.cell)
+      ? hints.expected
+      : isSurprised
+        ? hints.variablesChanged
+        : own.cell.spec.batch?.file && error.hint === hints.fix
+          ? hints.fixFile
+          : error.hint,
     traceback: repeated && !whole ? undefined : error.traceback,
   };
 }
@@ -141,9 +147,7 @@ function hintFor({ history, startProgress }: Session, cell: Cell): string | unde
     const { batch } = cell.spec;
     const later = batchEnd(cell) - cell.number;
     const wentOn = wentOnAfter(state, cell) || state.plans.some(({ first }) => first === batch?.first);
-    return batch?.index !== undefined && later > 0 && !wentOn
-      ? hints.notebookStopped(later, batch.index)
-      : ranToEndHint(cell);
+    return wentOn ? undefined : endedHint(state, cell, later);
   }
   if (cell.prompt) return hints.prompt;
   if (cell.interruptIgnored) return hints.interruptIgnored;

@@ -2,9 +2,9 @@
 import type { CellResult } from '../api/schemas.js';
 import type { EditResult } from '../api/tools/edit-notebook.js';
 import type { NotebookPage } from '../api/tools/read-notebook.js';
-import type { Edited, Runnable, Written } from '../notebooks/document/types.js';
+import type { Consequences, Edited, Runnable, Written } from '../notebooks/document/types.js';
 import { clip } from '../outputs/text.js';
-import { batchEnd, cellsOfBatch, goesOn, isOver, nextInBatch } from '../sessions/batches.js';
+import { cellsOfBatch, goesOn, isOver, nextInBatch } from '../sessions/batches.js';
 import type { Cell, SessionState } from '../sessions/state.js';
 import { count, quoted, some } from '../util/format.js';
 import { nameInWords, rangesOf, sentences } from './errors/phrases.js';
@@ -22,32 +22,34 @@ export function pageText(page: NotebookPage): string {
     kernelspec && `kernelspec ${kernelspec}`,
     `version ${version}`,
   ];
-  const shown = cells.map(({ cell, id, type, code_cell: code, source, part, parts = 1, tags, output }) => {
-    const kind = code === undefined ? type : `code cell ${code}`;
-    const tag = [
-      `cell ${cell}: id ${id}`,
-      kind,
-      tags && `tags ${tags.join(' ')}`,
-      part && `part ${part} of ${parts}`,
-    ];
-    return [
-      `[${tag.filter(Boolean).join(', ')}]`,
-      source,
-      ...(output ? ['[stored output]', output] : []),
-    ].join('\n');
-  });
+  const shown = cells.map(
+    ({ cell, id, type, code_cell: code, source, part, parts = 1, title, tags, output }) => {
+      const kind = code === undefined ? type : `code cell ${code}`;
+      const tag = [
+        `cell ${cell}: id ${id}`,
+        kind,
+        title && `title ${quoted(title)}`,
+        tags && `tags ${tags.join(' ')}`,
+        part && `part ${part} of ${parts}`,
+      ];
+      return [
+        `[${tag.filter(Boolean).join(', ')}]`,
+        source,
+        ...(output ? ['[stored output]', output] : []),
+      ].join('\n');
+    },
+  );
   const end = next === undefined ? '[end]' : `[more at offset ${next}]`;
   return [`[${path}: ${facts.filter(Boolean).join(', ')}]`, ...shown, end].join('\n');
 }
 
 export function editResult(
   path: string,
-  edited: Written<Edited> & { isNew: boolean; backup?: string },
+  edited: Written<Edited> & { isNew: boolean; backup?: string; wasLinked?: boolean },
+  unknownSession?: string,
 ): EditResult {
-  const { version, total, size, isNew, edits, cleared, dependents, backup } = edited;
-  const due = [...edits, ...(dependents ?? [])].flatMap(({ code_cell: code }) => code ?? []);
-  const cells = rangesOf([...new Set(due)].sort((a, b) => a - b));
-  const outputs = /\.ipynb$/i.test(path) ? ', and save_outputs stores their outputs' : '';
+  const { version, total, size, isNew, edits, cleared, consequences, backup, wasLinked } = edited;
+  const { dependents } = consequences ?? {};
   return {
     ok: true,
     path,
@@ -62,12 +64,25 @@ export function editResult(
       .map((each) => ({ ...each, reads: each.reads.map(nameInWords) })),
     more_dependents: Math.max(0, (dependents?.length ?? 0) - MAX_DEPENDENTS) || undefined,
     backup,
-    warning: dependents ? undefined : 'Which later cells depend on these is worked out only for Python.',
-    hint:
-      size !== undefined && !isNew && cells.length > 0 && cells.length <= MAX_DEPENDENTS
-        ? `In a session that has run the cells before them, run_notebook with cells "${cells.join(',')}" runs these${outputs}.`
-        : undefined,
+    warning:
+      sentences(
+        !consequences && 'Which later cells depend on these is worked out only for Python.',
+        wasLinked && 'The file had other hard links, which keep the old content.',
+        isNew &&
+          unknownSession !== undefined &&
+          `There is no session ${quoted(unknownSession)}, so a relative path started from the workspace.`,
+      ) || undefined,
+    hint: consequences && !isNew ? runHint(path, consequences) : undefined,
   };
+}
+
+function runHint(path: string, { due, canRunAlone }: Consequences): string | undefined {
+  if (due.length === 0) return undefined;
+  const ranges = rangesOf(due);
+  const stores = /\.ipynb$/i.test(path) ? ', and save_outputs stores the outputs' : '';
+  return canRunAlone && ranges.length <= MAX_DEPENDENTS
+    ? `In a session that has run the other cells, run_notebook with cells "${ranges.join(',')}" runs the changed ones and their dependents${stores}.`
+    : `run_notebook runs it from the top${stores}. Run alone, the changed cells could work on values that were changed already.`;
 }
 
 export function editText(result: EditResult): string {
@@ -92,7 +107,7 @@ export function editText(result: EditResult): string {
       : `${path} was so already, and is unchanged; version ${version}.`,
     cleared && `Old outputs are gone from ${some(cleared)}.`,
     later.length > 0 &&
-      `Later cells that depend on the change: ${later.join('; ')}${more ? `; and ${more} more` : ''}.`,
+      `Later cells that depend on the change, as far as their code shows: ${later.join('; ')}${more ? `; and ${more} more` : ''}.`,
     backup && `The earlier version is ${backup}`,
     warning && `[warning: ${warning}]`,
     hint,
@@ -113,14 +128,20 @@ export function leftOutInWords({ skipped, unknown, unknownCount, proseLeftOut }:
   );
 }
 
+/** It raised, as its tag says that it will. */
+export function isExpected({ spec, outcome }: Cell): boolean {
+  return spec.batch?.goesOn === 'tagged' && outcome?.cause?.kind === 'exception';
+}
+
 /** What the reply about a cell says of the notebook that it came from. */
 export function notebookRunFields(
   state: SessionState,
   cell: Cell,
-): Pick<CellResult, 'errors' | 'more_errors' | 'saved'> {
+): Pick<CellResult, 'errors' | 'more_errors' | 'expected' | 'saved'> {
   const { batch } = cell.spec;
   if (batch?.file === undefined) return {};
-  const errors = cellsOfBatch(state, batch.first).flatMap(({ number, spec, outcome }) => {
+  const errors = cellsOfBatch(state, batch.first).flatMap((each) => {
+    const { number, spec, outcome } = each;
     if (number >= cell.number || outcome?.cause?.kind !== 'exception') return [];
     const { name, value } = outcome.cause;
     const message = clip(value ? `${name}: ${value}` : name, ERROR_CHARS).text;
@@ -129,7 +150,7 @@ export function notebookRunFields(
         cell: number,
         code_cell: spec.batch?.index ?? 0,
         message,
-        expected: spec.batch?.goesOn === 'tagged' || undefined,
+        expected: isExpected(each) || undefined,
       },
     ];
   });
@@ -138,12 +159,15 @@ export function notebookRunFields(
   return {
     errors: errors.length > 0 ? errors.slice(0, MAX_ERRORS) : undefined,
     more_errors: Math.max(0, errors.length - MAX_ERRORS) || undefined,
-    saved: stored && {
-      path: stored.file,
-      cells: stored.cells,
-      version: stored.version,
-      backup: stored.backup,
-    },
+    expected: isExpected(cell) || undefined,
+    saved: stored?.cells
+      ? {
+          path: stored.file,
+          cells: stored.cells,
+          version: stored.version,
+          backup: stored.backup,
+        }
+      : undefined,
   };
 }
 
@@ -154,8 +178,14 @@ export function notebookRunWarning(state: SessionState, cell: Cell): string | un
     : undefined;
 }
 
-/** For the last cell of a notebook, where it raised and was allowed to. */
-export function ranToEndHint(cell: Cell): string | undefined {
-  if (cell.outcome?.status !== 'error' || !goesOn(cell) || batchEnd(cell) !== cell.number) return undefined;
-  return `${cell.spec.batch?.goesOn === 'tagged' ? 'Its tag raises-exception expects that. ' : ''}The notebook has run to its end.`;
+/** For the cell that a notebook ended on. `later` cells did not run. */
+export function endedHint(state: SessionState, cell: Cell, later: number): string | undefined {
+  const { index, first = 0 } = cell.spec.batch ?? {};
+  if (index === undefined) return undefined;
+  if (later === 0)
+    return cell.outcome?.status === 'error' && goesOn(cell) ? 'The notebook has run to its end.' : undefined;
+  const keep = state.storedOutputs.get(first)?.cells ? ' They keep their old outputs in the file.' : '';
+  if (cell.outcome?.status === 'skipped')
+    return `${count(later, 'later cell')} did not run either; run_notebook with cells "${index}-" goes on from this one.${keep}`;
+  return `The ${count(later, 'later cell')} did not run; run_notebook with cells "${index + 1}-" goes on after this one.${keep}`;
 }

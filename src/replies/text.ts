@@ -81,7 +81,7 @@ export function cellAnswer({ result, pictures }: Reply<CellResult>): Answer<Cell
     text: outputsText(result.outputs) + endingText(result),
     data: result,
     pictures,
-    isError: isFailure(result.status),
+    isError: isFailure(result.status) && !result.expected,
   };
 }
 

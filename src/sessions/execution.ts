@@ -68,7 +68,7 @@ export class Execution {
     return Math.min(this.options.timeoutS ?? Infinity, this.options.cap?.seconds ?? Infinity);
   }
 
-  send(options: Pick<ExecuteRequest, 'room' | 'argv' | 'watch' | 'history'>): void {
+  send(options: Pick<ExecuteRequest, 'room' | 'stock' | 'argv' | 'watch' | 'history'>): void {
     const { store, cell } = this;
     const { code, inputs } = store.cell(cell).spec;
     const unsaved = unsavedPartOf(store.cell(cell), store.journal.writeError === undefined);

@@ -231,6 +231,7 @@ export class Scheduler {
       history: kernel.instrumented ? historyFor(store.state, spec.code) : undefined,
       watch: kernel.instrumented ? store.lineage.watched : undefined,
       room: Math.floor(spec.replyChars * TABLE_SHARE),
+      stock: store.state.outputSaves.has(spec.batch?.first ?? 0) || undefined,
       argv: language === 'python' ? spec.argv : undefined,
     });
   }

@@ -74,7 +74,7 @@ it('mends a broken cell, adds a cell and a paragraph, and stores the outputs, wi
     outputs_cleared: [broken.id],
     dependents: [{ id: page.cells[4].id, reads: ['twice'] }],
   });
-  expect(edited.text).toContain(`depend on the change: ${page.cells[4].id} (cell 5) by twice`);
+  expect(edited.text).toContain(`as far as their code shows: ${page.cells[4].id} (cell 5) by twice`);
   expect(textOf(edited.backup)).toBe(before);
 
   const ran = await shared.fresh().call('run_notebook', { path: file, save_outputs: true });
@@ -187,11 +187,35 @@ describe('edit_notebook', () => {
     const theirs = jupyterText(cells('9'), { nbformat_minor: 5 });
     const replace = (id, args) => edit([{ action: 'replace', id, source: 'mine' }], args);
     fs.writeFileSync(file, theirs);
-    expect((await replace('one')).error.message).toContain('The cell "one" of');
+    expect((await replace('one')).error.message).toContain('has changed since it was read, at "one"');
     expect((await replace('two', { version })).error.code).toBe('notebook_changed');
     expect(textOf(file)).toBe(theirs);
     await replace('two');
     expect(textOf(file)).toBe(theirs.replace('"2"', '"mine"'));
+  });
+
+  it('guards each changed cell until it has named it, and one among equal cells that have no ids', async () => {
+    const { file, edit } = await opened(['a', 'b'].map((id) => codeCell(id, { id })));
+    fs.writeFileSync(file, jupyterText(['a', 'b'].map((id) => codeCell('theirs', { id }))));
+    const codes = [];
+    for (const id of ['a', 'a', 'b']) codes.push((await edit([{ action: 'delete', id }])).error?.code);
+    expect(codes).toEqual(['notebook_changed', undefined, 'notebook_changed']);
+
+    const sources = ['x = 1', 'x', 'x = 2', 'x'];
+    const copies = await opened(sources.map((source) => codeCell(source)));
+    expect((await copies.edit([{ action: 'replace', id: copies.ids[2], source: 'x = 3' }])).ok).toBe(true);
+    expect((await copies.edit([{ action: 'insert', after: copies.ids[3], source: 'y' }])).ok).toBe(true);
+    fs.writeFileSync(copies.file, jupyterText(['x', ...sources].map((source) => codeCell(source))));
+    expect((await copies.edit([{ action: 'delete', id: copies.ids[3] }])).error.code).toBe(
+      'notebook_changed',
+    );
+  });
+
+  it('makes no file for an edit that needs one', async () => {
+    expect(
+      (await call('edit_notebook', { path: 'none.ipynb', edits: [{ action: 'delete', id: 'a' }] })).error
+        .code,
+    ).toBe('file_not_found');
   });
 
   it('is refused if the file is saved while the edit is being made', async () => {

@@ -55,6 +55,15 @@ describe('tags and errors', () => {
     expect(await s.wait({ cell: 5 })).toMatchObject({ status: 'ok', out: '3' });
   });
 
+  it('counts as no failure if its last cell raises as its tag expects', async () => {
+    const file = write([tagged('1/0', 'raises-exception')]);
+    expect(await fresh().call('run_notebook', { path: file })).toMatchObject({
+      status: 'error',
+      expected: true,
+      isError: false,
+    });
+  });
+
   it('does not go on past a dead kernel', async () => {
     const file = write(['import os; os._exit(1)', 'print(2)']);
     expect(await fresh().call('run_notebook', { path: file, on_error: 'continue' })).toMatchObject({
@@ -196,10 +205,23 @@ describe('save_outputs', () => {
     await validate(shared.world, ours);
   });
 
+  it('stores frames as a stock kernel shows them, and shows them our way afterwards', async () => {
+    const wide = (library) =>
+      `import ${library}; frame = ${library}.DataFrame({f"c{i}": range(100) for i in range(40)})`;
+    const [s, file] = [fresh(), write(['pandas', 'polars'].map((library) => `${wide(library)}; frame`))];
+    await s.call('run_notebook', { path: file, save_outputs: true });
+    const [pandas, polars] = codeCells(file).map(({ outputs: [{ data }] }) => data);
+    expect(pandas['text/plain'].slice(-2)).toEqual(['\n', '[100 rows x 40 columns]']);
+    expect(polars['text/plain'].join('')).toContain('┌');
+    expect([pandas['text/html'], pandas['text/plain'], polars['text/plain']].join()).not.toContain('c20');
+    expect((await s.run('frame')).out).toContain('c20');
+    expect((await s.run(`${wide('pandas')}; print(frame)`)).out).toContain('c20');
+  });
+
   it('keeps the outputs of cells that did not run, and refuses a script', async () => {
     const file = write([codeCell('print(1)', STALE), codeCell('1/0', STALE), codeCell('print(3)', STALE)]);
     const { saved, text } = await fresh().call('run_notebook', { path: file, save_outputs: true });
-    expect(text).toContain('stored the outputs of 2 cells');
+    expect(text).toMatch(/stored the outputs of 2 cells[^]*edit_notebook[^]*They keep their old outputs/);
     expect([printedIn(file), printedIn(saved.backup)]).toEqual([
       ['1\n', 'ZeroDivisionError', 'stale'],
       ['stale', 'stale', 'stale'],

@@ -400,5 +400,6 @@ it("keeps notebook tools out of an env and a home in the workspace, and lets the
   const { notebook } = await s.info();
   expect((await server.session('again').call('run_notebook', { path: notebook })).out).toBe('42');
   await edit('sub/mine.ipynb');
-  expect((await s.call('run_notebook', { path: 'sub/mine.ipynb', save_outputs: true })).saved.cells).toBe(1);
+  const { saved } = await s.call('run_notebook', { path: 'sub/mine.ipynb', save_outputs: true });
+  expect((await s.call('read_notebook', { path: saved.backup })).cells).toMatchObject([{ source: '1' }]);
 });

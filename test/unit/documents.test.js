@@ -20,7 +20,7 @@ function edit(text, edits, name = 'a.ipynb') {
     observed: new Map(),
     kernelspec: {},
   });
-  return { ...result, text: Buffer.from(result.bytes ?? text).toString() };
+  return { ...result, ...result.consequences, text: Buffer.from(result.bytes ?? text).toString() };
 }
 
 const linesOf = (text) => text.match(/[^\n]*\n|[^\n]+/g) ?? [];
@@ -134,7 +134,14 @@ describe('an edit of a script', () => {
   it.each([
     ['', insert(), '# %%\nnew\n'],
     ['a\n', insert(), 'a\n\n# %%\nnew\n'],
-    ['a\n', replace(0, '# only a comment'), '# %%\n# only a comment\n'],
+    ['a\n', replace(0, '# only a comment'), '# only a comment\n'],
+    ['# Licence\n\n# %%% Part\na\n', replace(1, 'b'), '# Licence\n\n# %%% Part\nb\n'],
+    [
+      '# %%\na\n',
+      insert({ type: 'markdown', source: 'In [1]: x' }),
+      '# %%\na\n\n# %% [markdown]\n# In [1]: x\n',
+    ],
+    ['# %%\na\n', replace(0, '```python\n%time b\n```'), '# %%\n%time b\n'],
     [
       '#!/bin/python\n# coding: utf-8\na',
       insert({ after: 'start' }),
@@ -211,7 +218,7 @@ describe('the cells that depend on an edit', () => {
     ['df = load()', '>df.dropna(inplace=True)', '*df'],
     ['m = Model()', '>m.fit(x)', '*m.predict(x)', 'x'],
     ['import matplotlib.pyplot as plt', '>plt.plot(x)\nplt.show()', 'plt.plot(y)'],
-    ['import numpy as np', '>np.random.seed(1)', '*np.random.rand()'],
+    ['import numpy as np', '>np.random.seed(1)', '*np.random.rand()', 'np.ones(1)'],
     ['def clean(d): d["x"] = 0', '>clean(df)', '*df'],
     ['def bump():\n  global n\n  n += 1', '>bump()', '*n'],
     ['>import a.b, c as d\nfrom e import (f, g as h)', '*a', '*d', '*h', 'c; g; e; b'],
@@ -221,6 +228,16 @@ describe('the cells that depend on an edit', () => {
     ['>for i, (j, k) in pairs: pass', '*k', 'with open(p) as i: i.read()'],
     ['>total = 0', '*total += 1', '*del total'],
     ['>x = 1\ny = (', '*x'],
+    ['>df.info()\ndf.plot()\nm.predict(x)', 'df', 'm'],
+    ['>th = 1', '*df.query("a > @th")'],
+    ['>for d in [train, test]: d["a"] = 1', '*test'],
+    ['d = df', '>d["a"] = 1', '*df'],
+    ['fig, ax = plt.subplots()', '>df.plot(ax=ax)', '*fig', 'df'],
+    ['>df.to_csv(P)', '*pd.read_csv(P)', 'print(P)'],
+    ['>a = rng.normal()', '*b = rng.normal()'],
+    ['>%%writefile util.py\nx = 1', '*import util', '*util.x', 'import os'],
+    ['>%%sql out\nselect 1', '*out.head()'],
+    ['>%run setup.py', '*made', 'print(len([]))'],
   ])('%j %j %j', (...marked) => {
     const sources = marked.map((text) => text.replace(/^[>*]/, ''));
     const id = marked.findIndex((text) => text.startsWith('>'));
@@ -241,6 +258,46 @@ describe('the cells that depend on an edit', () => {
     const text = JSON.stringify(notebook([code('a = 1'), code('b = 2'), code('print(a)')]));
     expect(edit(text, [given]).dependents).toMatchObject([{ id: read(text).cells[2].id, reads: ['a'] }]);
   });
+});
+
+it.each([
+  [['a = 1', '>b = a', 'c = 2', 'b'], [2, 4], true],
+  [['>p = 1', 'skip: print(p)', 'p'], [1, 3], true],
+  [['price = 100', '>price = price * 2', 'price'], [2, 3], false],
+  [['a = 1', '>b = a', 'a = 2'], [2], false],
+])('knows which of %j to run after an edit, and whether they can run alone', (marked, due, canRunAlone) => {
+  const cells = marked.map((text) => ({
+    ...code(text.replace(/^(>|skip: )/, '')),
+    metadata: { tags: text.startsWith('skip') ? ['skip-execution'] : [] },
+  }));
+  const id = marked.findIndex((text) => text.startsWith('>'));
+  const edited = edit(JSON.stringify(notebook(cells)), [
+    { action: 'replace', id, source: `${marked[id].slice(1)} + 1` },
+  ]);
+  expect(edited).toMatchObject({ due, canRunAlone });
+});
+
+it("reads and writes magics as jupytext does, in a script that has jupytext's header", () => {
+  const header = '# ---\n# jupyter:\n#   jupytext: {}\n# ---\n\n';
+  const cells = [
+    [
+      '%%time\nif x:\n    !ls \\\n  -l\nfiles = !ls\n# %off\n"""\n%kept\n"""',
+      '# %%\n# %%time\nif x:\n    # !ls \\\n#   -l\n# files = !ls\n# # %off\n"""\n%kept\n"""\n',
+    ],
+    ['%%bash -e\necho 1\n\necho 2', '# %% magic_args="-e" language="bash"\n# echo 1\n#\n# echo 2\n'],
+  ];
+  const script = header + cells.map(([, text]) => text).join('\n');
+  expect(read(script, 'a.py').cells).toMatchObject(cells.map(([source]) => ({ source, isCode: true })));
+  expect(
+    edit(
+      header,
+      cells.map(([source]) => ({ action: 'insert', source })),
+      'a.py',
+    ).text,
+  ).toBe(script);
+  expect(read('# %% Load data tags=["a"]\n# !important', 'a.py').cells).toMatchObject([
+    { title: 'Load data', isCode: false },
+  ]);
 });
 
 it('pages through every cell, and through a source longer than a page', () => {

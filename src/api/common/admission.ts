@@ -9,9 +9,10 @@ import { summaryOf } from '../../sessions/checkpoints/summary.js';
 import type { Session } from '../../sessions/session.js';
 import { nextNumber } from '../../sessions/state.js';
 import type { CellSpec } from '../../store/records.js';
+import { tidyCode } from '../../util/code.js';
 import { count } from '../../util/format.js';
 import type { Call } from '../call.js';
-import { checkCode, checkInputs, tidyCode } from './validation.js';
+import { checkCode, checkInputs } from './validation.js';
 
 /** With a full disk, cells still run until this much history waits in memory. */
 const MAX_UNWRITTEN_BYTES = 64_000_000;

@@ -2,6 +2,7 @@
 import path from 'node:path';
 import { isRestricted, type Caller } from '../../config/caller.js';
 import { resolvePath } from '../../config/platform.js';
+import { originalOf } from '../../notebooks/versions.js';
 import { fail, problems } from '../../replies/errors/index.js';
 import { resolveAllowed } from '../../sandbox/bounds.js';
 import { isOpenTo } from '../../sessions/binding.js';
@@ -41,6 +42,11 @@ export function notebookPlace(
   const file = files.find(isFile) ?? files[0] ?? given;
   const of = sessionOfNotebook(caller, file);
   if (of && access === 'read') return { file, real: realPath(file), of };
+  const original = access === 'read' ? originalOf(caller.options.home, file) : undefined;
+  if (original !== undefined) {
+    placeOf(caller, header, original, access); // Who may read a file may read its earlier versions.
+    return { file, real: file };
+  }
   if (caller.owner && !header && access === 'write')
     fail(
       problems.badArgument(

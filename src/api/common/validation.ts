@@ -4,8 +4,6 @@ import { MAX_NAME_CHARS, type Limits } from '../../config/settings.js';
 import { count } from '../../util/format.js';
 
 const NAME = new RegExp(`^[\\p{L}\\p{M}\\p{N} ._-]{1,${MAX_NAME_CHARS}}$`, 'u');
-const OPENING_FENCE = /^(`{3,}|~{3,})[ \t]*\{?([\w+-]*)[^\n`]*\n/;
-const SHELLS: ReadonlySet<string> = new Set(['bash', 'sh', 'shell', 'zsh']);
 
 export function sessionName(given: string): string {
   const name = given.normalize('NFC').trim();
@@ -14,21 +12,6 @@ export function sessionName(given: string): string {
 
 export function isSessionName(given: string): boolean {
   return NAME.test(given) && given === given.normalize('NFC').trim();
-}
-
-/** The code as it was meant, without a byte order mark, Windows line ends or a Markdown fence. */
-export function tidyCode(given: string, sessionLanguage: string): string {
-  const code = given
-    .toWellFormed()
-    .replace(/^\uFEFF/, '')
-    .replace(/\r\n?/g, '\n');
-  const trimmed = code.trim();
-  const [opening, fence = '', language = ''] = OPENING_FENCE.exec(trimmed) ?? [];
-  if (opening === undefined || !trimmed.slice(opening.length).endsWith(fence)) return code;
-  const inner = trimmed.slice(opening.length, -fence.length).trimEnd();
-  return sessionLanguage === 'python' && SHELLS.has(language.toLowerCase()) && !/^\s*[!%]/.test(inner)
-    ? `%%bash\n${inner}`
-    : inner;
 }
 
 export function checkCode(code: string, { maxCodeBytes }: Limits): void {

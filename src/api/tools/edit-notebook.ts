@@ -62,7 +62,9 @@ const output = {
       }),
     )
     .optional()
-    .describe('Later cells that use what an edited cell sets, directly or by way of others.'),
+    .describe(
+      'Later cells that use what an edited cell sets, directly or by way of others. They are found by the names in the code, and by what a session saw that code do, so some may be missed.',
+    ),
   more_dependents: z.int().optional().describe('How many more there are.'),
   backup: notebookFields.backup,
   warning,
@@ -80,7 +82,7 @@ export default defineTool({
   annotations: { readOnlyHint: false, destructiveHint: true, idempotentHint: false, openWorldHint: false },
   input: {
     path: notebookParameters.path,
-    edits: z.array(edit).max(MAX_EDITS).describe('With ids from read_notebook.'),
+    edits: z.array(edit).max(MAX_EDITS).describe('Each has action, and id, after, type or source.'),
     version: z.string().optional().describe('From read_notebook; refuses if the file has changed since.'),
     session: notebookParameters.session,
   },
@@ -100,7 +102,11 @@ export default defineTool({
       observed: observedIn(session?.history),
       kernelspec: kernelspecOf(session?.header.env, session?.history.state.kernel),
     };
-    const data = editResult(place.file, await notebooks.edit(place, caller.connection, request, signal));
+    const data = editResult(
+      place.file,
+      await notebooks.edit(place, caller.connection, request, signal),
+      session ? undefined : name,
+    );
     return { text: editText(data), data };
   },
 });

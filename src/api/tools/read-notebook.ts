@@ -20,6 +20,7 @@ const output = {
         source: z.string().describe('Its text, whole unless there are parts.'),
         part: z.int().optional().describe('For a source longer than a page: which part this is, from 1.'),
         parts: z.int().optional().describe('How many parts it has.'),
+        title: z.string().optional().describe("On a script's mark."),
         tags: z.array(z.string()).optional().describe('Its tags.'),
         execution_count: z.int().optional().describe('The count stored with its outputs.'),
         output: z

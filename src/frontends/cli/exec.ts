@@ -100,7 +100,11 @@ async function follow(
     result = await client.tool<CellResult>('wait', { session, cell: result.cell });
   if (!json) for (const note of notesOn(result)) process.stderr.write(`${note}\n`);
   const hasFailed = result.errors?.some(({ expected }) => !expected) || (args.save_outputs && !result.saved);
-  return { text: '', data: result, exitCode: (EXIT_CODES[result.status] ?? 1) || Number(Boolean(hasFailed)) };
+  return {
+    text: '',
+    data: result,
+    exitCode: (EXIT_CODES[result.expected ? 'ok' : result.status] ?? 1) || Number(Boolean(hasFailed)),
+  };
 }
 
 const ENV = { value: 'ENV', help: 'The env of a new session' };

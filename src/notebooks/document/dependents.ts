@@ -2,10 +2,15 @@
  * Finds the later cells that depend on edited ones, as a run from the top would have them. It goes by the names
  * in the code, and by what a session saw the same code read and change.
  */
-import { ANY_NAME, fileName, namesIn, type Definition } from './python-names.js';
-import type { Dependent, DocumentCell, DraftCell, Observed } from './types.js';
+import { fileName } from './python-calls.js';
+import { ANY_NAME, namesIn, type Definition } from './python-names.js';
+import { isSkipped } from './runnable.js';
+import type { Consequences, DocumentCell, DraftCell, Observed } from './types.js';
 
 const MAX_NAMES = 10;
+/** What an `import *` is taken not to bind. */
+const NOT_IMPORTED =
+  /:|^(print|display|len|range|enumerate|zip|sorted|list|dict|set|tuple|str|int|float|type|isinstance|open)$/;
 
 interface Access {
   reads: Set<string>;
@@ -18,12 +23,13 @@ interface Access {
 class Scope {
   private readonly definitions = new Map<string, Definition>();
   private readonly modules = new Set<string>();
+  private readonly aliases = new Map<string, string[]>();
 
   constructor(private readonly observed: Observed) {}
 
   /** What a cell reads and changes at this point, with the functions that it calls. */
   run({ source, digest }: DocumentCell): Access {
-    const { definitions, modules } = this;
+    const { definitions, modules, aliases } = this;
     const names = namesIn(source);
     const definitionOf = (name: string): Definition | undefined =>
       names.definitions.get(name) ?? definitions.get(name);
@@ -39,9 +45,13 @@ class Scope {
       for (const each of body?.actsOn ?? []) actsOn.add(each);
     }
     for (const name of names.imports) modules.add(name);
-    for (const name of actsOn) if (!modules.has(name)) writes.add(name);
-    for (const [callee, argument] of names.passes)
-      if (definitionOf(callee)?.changesArguments) writes.add(argument);
+    for (const name of names.binds) aliases.delete(name);
+    for (const [name, others] of names.aliases) aliases.set(name, others);
+    const passed = names.passes.flatMap(([callee, argument]) =>
+      definitionOf(callee)?.changesArguments ? argument : [],
+    );
+    for (const name of [...names.changes, ...[...actsOn].filter((each) => !modules.has(each)), ...passed])
+      for (const each of [name, ...(aliases.get(name) ?? [])]) writes.add(each);
 
     const instances = [...names.madeBy].map(([name, maker]) => [name, definitionOf(maker)] as const);
     for (const name of names.binds) {
@@ -60,13 +70,13 @@ class Scope {
 }
 
 /** `drafts` and `after` are the same cells. */
-export function dependentsOf(
+export function consequencesOf(
   before: DocumentCell[],
   drafts: DraftCell[],
   after: DocumentCell[],
   moved: Set<string>,
   observed: Observed,
-): Dependent[] {
+): Consequences {
   // The cells that are as they were and where they were, by their old index.
   const steady = new Set(
     drafts.flatMap(({ id, from = -1 }, index) =>
@@ -77,33 +87,45 @@ export function dependentsOf(
   const lost = new Map<number, string[]>();
   let [scope, waiting] = [new Scope(observed), [] as string[]];
   for (const [index, cell] of before.entries()) {
-    const writes = cell.isCode ? scope.run(cell).writes : [];
+    const writes = cell.isCode && !isSkipped(cell) ? scope.run(cell).writes : [];
     if (steady.has(index)) lost.set(index, waiting.splice(0));
     else waiting = [...waiting, ...writes];
   }
 
   scope = new Scope(observed);
   const [changed, known] = [new Set<string>(), new Set<string>()];
-  const dependents: Dependent[] = [];
+  // What the due cells so far have bound, and what they would take from a session as it is.
+  const [fresh, taken] = [new Set<string>(), new Set<string>()];
+  const found: Consequences = { dependents: [], due: [], canRunAlone: true };
   for (const [index, cell] of after.entries()) {
     const { from = -1 } = drafts[index] ?? {};
     for (const name of lost.get(from) ?? []) changed.add(name);
     if (cell.codeCell === undefined) continue;
     const { reads, writes, binds } = scope.run(cell);
-    const by = [...reads].filter((name) => changed.has(name) || (changed.has(ANY_NAME) && !known.has(name)));
-    for (const name of writes) known.add(name);
-    if (steady.has(from) && by.length === 0) {
-      for (const name of binds) if (name !== ANY_NAME) changed.delete(name);
-      continue;
-    }
-    for (const name of writes) changed.add(name);
-    if (steady.has(from))
-      dependents.push({
+    const mayBeImported = (name: string): boolean =>
+      changed.has(ANY_NAME) && !known.has(name) && !NOT_IMPORTED.test(name);
+    const by = [...reads].filter((name) => changed.has(name) || mayBeImported(name));
+    if (steady.has(from) && by.length > 0)
+      found.dependents.push({
         cell: index + 1,
         id: cell.id,
         code_cell: cell.codeCell,
         reads: by.slice(0, MAX_NAMES),
       });
+    if (isSkipped(cell)) continue;
+
+    for (const name of writes) known.add(name);
+    if (steady.has(from) && by.length === 0) {
+      for (const name of binds) if (name !== ANY_NAME) changed.delete(name);
+      for (const name of writes) fresh.delete(name);
+    } else {
+      found.due.push(cell.codeCell);
+      for (const name of reads) if (!fresh.has(name)) taken.add(name);
+      for (const name of writes) changed.add(name);
+      for (const name of binds) fresh.add(name);
+    }
+    if ([...writes].some((name) => taken.has(name))) found.canRunAlone = false;
   }
-  return dependents;
+  if ([...lost.values(), waiting].flat().some((name) => taken.has(name))) found.canRunAlone = false;
+  return found;
 }

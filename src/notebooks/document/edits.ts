@@ -1,6 +1,7 @@
 /** Applies a list of edits to a document's cells, in order. The first that cannot apply refuses them all. */
 import { randomUUID } from 'node:crypto';
 import { fail, problems } from '../../replies/errors/index.js';
+import { tidyCode } from '../../util/code.js';
 import { quoted } from '../../util/format.js';
 import { recordOf } from '../../util/values.js';
 import { draftsOf } from './document.js';
@@ -69,7 +70,7 @@ export class Editor {
       // It starts with a letter, so that it is never taken for a number.
       id: id ?? `c${randomUUID().slice(0, 7)}`,
       type,
-      source: this.sourceOf(source ?? refuse('needs a source')),
+      source: this.sourceOf(source ?? refuse('needs a source'), type),
     };
     this.place(draft, after, number);
     return draft.id;
@@ -87,11 +88,12 @@ export class Editor {
       refuse('would lose the attachments of the cell, since a code cell has none');
     draft.type = type ?? draft.type;
     if (source !== undefined)
-      draft.source = source === old?.source.toWellFormed() ? old.source : this.sourceOf(source);
+      draft.source = source === old?.source.toWellFormed() ? old.source : this.sourceOf(source, draft.type);
   }
 
-  private sourceOf(given: string): string {
-    return this.tidy(withNewlines(given.toWellFormed()));
+  private sourceOf(given: string, type: string): string {
+    const { language = 'python' } = this.document;
+    return this.tidy(type === 'code' ? tidyCode(given, language) : withNewlines(given.toWellFormed()));
   }
 
   private place(draft: DraftCell, after: string | undefined, number: number): void {

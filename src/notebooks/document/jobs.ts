@@ -19,9 +19,13 @@ function refusing<Options, Result>(job: (input: Buffer, options: Options) => Res
 }
 
 /** A large result would be whole in the supervisor's memory on its way to the disk. */
-function writing<Options, Result extends Rewritten>(job: (input: Buffer, options: Options) => Result) {
-  return (input: Buffer, options: Options & { output: string }): Written<Result> => {
-    const { bytes, ...result } = job(input, options);
+function writing<Options, Result extends Rewritten>(
+  job: (input: Buffer, options: Options) => Result | Refusal,
+) {
+  return (input: Buffer, options: Options & { output: string }): Written<Result> | Refusal => {
+    const outcome = job(input, options);
+    if ('refused' in outcome) return outcome;
+    const { bytes, ...result } = outcome;
     try {
       if (bytes) fs.writeFileSync(options.output, bytes, { mode: 0o600 });
     } catch (error) {

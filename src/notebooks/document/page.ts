@@ -4,6 +4,7 @@ import { plain } from '../../outputs/screen.js';
 import { clip, endLine, headOf } from '../../outputs/text.js';
 import { count } from '../../util/format.js';
 import { listOf, recordOf, stringOf } from '../../util/values.js';
+import { stampsOf } from './conflicts.js';
 import { selected } from './selection.js';
 import type { Document, DocumentCell, Page, PageCell, PageRequest } from './types.js';
 
@@ -34,9 +35,10 @@ export function pageOf(document: Document, { cells: choice, offset, room }: Page
   const previewChars = Math.min(Math.max(share, Math.min(PREVIEW_CHARS.min, room / 8)), PREVIEW_CHARS.max);
 
   const page: Page = { language, kernelspec, version, total: all.length, cells: [], seen: [] };
+  const stamps = stampsOf(all);
   let left = room;
   for (const { cell, number, source, index, of } of parts.slice(offset)) {
-    const { id, type, tags, codeCell, digest, fields } = cell;
+    const { id, type, tags, codeCell, title, fields } = cell;
     const shown: PageCell = {
       cell: number,
       id,
@@ -44,6 +46,7 @@ export function pageOf(document: Document, { cells: choice, offset, room }: Page
       code_cell: codeCell,
       source: source.toWellFormed(),
       ...(of > 1 && { part: index + 1, parts: of }),
+      title: title?.slice(0, 200).toWellFormed(),
       tags:
         tags.length > 0 ? tags.slice(0, MAX_TAGS).map((tag) => tag.slice(0, 100).toWellFormed()) : undefined,
       execution_count: Number.isSafeInteger(fields?.execution_count)
@@ -54,7 +57,7 @@ export function pageOf(document: Document, { cells: choice, offset, room }: Page
     left -= JSON.stringify(shown).length;
     if (left < 0 && page.cells.length > 0) return { ...page, nextOffset: offset + page.cells.length };
     page.cells.push(shown);
-    page.seen.push([id, digest]);
+    page.seen.push([id, stamps.get(id) ?? '']);
   }
   return page;
 }

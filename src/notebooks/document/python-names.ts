@@ -1,10 +1,11 @@
 /**
  * The names that a Python cell reads and changes, going by its syntax alone. No kernel is needed, and code with
- * an error in it is read as far as it goes. A file counts as the name `file:<its name>`.
+ * an error in it is read as far as it goes.
  */
 import type { SyntaxNode } from '@lezer/common';
 import { parser } from '@lezer/python';
-import { scan } from '../../util/python-lines.js';
+import { effectsOf, fileIn, fileName, RANDOM } from './python-calls.js';
+import { withoutMagics } from './python-magics.js';
 
 export class Names {
   /** Before it has bound them itself. */
@@ -24,6 +25,10 @@ export class Names {
   readonly definitions = new Map<string, Definition>();
   /** By variable: the name that was called to make it, which may be a class. */
   readonly madeBy = new Map<string, string>();
+  /** By variable: those whose objects it may be, or be part of. */
+  readonly aliases = new Map<string, string[]>();
+  /** Changed in place. */
+  readonly changes = new Set<string>();
 }
 
 export interface Definition extends Pick<Names, 'reads' | 'writes' | 'actsOn'> {
@@ -34,18 +39,6 @@ export interface Definition extends Pick<Names, 'reads' | 'writes' | 'actsOn'> {
 /** Stands for whatever `import *` binds. */
 export const ANY_NAME = '*';
 
-const MUTATORS =
-  /^(append\w*|extend\w*|insert|remove|pop\w*|clear|sort|reverse|add|discard|setdefault|\w*update|fill|resize|put|\w*fit(_\w+)?|step|backward)$/;
-const SETTERS = /^(\w*seed|set_\w+|use|filterwarnings|simplefilter|chdir)$/;
-const WRITES_FILE = /^(to_\w+|save\w*|write\w*|dump)$/;
-const FILE_NAME = /^\w*["'](?:[^"'\n]*[/\\])?([^"'/\\\n]+\.\w{1,8})["']$/;
-const RUNS_PYTHON = /^%%?(time|timeit|prun|capture)\b( +-\w( +\d+)?\d*)* */;
-const MAGIC = /^(\s*)([\w, ]+=\s*)?(%[a-z].*|![^=].*)$/;
-
-export function fileName(file: string): string {
-  return `file:${file.replace(/^.*[/\\]/, '')}`;
-}
-
 export function namesIn(code: string): Names {
   const python = withoutMagics(code);
   const visitor = new Visitor(python);
@@ -53,29 +46,6 @@ export function namesIn(code: string): Names {
   visitor.shown = statements.at(-1)?.from;
   visitor.each(statements);
   return visitor.names;
-}
-
-/** A magic or a command becomes a tuple of the names that it can take from Python. */
-function withoutMagics(code: string): string {
-  const named = (text: string): string => {
-    const pattern = /^%+sql/.test(text) ? /(\b[a-z_]\w*)/gi : /[{$]\s*([a-z_]\w*)/gi;
-    return `(${[...text.matchAll(pattern)].map(([, name = '']) => `${name},`).join('')})`;
-  };
-  const cell = code.trimStart();
-  if (cell.startsWith('%%')) {
-    const [first = '', ...rest] = cell.split('\n');
-    const written = /^%%writefile +(?:-a +)?([^\s"']+)/.exec(first)?.[1];
-    if (written) return `write("${written}")`;
-    if (!RUNS_PYTHON.test(first)) return named(cell);
-    const argument = first.replace(RUNS_PYTHON, '');
-    return `${withoutMagics(rest.join('\n'))}${first.startsWith('%%capture') && argument ? `\n${argument} = 0` : ''}`;
-  }
-  const lines = [...scan(code)].map(([line, inString]) => {
-    const [, indent, target = '', magic] = (!inString && MAGIC.exec(line)) || [];
-    if (indent === undefined || magic === undefined) return line;
-    return indent + target + (RUNS_PYTHON.test(magic) ? magic.replace(RUNS_PYTHON, '') : named(magic));
-  });
-  return lines.join('\n');
 }
 
 function childrenOf(node: SyntaxNode | null): SyntaxNode[] {
@@ -91,7 +61,6 @@ class Visitor {
   shown: number | undefined;
   private readonly globals = new Set<string>();
   private readonly bound = new Set<string>();
-  private readonly changedInPlace = new Set<string>();
 
   constructor(private readonly text: string) {}
 
@@ -105,7 +74,8 @@ class Visitor {
       case 'VariableName':
         return void this.variable(node);
       case 'String':
-        return void this.file(node, this.names.reads);
+        for (const file of [fileIn(this.textOf(node)) ?? []].flat()) this.names.reads.add(file);
+        return;
       case 'AssignStatement':
       case 'NamedExpression':
         return void this.assignment(children);
@@ -156,11 +126,6 @@ class Visitor {
     else if (node.nextSibling?.name !== 'AssignOp') this.read(this.textOf(node)); // Or else it is a keyword.
   }
 
-  private file(node: SyntaxNode, into: Set<string>): void {
-    const name = FILE_NAME.exec(this.textOf(node).slice(-300))?.[1];
-    if (name !== undefined) into.add(fileName(name));
-  }
-
   /** The variable that `a.b[0].c` starts with. */
   private rootOf(node: SyntaxNode | null | undefined): string | undefined {
     if (node?.name === 'MemberExpression') return this.rootOf(node.firstChild);
@@ -171,7 +136,7 @@ class Visitor {
     const name = this.rootOf(node);
     if (name === undefined) return;
     this.names.writes.add(name);
-    this.changedInPlace.add(name);
+    this.names.changes.add(name);
   }
 
   private target(node: SyntaxNode): void {
@@ -192,6 +157,10 @@ class Visitor {
       return void this.define(value, first);
     this.each(children.slice(operator + 1));
     for (const target of targets) this.target(target);
+    if (value?.name === 'VariableName' && !value.nextSibling)
+      this.names.aliases.set(this.textOf(first), [this.textOf(value)]);
+    if (/subplots\(/.test(this.textOf(value)))
+      this.names.aliases.set(this.textOf(targets.at(-1)), [this.textOf(first)]);
     if (value?.name === 'CallExpression')
       this.names.madeBy.set(this.textOf(first), this.textOf(value.firstChild));
   }
@@ -199,6 +168,8 @@ class Visitor {
   private import(children: SyntaxNode[]): void {
     const start = children.findIndex(({ name }) => name === 'import');
     const items = this.text.slice(children[start]?.to, children.at(-1)?.to).replace(/#.*/g, '').split(',');
+    const modules = start > 0 ? [this.textOf(children[1])] : items;
+    for (const module of modules) this.names.reads.add(fileName(`${/\w+/.exec(module)?.[0] ?? ''}.py`));
     for (const item of items) {
       const name = (/\bas\s+(\S+?)[\s)]*$/.exec(item) ?? /([^\s().\\]+)/.exec(item))?.[1];
       if (name === undefined) continue;
@@ -227,6 +198,10 @@ class Visitor {
     this.each(iterables);
     if (node.name === 'ForStatement') {
       for (const target of targets) this.target(target);
+      const items = [...iterables, ...iterables.flatMap(childrenOf)].flatMap(
+        (each) => this.rootOf(each) ?? [],
+      );
+      this.names.aliases.set(this.textOf(targets.at(-1)), items);
       return void this.each(rest);
     }
     this.branch(() => {
@@ -240,20 +215,30 @@ class Visitor {
   }
 
   private call(node: SyntaxNode, children: SyntaxNode[]): void {
+    const { names } = this;
     const [callee, list] = [node.firstChild, node.getChild('ArgList')];
-    const name = this.textOf(callee?.getChild('PropertyName') ?? callee);
-    const isMethod = callee?.name === 'MemberExpression';
-    const [given, text] = [childrenOf(list), this.textOf(list)];
-    if (WRITES_FILE.test(name) || (name === 'open' && /,\s*(mode\s*=\s*)?["'][wax]/.test(text)))
-      for (const each of given) this.file(each, this.names.writes);
-    this.each(children);
-    if (isMethod && (SETTERS.test(name) || /\binplace\s*=\s*True/.test(text))) this.change(callee);
+    const [name, text] = [this.textOf(callee).slice(-200), this.textOf(list)];
     const isForEffect = node.parent?.name === 'ExpressionStatement' && node.parent.from !== this.shown;
-    const subject = isMethod ? this.rootOf(callee) : undefined;
-    if (subject && (isForEffect || MUTATORS.test(name))) this.names.actsOn.add(subject);
-    if (name === 'shuffle' || name === 'next') this.change(given[1]);
-    for (const argument of isMethod ? [] : given.flatMap((each) => this.rootOf(each) ?? []))
-      this.names.passes.push([name, argument]);
+    const { onSubject, changesFirstArgument, file, random } = effectsOf(name, text, isForEffect);
+    this.each(children);
+    if (/\b(query|eval)$/.test(name))
+      for (const [, variable = ''] of text.matchAll(/@(\w+)/g)) this.read(variable);
+
+    const given = childrenOf(list);
+    const subject = callee?.name === 'MemberExpression' ? this.rootOf(callee) : undefined;
+    if (subject && onSubject === 'changes') this.change(callee);
+    for (const each of [onSubject === 'acts' && subject, /\bax\s*=\s*(\w+)/.exec(text)?.[1]])
+      if (each) names.actsOn.add(each);
+    if (changesFirstArgument) this.change(given[1]);
+    if (random === 'draws') this.read(RANDOM);
+    if (random) this.bind(RANDOM);
+    for (const argument of given) {
+      const variable = this.rootOf(argument);
+      // A path in a variable goes by that variable's name.
+      const path = variable ? `file:the file at ${variable}` : fileIn(this.textOf(argument));
+      if (file && path && (!variable || argument.from === given[1]?.from)) names[file].add(path);
+      if (variable && callee?.name === 'VariableName') names.passes.push([name, variable]);
+    }
   }
 
   private define(node: SyntaxNode, name: SyntaxNode | null): void {
@@ -282,7 +267,7 @@ class Visitor {
     inner.each(
       node.name === 'LambdaExpression' ? childrenOf(node).slice(2) : childrenOf(node.getChild('Body')),
     );
-    const { names, globals, changedInPlace, bound } = inner;
+    const { names, globals, bound } = inner;
     for (const each of names.definitions.values()) {
       inner.include(each);
       for (const name of each.writes) names.writes.add(name);
@@ -295,7 +280,7 @@ class Visitor {
       actsOn: new Set([...names.actsOn].filter(isOutside)),
       changesArguments: parameters
         .map((each) => this.textOf(each))
-        .some((name) => changedInPlace.has(name) || names.actsOn.has(name)),
+        .some((name) => names.changes.has(name) || names.actsOn.has(name)),
     };
   }
 }

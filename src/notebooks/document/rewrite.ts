@@ -2,7 +2,8 @@
 import { fail, problems } from '../../replies/errors/index.js';
 import { loggedOutputs } from '../../store/output-log.js';
 import { listOf } from '../../util/values.js';
-import { dependentsOf } from './dependents.js';
+import { conflictOf, stampsOf } from './conflicts.js';
+import { consequencesOf } from './dependents.js';
 import { draftsOf, encodeLike, isScript, readDocument, versionOf } from './document.js';
 import { Editor } from './edits.js';
 import { digestOf, givenIdsOf } from './ids.js';
@@ -16,33 +17,32 @@ import type {
   EditRequest,
   FileOptions,
   OutputsRequest,
+  Refusal,
   Rewritten,
 } from './types.js';
 
 /** A file that is empty, or not there, is a notebook with no cells. */
-export function editFile(given: Buffer, request: FileOptions & EditRequest): Edited {
-  const { name, edits, version, seen, observed } = request;
+export function editFile(given: Buffer, request: FileOptions & EditRequest): Edited | Refusal {
+  const { name, edits, seen, observed } = request;
   const bytes = given.length > 0 || isScript(name) ? given : emptyIpynb(request.kernelspec);
   const document = readDocument(bytes, request);
-  if (version !== undefined && version !== document.version) fail(problems.notebookChanged(name));
-  const [was, is] = [new Map(seen), new Map(document.cells.map(({ id, digest }) => [id, digest]))];
-  for (const { action, id = '' } of version === undefined ? edits : [])
-    if (
-      (action === 'replace' || action === 'delete') &&
-      was.has(id) &&
-      is.has(id) &&
-      was.get(id) !== is.get(id)
-    )
-      fail(problems.notebookChanged(name, id));
+  const conflict = conflictOf(document, request);
+  if (conflict) return conflict;
 
   const editor = new Editor(document, isScript(name) ? withoutBlankEnds : (source) => source);
   const ids = edits.map((edit, index) => editor.apply(edit, index + 1));
   const { drafts, moved } = editor;
-  const { result, cells } = rewritten(name, bytes, document, drafts);
+  const { result, cells } = rewritten(name, bytes, document, drafts, ids);
   const places = new Map(cells.map((cell, index) => [cell.id, { ...cell, number: index + 1 }]));
   const changed = document.cells.filter(({ id, digest }) => places.get(id)?.digest !== digest);
-  const changesCode = [...changed, ...ids.flatMap((id) => places.get(id) ?? [])].some(({ isCode }) => isCode);
+  const changesCode =
+    result.bytes && [...changed, ...ids.flatMap((id) => places.get(id) ?? [])].some(({ isCode }) => isCode);
   const isPython = (document.language ?? 'python') === 'python';
+  const before = stampsOf(document.cells);
+  const known = new Set([
+    ...seen.flatMap(([id, stamp]) => (before.get(id) === stamp ? id : [])),
+    ...ids.filter((_, index) => edits[index]?.source !== undefined),
+  ]);
   return {
     ...result,
     bytes: result.bytes ?? (bytes === given ? undefined : bytes),
@@ -54,15 +54,12 @@ export function editFile(given: Buffer, request: FileOptions & EditRequest): Edi
     cleared: changed
       .filter(({ id, fields }) => places.has(id) && listOf(fields?.outputs).length > 0)
       .map(({ id }) => id),
-    dependents:
-      !changesCode || !result.bytes
-        ? []
-        : isPython
-          ? dependentsOf(document.cells, drafts, cells, moved, observed)
-          : undefined,
-    seen: ids.flatMap((id, index) =>
-      edits[index]?.source === undefined ? [] : [[id, places.get(id)?.digest ?? '']],
-    ),
+    consequences: changesCode
+      ? isPython
+        ? consequencesOf(document.cells, drafts, cells, moved, observed)
+        : undefined
+      : { dependents: [], due: [], canRunAlone: true },
+    seen: [...stampsOf(cells)].filter(([id]) => known.has(id)),
   };
 }
 
@@ -81,18 +78,20 @@ export function storeOutputs(input: Buffer, request: FileOptions & OutputsReques
   return rewritten(name, bytes, document, drafts).result;
 }
 
+/** `edited` has the id of each edit's cell. */
 function rewritten(
   name: string,
   old: Buffer,
   document: Document,
   drafts: DraftCell[],
+  edited: string[] = [],
 ): { result: Rewritten; cells: Document['cells'] } {
   const bytes = encodeLike(old, document.withCells(drafts));
   const meant = drafts.map(({ type, source }) => digestOf(type, source));
   const { cells: found, version } = readDocument(bytes, { name, givenIds: [] });
   const wrong = meant.findIndex((digest, index) => found[index]?.digest !== digest);
   if (wrong >= 0 || found.length !== meant.length)
-    fail(problems.cellWouldSplit(name, drafts.at(wrong)?.id ?? ''));
+    fail(problems.cellWouldSplit(name, edited.lastIndexOf(drafts.at(wrong)?.id ?? '') + 1));
   const cells = found.map((cell, index) => ({ ...cell, id: drafts[index]?.id ?? cell.id }));
   const result = {
     bytes: bytes.equals(old) ? undefined : bytes,

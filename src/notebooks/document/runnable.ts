@@ -61,7 +61,7 @@ export function isKnownType(type: string): boolean {
   return CELL_TYPES.some((each) => each === type);
 }
 
-function isSkipped({ tags }: DocumentCell): boolean {
+export function isSkipped({ tags }: DocumentCell): boolean {
   return tags.includes('skip-execution');
 }
 

@@ -11,6 +11,8 @@ export interface ParsedCell {
   type: string;
   /** With `\n` for line ends. */
   source: string;
+  /** On a script's mark. */
+  title?: string;
   tags: string[];
   /** Whether it counts among the code cells. A script's cell does only if it has more than comments. */
   isCode: boolean;
@@ -65,6 +67,8 @@ export interface FileOptions {
 /** A job gives this in the place of an error, which would lose its code on the way from a worker. */
 export interface Refusal {
   refused: Problem;
+  /** The ids of the changed cells that it tells of. */
+  named?: string[];
 }
 
 export interface RunnableCell {
@@ -104,6 +108,7 @@ export interface PageCell {
   /** Set if the source is too long for one page. */
   part?: number;
   parts?: number;
+  title?: string;
   tags?: string[];
   execution_count?: number;
   output?: string;
@@ -116,8 +121,8 @@ export interface Page extends Pick<Document, 'language' | 'kernelspec' | 'versio
   seen: Seen;
 }
 
-/** By id, the digests of cells as a caller was shown them. */
-export type Seen = [id: string, digest: string][];
+/** The cells as a caller was shown them. */
+export type Seen = [id: string, stamp: string][];
 
 export interface Edit {
   action: 'replace' | 'insert' | 'delete' | 'move';
@@ -147,6 +152,14 @@ export interface Dependent {
   reads: string[];
 }
 
+export interface Consequences {
+  dependents: Dependent[];
+  /** The code cells that are edited or depend on those, less any tagged `skip-execution`. */
+  due: number[];
+  /** They read no variable that they, or later cells, have changed in a session that ran the old file. */
+  canRunAlone: boolean;
+}
+
 /** A file after a job has changed it. */
 export interface Rewritten {
   /** Absent if they are the same. */
@@ -166,7 +179,7 @@ export interface Edited extends Rewritten {
   /** The ids of the cells that lost stored outputs. */
   cleared: string[];
   /** Absent if code was changed whose language is not Python. */
-  dependents?: Dependent[];
+  consequences?: Consequences;
   seen: Seen;
 }
 

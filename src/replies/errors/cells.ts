@@ -5,14 +5,11 @@ import { problem, type Problem } from './problem.js';
 
 const RAN_ON = '; that stopped only the step that it was in, and it ran on to its end';
 const KEPT = 'Variables are kept.';
+const FIX = `Fix the code and execute again. ${KEPT}`;
 
 export const cells = {
   exception: (name: string, value: string, traceback: string, hint?: string): Problem => ({
-    ...problem(
-      'exception',
-      value ? `${name}: ${value}` : name,
-      hint ?? `Fix the code and execute again. ${KEPT}`,
-    ),
+    ...problem('exception', value ? `${name}: ${value}` : name, hint ?? FIX),
     name,
     traceback,
   }),
@@ -87,8 +84,9 @@ export const hints = {
     (prompting
       ? ', which needs input. Answer it with wait and input, or call interrupt.'
       : '. Call wait, or interrupt to stop them all.'),
-  notebookStopped: (later: number, index: number) =>
-    `The ${count(later, 'later cell')} did not run; run_notebook with cells "${index + 1}-" goes on after this one.`,
+  fix: FIX,
+  fixFile: `edit_notebook can mend the cell in its file. ${KEPT}`,
+  expected: 'Nothing is to be done: the cell is tagged raises-exception.',
   newSession:
     'This cell began a new session, so there were no earlier variables. Define the name, or find the session that has it with list_sessions.',
   variablesChanged:

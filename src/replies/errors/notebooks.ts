@@ -1,5 +1,5 @@
 /** Users' notebooks and scripts. */
-import { quoted, size } from '../../util/format.js';
+import { quoted, size, some } from '../../util/format.js';
 import { nearest, problem } from './problem.js';
 
 const UNCHANGED = 'No edit was made.';
@@ -57,10 +57,10 @@ export const notebooks = {
       `${file} is read-only, so it was left as it is.`,
       'Ask the user, or work on a copy.',
     ),
-  notebookChanged: (file: string, cell?: string) =>
+  notebookChanged: (file: string, cells: string[] = []) =>
     problem(
       'notebook_changed',
-      `${cell === undefined ? '' : `The cell ${quoted(cell)} of `}${file} has changed since it was read, so it was left as it is.`,
+      `${file} has changed since it was read${cells.length > 0 ? `, at ${some(cells.map(quoted), 50)}` : ''}, so it was left as it is.`,
       'Another program, such as JupyterLab, may have saved it. Call read_notebook, and edit what it has now.',
     ),
   badEdit: (number: number, action: string, fault: string) =>
@@ -77,10 +77,10 @@ export const notebooks = {
         ? 'read_notebook gives the ids. As after, "start" is the top.'
         : `Cells are named by id, and cell ${id} has ${quoted(idOfNumber)}.`,
     ),
-  cellWouldSplit: (file: string, id: string) =>
+  cellWouldSplit: (file: string, edit: number) =>
     problem(
       'invalid_arguments',
-      `The cell ${quoted(id)} would not read back the same from ${file}: a line of it would be a "# %%" mark, or it leaves a string open. ${UNCHANGED}`,
+      `${edit > 0 ? `The cell of edit ${edit}` : 'A cell'} would not read back the same from ${file}. It leaves a string open, or has a line that a script would hold as "# %%", which starts a cell. ${UNCHANGED}`,
       'Close the string, change that line, or insert each cell by itself.',
     ),
   outputsNotKept: (limit: number) =>
