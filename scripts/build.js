@@ -47,6 +47,7 @@ const program = await build({
     'from-cwd': 'src/runs/from-cwd.ts',
     javascript: 'src/runs/javascript.ts',
     worker: 'src/worker.ts',
+    watchdog: 'src/render/watchdog.ts',
     upstream: 'src/runs/programs/mcp-client.ts',
   },
   outdir: dist,

@@ -126,7 +126,7 @@ export async function replaceContent(
     const stamp = stampOf(target);
     const isSame = old ? (await contentOf(place))?.digest === old.digest : stamp === undefined;
     if (!isSame || stampOf(target) !== stamp) fail(problems.notebookChanged(place.file));
-    fs.renameSync(draft, target);
+    await fs.promises.rename(draft, target);
   };
   try {
     discardOrphanDrafts(folder.path);

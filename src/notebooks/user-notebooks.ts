@@ -193,7 +193,7 @@ export class UserNotebooks {
       const backup = old && (unused = versions.keep(copy, result.before));
       await replaceContent(place, old, output);
       unused = copy;
-      versions.settle(result.givenIds);
+      await versions.settle(result.givenIds);
       return { ...result, isNew: !old, backup, wasLinked: (old?.stats.nlink ?? 1) > 1 };
     } finally {
       await Promise.allSettled([unused, output].map((file) => fs.promises.rm(file)));

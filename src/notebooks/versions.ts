@@ -4,7 +4,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import * as z from 'zod';
 import { versionsFolder } from '../store/layout.js';
-import { discard, makePrivateFolder, namesIn, readJson, replaceFile, statOf } from '../util/files.js';
+import { makePrivateFolder, namesIn, readJson, replaceFile, statOf } from '../util/files.js';
 import { log } from '../util/log.js';
 import { discardOrphanDrafts, draftIn } from './file.js';
 
@@ -58,7 +58,7 @@ export class NotebookVersions {
   }
 
   /** After the file was replaced. A failure here costs no version, and so does not fail the edit. */
-  settle(ids: [key: string, id: string][]): void {
+  async settle(ids: [key: string, id: string][]): Promise<void> {
     try {
       const text = JSON.stringify({ format: FORMAT, file: this.file, ids } satisfies z.infer<typeof index>);
       replaceFile(path.join(makePrivateFolder(this.folder), INDEX), text, { flush: false });
@@ -71,7 +71,8 @@ export class NotebookVersions {
     for (const [age, name] of later.reverse().entries()) {
       const copy = path.join(this.folder, name);
       bytes += statOf(copy)?.size ?? 0;
-      if (age > 0 && (age + 1 >= KEPT.versions || bytes > KEPT.bytes)) discard(copy);
+      if (age > 0 && (age + 1 >= KEPT.versions || bytes > KEPT.bytes))
+        await fs.promises.rm(copy).catch(() => undefined);
     }
   }
 }

@@ -1,16 +1,12 @@
 /**
  * The inside of a worker process. Its main thread does one job at a time. A job can
- * block that thread for ever, so a second one holds the job's limits and ends the process with its parent.
+ * block that thread for ever, so `watchdog.ts` runs on a second one.
  */
-import fs from 'node:fs';
-import net from 'node:net';
 import path from 'node:path';
-import { isMainThread, parentPort, Worker } from 'node:worker_threads';
+import { Worker } from 'node:worker_threads';
 import { codeOf } from '../util/files.js';
 import { detailOf, type JobOutcome } from './failure.js';
-import { OVER, type JobLimits, type FromWorker, type JobName, type Jobs, type ToWorker } from './protocol.js';
-
-const CHECK_MS = 10;
+import { type FromWorker, type JobName, type Jobs, type ToWorker } from './protocol.js';
 
 async function attempt(
   jobs: Jobs,
@@ -26,8 +22,8 @@ async function attempt(
   }
 }
 
-function serve(jobs: Jobs): void {
-  const watchdog = new Worker(path.join(import.meta.dirname, 'worker.js'));
+export function serveJobs(jobs: Jobs): void {
+  const watchdog = new Worker(path.join(import.meta.dirname, 'watchdog.js'));
   const send = (message: FromWorker): void => void process.send?.(message);
   const chunks: Uint8Array[] = [];
   process.on('message', (message: ToWorker) => {
@@ -42,34 +38,4 @@ function serve(jobs: Jobs): void {
       });
   });
   watchdog.once('message', () => send({ type: 'ready' }));
-}
-
-function processorSeconds(): number {
-  const { user, system } = process.cpuUsage();
-  return (user + system) / 1e6;
-}
-
-function watch(): void {
-  const die = (): void => void process.kill(process.pid, 'SIGKILL');
-  // The parent never writes to this pipe, which closes however the parent ends.
-  new net.Socket({ fd: 0, writable: false }).on('error', die).on('close', die).resume();
-  let timer: NodeJS.Timeout | undefined;
-  parentPort?.on('message', (limits: JobLimits | undefined) => {
-    clearInterval(timer);
-    if (!limits) return;
-    const began = processorSeconds();
-    timer = setInterval(() => {
-      const isLate = processorSeconds() - began > limits.seconds;
-      if (!isLate && process.memoryUsage.rss() <= limits.bytes) return;
-      fs.writeSync(1, isLate ? OVER.time : OVER.memory);
-      die();
-    }, CHECK_MS);
-  });
-  parentPort?.postMessage('watching');
-}
-
-/** Both threads run the same bundle. */
-export function serveJobs(jobs: Jobs): void {
-  if (isMainThread) serve(jobs);
-  else watch();
 }

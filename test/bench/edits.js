@@ -69,7 +69,7 @@ export async function editsOfNotebooks(server, cwd) {
     read,
     0,
   );
-  row('Other bytes after those edits are taken back', 'files', undone.length, 'all', read, 0);
+  row('Other bytes after those edits are taken back', 'files', undone.length, 'all', read);
   return Object.entries({ refused, rewritten, strayed, undone }).flatMap(([kind, each]) =>
     each.length > 0 ? `Notebooks ${kind}: ${each.join(', ')}` : [],
   );
