@@ -39,8 +39,8 @@ class Kernel(compat.KernelOverrides, IPythonKernel):
     activity: int | None = None
     """A file with whether a cell runs and the last one's number. Its mtime says since when."""
     table_chars = 12_000
-    has_stock_tables = False
     """How many characters a table may take."""
+    has_stock_tables = False
     _interrupted_early = False
     _began = 0.0
     _effects: Effects | None = None
