@@ -88,18 +88,22 @@ describe('workers', () => {
     const world = newWorld();
     const session = (await world.connect()).session();
     await session.run(`${IMPORTS}\nran = []`);
-    const resume = await pausedWorker(world, session);
     const large = (name) => world.write(`${name}.py`, `# %%\nran.append("${name}")${'\n'.repeat(300_000)}`);
     const refusal = (words) => ({ code: 'session_busy', message: expect.stringContaining(words) });
 
-    const hasty = await session.call('run_notebook', { path: large('hasty'), wait_s: 0 });
-    expect(hasty.error).toMatchObject(refusal('still being read'));
+    let resume = await pausedWorker(world, session);
     const patient = session.call('run_notebook', { path: large('patient'), wait_s: 200 });
     const behind = await session.run('ran.append("behind")', { wait_s: 0 });
     expect(behind.error).toMatchObject(refusal('An earlier run_notebook'));
     resume();
     expect((await patient).status).toBe('ok');
-    expect((await session.run('ran')).out).toBe("['patient']");
+
+    resume = await pausedWorker(world, session);
+    const hasty = await session.call('run_notebook', { path: large('hasty'), wait_s: 0 });
+    expect(hasty.error).toMatchObject(refusal('still being read'));
+    resume();
+    await session.call('run_notebook', { path: large('last'), wait_s: 200 });
+    expect((await session.run('ran')).out).toBe("['patient', 'last']");
   });
 
   it('are not started for text, a frame, a small figure or a plot', async () => {
