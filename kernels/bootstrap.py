@@ -21,6 +21,9 @@ class FromMemory:
                 return ModuleSpec(name, loader, origin=file, is_package=file != f"{stem}.py")
         return None
 
+    def get_source(self, name: str) -> str:
+        return self.sources[name.replace(".", "/") + ".py"]
+
     def create_module(self, spec: ModuleSpec) -> None:
         return None
 

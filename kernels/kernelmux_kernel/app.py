@@ -123,7 +123,12 @@ def _initialize(spec: Spec, pipes: Pipes | None) -> Any:
     kernel = app.kernel
     kernel.activity = os.open(spec.path("activity"), os.O_WRONLY | os.O_CREAT, 0o600)
     faulthandler.enable(os.open(spec.path("crash"), os.O_WRONLY | os.O_CREAT, 0o600), False)
-    instrument.add_methods(kernel)
+    instrument.add_methods(kernel, own)
+    if sys.platform != "win32":
+        from .scripts.spared import Spared
+
+        kernel.spared = Spared(spec.path("spared"))
+        kernel.before_cell.append(kernel.spared.before_cell)
     kernel.mark_busy(False)
     compat.add_handler(kernel, "shell", "kernelmux_leave", lambda *_: shut_down(app))
     packages.provide_pip(kernel.shell, own)

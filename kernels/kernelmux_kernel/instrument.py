@@ -42,8 +42,11 @@ def route_output(
     sys.stderr = Stream(session.outbox, "stderr", 2)
 
 
-def add_methods(kernel: Kernel) -> None:
-    """Call `route_output` first. A feature that does not load is reported as a limitation."""
+def add_methods(kernel: Kernel, folder: str | None = None) -> None:
+    """Call `route_output` first. A feature that does not load is reported as a limitation.
+
+    `folder` is the kernel's own, and goes with it.
+    """
     session: Any = kernel.session
     kernel.origin = session.outbox.origin
     kernel.origin.follow_threads()
@@ -53,6 +56,7 @@ def add_methods(kernel: Kernel) -> None:
     kernel.held = HeldObjects()
     kernel.cell_log = CellLog()
     kernel.before_cell = []
+    kernel.folder = folder
     kernel.limitations = []
     kernel.methods = Dispatcher()
     kernel.methods.register(protocol.PING, lambda _: protocol.DONE)
@@ -71,11 +75,12 @@ def add_methods(kernel: Kernel) -> None:
 
 
 def _add_displays(kernel: Kernel) -> None:
-    from . import tables, tracebacks  # noqa: F401
+    from . import near_matches, tables
     from .imports import after_import
     from .output.plotly import skip_nbformat_check
 
     tables.install(kernel.shell, lambda: None if kernel.has_stock_tables else kernel.table_chars)
+    kernel.find_near = near_matches.find
     after_import({"plotly.io._renderers": skip_nbformat_check})
 
 
@@ -118,12 +123,27 @@ def _add_programs(kernel: Kernel) -> None:
     kernel.methods.register(protocol.PROGRAM_RESULT, program.result)
 
 
+def _add_scripts(kernel: Kernel) -> None:
+    from .scripts.event_loop import KernelLoop
+    from .scripts.figures import Figures
+    from .scripts.pools import Pools
+    from .scripts.reloading import Reloader
+
+    shell: Any = kernel.shell
+    variables = kernel.namespace.values
+    kernel.before_cell += [KernelLoop().before_cell, Pools(variables, kernel.folder).before_cell]
+    Figures(shell)
+    if shell.recorder:
+        kernel.reloader = Reloader(variables, shell.recorder.own_modules)
+
+
 FEATURES: dict[protocol.Feature, Callable[[Kernel], None]] = {
     "displays": _add_displays,
     "inspection": _add_inspection,
     "lineage": _add_lineage,
     "checkpoints": _add_checkpoints,
     "programs": _add_programs,
+    "scripts": _add_scripts,
 }
 
 

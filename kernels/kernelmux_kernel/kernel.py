@@ -9,9 +9,9 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from types import FrameType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ipykernel.ipkernel import IPythonKernel
 from traitlets import Type
@@ -25,6 +25,10 @@ from .namespace import Namespace
 from .output.origin import Origin, outside_cells
 from .shell import ZMQInteractiveShell
 
+if TYPE_CHECKING:
+    from .scripts.reloading import Reloader
+    from .scripts.spared import Spared
+
 
 class Kernel(compat.KernelOverrides, IPythonKernel):
     shell_class = Type(ZMQInteractiveShell)
@@ -36,6 +40,10 @@ class Kernel(compat.KernelOverrides, IPythonKernel):
     methods: Dispatcher
     limitations: list[protocol.Limitation]
     before_cell: list[Callable[[str], None]]
+    folder: str | None
+    reloader: Reloader | None = None
+    spared: Spared | None = None
+    find_near: Callable[[BaseException], object] | None = None
     activity: int | None = None
     """A file with whether a cell runs and the last one's number. Its mtime says since when."""
     table_chars = 12_000
@@ -45,6 +53,8 @@ class Kernel(compat.KernelOverrides, IPythonKernel):
     _began = 0.0
     _effects: Effects | None = None
     _request: dict[str, Any]
+    _edited: Sequence[object] = ()
+    _near: object = None
 
     def set_parent(self, ident: Any, parent: Any, channel: str = "shell") -> None:
         super().set_parent(ident, parent, channel)
@@ -104,6 +114,7 @@ class Kernel(compat.KernelOverrides, IPythonKernel):
                 signal.signal(signal.SIGINT, signal.default_int_handler)
                 if self._interrupted_early:
                     raise KeyboardInterrupt
+                self._begin(request, code)
                 return await run(code, silent, store_history, user_expressions, allow_stdin)
             finally:
                 self.hold_interrupts()
@@ -159,6 +170,9 @@ class Kernel(compat.KernelOverrides, IPythonKernel):
         # A supervisor that adopts the kernel after the cell's end cannot time the cell itself.
         reply_content["ran_ms"] = round((time.time() - self._began) * 1000)
         reply_content["effects"], self._effects = self._effects, None
+        if self._near or self._edited:
+            reply_content.update(near=self._near, edited=self._edited)
+            self._near, self._edited = None, ()
         self.cell_log.end(reply_content)
         return super().finish_metadata(parent, metadata, reply_content)
 
@@ -181,8 +195,15 @@ class Kernel(compat.KernelOverrides, IPythonKernel):
             sys.argv[:] = request["argv"]
         if "inputs" in request:
             shell.user_ns["inputs"] = request["inputs"]
+
+    def _begin(self, request: dict[str, Any], code: str) -> None:
+        """It may run the code of the user's modules, and so is open to an interrupt."""
+        shell: Any = self.shell
+        if self.reloader and "reload" in request:
+            self._edited = self.reloader.update(request["reload"])
         if shell.recorder and "watch" in request:
             shell.recorder.begin(code, request["watch"])
+            shell.recorder.touched.everything |= bool(self._edited)
 
     def _finish(self, request: dict[str, Any]) -> None:
         shell: Any = self.shell
@@ -192,6 +213,12 @@ class Kernel(compat.KernelOverrides, IPythonKernel):
         if shell.recorder:
             given = {"inputs"} & request.keys()
             self._effects = shell.recorder.end(rebound, given, shell.last_execution_result)
+        if self.spared:
+            self.spared.may_have_new = (self._effects or {}).get("process", self._effects is None)
+        error = getattr(shell.last_execution_result, "error_in_exec", None)
+        if error is not None and self.find_near:
+            with contextlib.suppress(Exception):  # It calls the user's `__dir__` and `__str__`.
+                self._near = self.find_near(error)
         self.namespace.busy = False
 
     @contextlib.contextmanager

@@ -151,3 +151,14 @@ def shared_objects() -> dict[int, tuple[str, ...]]:
         if value is not None:
             found[id(value)] = ("attribute", home, name)
     return found
+
+
+def submodules_of(name: str) -> tuple[str, ...]:
+    """The public ones that have been imported."""
+    return _submodules(name, len(sys.modules))
+
+
+@functools.lru_cache(maxsize=500)
+def _submodules(name: str, _modules: int) -> tuple[str, ...]:
+    inner = (each for each in list(sys.modules) if each.startswith(f"{name}."))
+    return tuple(sorted(each for each in inner if "._" not in each))

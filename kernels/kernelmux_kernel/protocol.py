@@ -48,7 +48,7 @@ class RequestFailed(Exception):
         self.reply: FailureReply = {"failure": {"kind": kind, "detail": detail}, "cpu_s": cpu_s}
 
 
-Feature = Literal["checkpoints", "inspection", "displays", "programs", "lineage"]
+Feature = Literal["checkpoints", "inspection", "displays", "programs", "lineage", "scripts"]
 
 
 class Limitation(TypedDict):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import subprocess
 import sys
 import warnings
 from typing import TYPE_CHECKING, Any
@@ -13,8 +14,16 @@ from IPython.core.error import UsageError
 
 from . import compat
 
+if sys.platform != "win32":
+    from .scripts import commands
+
 if TYPE_CHECKING:
     from .lineage import Recorder
+
+NO_TERMINAL = (
+    "[The command ended with status {} and no output. "
+    "It has no terminal, so a prompt gets the end of input.]"
+)
 
 
 class ZMQInteractiveShell(compat.ShellOverrides, StockShell):
@@ -73,6 +82,20 @@ class ZMQInteractiveShell(compat.ShellOverrides, StockShell):
 
     def showindentationerror(self) -> None:
         self.showtraceback()
+
+    if sys.platform != "win32":
+
+        def system(self, cmd: str) -> None:
+            """IPython gives a command a terminal, at which nobody can type."""
+            if cmd.rstrip().endswith("&"):
+                raise OSError("Background processes not supported. Use subprocess.Popen.")
+            command = self.var_expand(cmd, depth=1)
+            status, has_printed = commands.run(command)
+            self.user_ns["_exit_code"] = status
+            if status and getattr(self, "system_raise_on_error", False):
+                raise subprocess.CalledProcessError(status, command)
+            if status and not has_printed:
+                print(NO_TERMINAL.format(status), file=sys.stderr)
 
     def ask_exit(self) -> None:
         """`exit()` ends the cell, as `sys.exit()` does. It must not cost the variables."""

@@ -77,6 +77,7 @@ export function readOptions(
       list(found, path.delimiter).map((value) => folder({ ...found, value })),
     ),
     fork: !isOn('noFork'),
+    reload: !isOn('noReload'),
     checkpoints: !isOn('noCheckpoints'),
     sandbox: isOn('sandbox'),
     allowNetwork: isOn('allowNetwork'),

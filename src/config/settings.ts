@@ -199,6 +199,7 @@ export const SWITCHES = {
   ephemeral: { help: 'Use no shared supervisor, so that kernels end with this process' },
   noFork: { help: 'Start kernels and take checkpoints without forking, as on macOS and Windows' },
   noCheckpoints: { help: 'Take no automatic checkpoints, and so never hibernate' },
+  noReload: { help: 'Only tell of an edited module of your own, and do not reload it' },
   sandbox: { help: 'Run all code in a sandbox, where it can change only the workspace' },
   allowNetwork: { help: 'Let code in the sandbox use the network' },
   allowEnvChanges: {
@@ -218,6 +219,7 @@ export interface Options extends Limits {
   ephemeral: boolean;
   fork: boolean;
   checkpoints: boolean;
+  reload: boolean;
   sandbox: boolean;
   allowNetwork: boolean;
   allowEnvChanges: boolean;
@@ -235,6 +237,7 @@ const KERNEL_POLICY = [
   'memoryWarningPercent',
   'fork',
   'checkpoints',
+  'reload',
 ] as const;
 
 /** The options that go on applying to a kernel after the client that started it has gone. */

@@ -19,6 +19,7 @@ import { stringOf } from '../util/values.js';
 import { failureOf, identityOf, outputOf, payloadsOf, type Identity, type Message } from './messages.js';
 import { replyFromV1, requestToV1 } from './protocol-v1.js';
 import { EFFECTS } from './effects.js';
+import { EDITED, NEAR } from './findings.js';
 import { failed, parseReply, PROTOCOL_VERSION } from './protocol.js';
 import type { Method, Params, RequestFailure, RequestOptions, Result } from './protocol.js';
 import type { ExecuteRequest, KernelListener } from './types.js';
@@ -276,6 +277,8 @@ export class KernelClient {
       failure: reply.status === 'ok' ? undefined : failureOf(reply),
       ranMs,
       effects: EFFECTS.safeParse(reply.effects).data,
+      near: reply.near ? NEAR.safeParse(reply.near).data : undefined,
+      edited: reply.edited ? EDITED.safeParse(reply.edited).data : undefined,
     });
   }
 }

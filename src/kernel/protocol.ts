@@ -269,7 +269,7 @@ export const GREETING = z.object({
   limitations: z
     .array(
       z.object({
-        feature: z.enum(['checkpoints', 'inspection', 'displays', 'programs', 'lineage']),
+        feature: z.enum(['checkpoints', 'inspection', 'displays', 'programs', 'lineage', 'scripts']),
         detail: text,
       }),
     )

@@ -2,6 +2,7 @@ import type { Caller } from '../config/caller.js';
 import type { Problem } from '../replies/errors/index.js';
 import type { RawOutput } from '../outputs/types.js';
 import type { Header, KernelRecord, Limitation, Prompt, StopReason } from '../store/records.js';
+import type { EditedModule, Near } from './findings.js';
 import type { Effects, Stamps } from './effects.js';
 import type { Method, Params, RequestFailure, RequestOptions, Result } from './protocol.js';
 
@@ -26,6 +27,8 @@ export interface ExecuteRequest {
   room: number;
   /** Its outputs go into a user's file, so tables are shown as Jupyter would. */
   stock?: true;
+  /** Whether the user's edited modules are loaded again, or only named. */
+  reload?: boolean;
   /** For a run: `sys.argv`. */
   argv?: string[];
   /** What the journal could not take. The kernel keeps it, and gives it back in `list_cells`. */
@@ -96,7 +99,15 @@ export type KernelEvent =
   | { type: 'busy'; request: string }
   | { type: 'output'; request: string; output: RawOutput }
   | { type: 'prompt'; request: string; prompt: Prompt }
-  | { type: 'done'; request: string; failure?: Failure; ranMs?: number; effects?: Effects }
+  | {
+      type: 'done';
+      request: string;
+      failure?: Failure;
+      ranMs?: number;
+      effects?: Effects;
+      near?: Near;
+      edited?: EditedModule[];
+    }
   /** The kernel did not run it, because it has begun a cell of that number or a later one. */
   | { type: 'repeated'; request: string }
   /** The request could not be sent. */

@@ -26,6 +26,8 @@ export interface CellReplyOptions {
   warnings: (string | undefined)[];
   hint?: string;
   drawing: Drawing;
+  /** The caller's other sessions that have a variable. */
+  sessionsWith: (name: string) => string[];
 }
 
 /** Of a notebook's earlier cells, a reply shows one for each so many characters of its limit. */
@@ -42,7 +44,7 @@ export async function cellReply(
   const { header } = session;
   const own = withoutFinalError(delivery.own);
   const { cell } = own;
-  const error = errorIn(session, delivery, caller, options.whole);
+  const error = errorIn(session, delivery, caller, options);
   // A notebook went on past these, and no other reply has their tracebacks.
   const others = delivery.others.map((each) =>
     each.cell.spec.batch?.goesOn === 'asked' && delivery.before.includes(each.cell)
@@ -103,12 +105,12 @@ function errorIn(
   session: Session,
   { own, repeated, news }: Delivery,
   caller: Caller,
-  whole: boolean,
+  { whole, sessionsWith }: CellReplyOptions,
 ): Problem | undefined {
-  const error = errorFor(caller, session.history, own.cell);
+  const error = errorFor(caller, session.history, own.cell, sessionsWith);
   if (!error) return undefined;
   // "Variables are kept" would mislead beside the news that they were taken away.
-  const isSurprised = error.name === 'NameError' && news.some(takesVariables);
+  const isSurprised = error.name === 'NameError' && error.hint === hints.fix && news.some(takesVariables);
   return {
     ...error,
     hint: isExpected(own.cell)

@@ -23,6 +23,7 @@ import {
 } from './errors/phrases.js';
 import { missingInWords, waysBackInWords } from './missing.js';
 import { reportInWords } from './report.js';
+import { editedInWords } from './modules.js';
 
 /** More cells in a row than this are given by number, without their code. */
 const MAX_QUOTED_CELLS = 3;
@@ -185,6 +186,8 @@ function noticeInWords({ header }: History, notice: Notice): string {
         : 'The last session of this name was deleted from the kernelmux home, with its history and its variables, so this is a new one.';
     case 'packagesChanged':
       return `${some(notice.modules)} changed on disk, but this kernel keeps the version that it had loaded. Call reset to use the new one.`;
+    case 'modulesEdited':
+      return editedInWords(notice.modules);
     case 'notebookEdited':
       return `Someone edited ${notice.file}, so it is left as it is. The notebook goes on in ${notice.next}.`;
     case 'outputsNotStored':

@@ -10,6 +10,7 @@ import { hints, problems, type Problem } from './errors/index.js';
 import { describeExit } from './errors/kernels.js';
 import { cellsInWords, lossInWords, sentences } from './errors/phrases.js';
 import { halfDoneHint } from './lineage.js';
+import { elsewhereInWords, fateOf, nearInWords, undefinedName } from './mistakes.js';
 
 const ENDINGS = {
   error: 'failed',
@@ -61,16 +62,36 @@ export function errorOf({ header, state }: History, cell: Cell): Problem | undef
 }
 
 /** What helps with a missing module depends on the env, and on the tools that this caller has. */
-export function errorFor(caller: Caller, history: History, cell: Cell): Problem | undefined {
+export function errorFor(
+  caller: Caller,
+  history: History,
+  cell: Cell,
+  sessionsWith?: (name: string) => string[],
+): Problem | undefined {
   const error = errorOf(history, cell);
   if (!error) return undefined;
   const kind = cell.outcome?.cause?.kind;
   const halfDone = kind === 'stopped' ? undefined : halfDoneHint(caller, history, cell);
-  const particular = particularHint(caller, history, cell, error);
+  const particular = mistakeHint(history, cell, sessionsWith) ?? particularHint(caller, history, cell, error);
   // The usual hints say to execute it again.
   const general =
     halfDone && kind === 'timeout' ? hints.moreTime : (!halfDone || kind === 'memoryLimit') && error.hint;
   return { ...error, hint: sentences(particular ?? general, halfDone) };
+}
+
+function mistakeHint(
+  history: History,
+  cell: Cell,
+  sessionsWith?: (name: string) => string[],
+): string | undefined {
+  const { cause } = cell.outcome ?? {};
+  const near = cause?.kind === 'exception' && cause.near && nearInWords(cause.near);
+  const name = history.header.run ? undefined : undefinedName(cell);
+  if (name === undefined) return near || undefined;
+  return (
+    fateOf(name, history, cell) ??
+    (sentences(near, elsewhereInWords(name, sessionsWith?.(name) ?? [])) || undefined)
+  );
 }
 
 function particularHint(

@@ -29,6 +29,10 @@ export const warnings = {
       cwd !== undefined &&
         `cwd was ignored: this session started in ${remote ? (remote.cwd ?? "the server's root") : own}. Use %cd, or a new session name.`,
     ),
+  newBeside: (name: string, alike: string[]): string | undefined =>
+    alike.length > 0
+      ? `${quoted(name)} is a new session. If you meant ${alike.slice(0, 3).map(quoted).join(' or ')}, use that name.`
+      : undefined,
   inSource: ({ name }: Header, news: string): string => `In ${quoted(name)}: ${news}`,
   repeatedCell: (cell: number): string =>
     `This idempotency_key was used before: this is the result of cell ${cell}, which did not run again.`,

@@ -5,6 +5,7 @@
  */
 import type { Caller } from '../config/caller.js';
 import type { Effects, Settled } from '../kernel/effects.js';
+import type { EditedModule, Near } from '../kernel/findings.js';
 import type { RequestFailure } from '../kernel/protocol.js';
 import type { Exit, LeftRunning } from '../kernel/types.js';
 import type { Problem } from '../replies/errors/index.js';
@@ -69,7 +70,7 @@ export type SkipReason =
 
 /** Why a cell did not succeed. `ranOn` means that it caught the interrupt and went on to its end. */
 export type Cause =
-  | { kind: 'exception'; name: string; value: string }
+  | { kind: 'exception'; name: string; value: string; near?: Near }
   | { kind: 'timeout'; seconds: number; capped?: boolean; ranOn?: boolean }
   | { kind: 'interrupted'; ranOn?: boolean }
   | { kind: 'memoryLimit'; bytes: number; limit: number }
@@ -192,6 +193,7 @@ export type Notice =
   /** If it was not `rescued`, this is a new session of the same name. */
   | { kind: 'filesDeleted'; rescued: boolean }
   | { kind: 'packagesChanged'; modules: string[] }
+  | { kind: 'modulesEdited'; modules: EditedModule[] }
   | { kind: 'notebookEdited'; file: string; next: string }
   | { kind: 'outputsNotStored'; file: string; problem: Problem }
   /** Of the `records`, `fatal` are left out because a supervisor cannot survive them; `header` is the first. */

@@ -1,6 +1,7 @@
 /** One cell's time in a kernel, for sessions and runs alike: its output, time-out and interrupts, and how it ended. */
 import { INTERRUPT_GRACE_S } from '../config/settings.js';
 import type { Effects } from '../kernel/effects.js';
+import type { Near } from '../kernel/findings.js';
 import type { ExecuteRequest, ExitCause, Failure, Kernel, KernelEvent } from '../kernel/types.js';
 import { plain } from '../outputs/screen.js';
 import { clip } from '../outputs/text.js';
@@ -47,7 +48,7 @@ export class Execution {
   /** Some kernels send a traceback only as output. */
   private lastError: Failure | undefined;
   /** What the kernel said when it was through with the cell. */
-  private reply: { failure?: Failure; ranMs?: number; effects?: Effects } | undefined;
+  private reply: { failure?: Failure; ranMs?: number; effects?: Effects; near?: Near } | undefined;
   private readonly replied = deferred<true>();
   private ended = false;
   private readonly timers: NodeJS.Timeout[] = [];
@@ -68,7 +69,7 @@ export class Execution {
     return Math.min(this.options.timeoutS ?? Infinity, this.options.cap?.seconds ?? Infinity);
   }
 
-  send(options: Pick<ExecuteRequest, 'room' | 'stock' | 'argv' | 'watch' | 'history'>): void {
+  send(options: Pick<ExecuteRequest, 'room' | 'stock' | 'reload' | 'argv' | 'watch' | 'history'>): void {
     const { store, cell } = this;
     const { code, inputs } = store.cell(cell).spec;
     const unsaved = unsavedPartOf(store.cell(cell), store.journal.writeError === undefined);
@@ -100,6 +101,7 @@ export class Execution {
         break;
       case 'done':
         this.reply = event;
+        if (event.edited?.length) store.notify({ kind: 'modulesEdited', modules: event.edited });
         this.replied.resolve(true);
         this.timers.forEach(clearTimeout);
         // A turn later, the notices of the files that it wrote have come in.
@@ -216,7 +218,7 @@ export class Execution {
     }
     if (!failure) return { status: 'ok' };
     const { name, value, traceback } = failure;
-    return { status: 'error', cause: { kind: 'exception', name, value }, traceback };
+    return { status: 'error', cause: { kind: 'exception', name, value, near: this.reply?.near }, traceback };
   }
 
   private interruptionCause(failure: Failure | undefined): Cause | undefined {

@@ -5,6 +5,7 @@
  */
 import * as z from 'zod';
 import { EFFECTS, SETTLED } from '../kernel/effects.js';
+import { EDITED, NEAR } from '../kernel/findings.js';
 import { FORKED } from '../store/records.js';
 import type { Action, Cause, Notice, SessionEvent } from './events.js';
 import { nextNumber, type SessionState } from './state.js';
@@ -34,7 +35,7 @@ function eventShapes(): Shapes<SessionEvent['t']> {
     partial: { after, unsaved: z.array(text), since: cells },
   });
   const cause = oneOf('kind', {
-    exception: { name: text, value: text },
+    exception: { name: text, value: text, near: NEAR.optional().catch(undefined) },
     timeout: {},
     interrupted: {},
     memoryLimit: { bytes: number, limit: number },
@@ -67,6 +68,7 @@ function eventShapes(): Shapes<SessionEvent['t']> {
     evicted: {},
     filesDeleted: {},
     packagesChanged: { modules: z.array(text) },
+    modulesEdited: { modules: EDITED },
     notebookEdited: {},
     outputsNotStored: { problem },
     journalDamaged: { records: number },

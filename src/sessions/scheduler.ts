@@ -232,6 +232,7 @@ export class Scheduler {
       watch: kernel.instrumented ? store.lineage.watched : undefined,
       room: Math.floor(spec.replyChars * TABLE_SHARE),
       stock: store.state.outputSaves.has(spec.batch?.first ?? 0) || undefined,
+      reload: kernel.instrumented ? (store.state.kernel?.policy?.reload ?? true) : undefined,
       argv: language === 'python' ? spec.argv : undefined,
     });
   }

@@ -59,7 +59,7 @@ export interface RemoteHandle {
 /** Something that a kernel lacks, because kernelmux's code could not be loaded into it. */
 export interface Limitation {
   /** Without `instrumentation` it is a plain Jupyter kernel, and has none of the others. */
-  feature: 'instrumentation' | 'checkpoints' | 'inspection' | 'displays' | 'programs' | 'lineage';
+  feature: 'instrumentation' | 'checkpoints' | 'inspection' | 'displays' | 'programs' | 'lineage' | 'scripts';
   /** What the failed probe or import said. */
   detail: string;
 }

@@ -52,3 +52,14 @@ export function byLikeness(name: string, known: readonly string[]): string[] {
     .sort((a, b) => a.score - b.score)
     .map(({ other }) => other);
 }
+
+/** Not where the names differ in a number or in a word of their own, as a series of sessions does. */
+export function mayBeTypoOf(name: string, other: string): boolean {
+  const [a = '', b = ''] = [name, other].map((each) => each.toLowerCase().replace(/[ ._-]/g, ''));
+  if (a === b) return true;
+  const isSeries =
+    a.replace(/\D/g, '') !== b.replace(/\D/g, '') || [name, other].some((each) => /[ ._-].$/.test(each));
+  if (isSeries || Math.min(a.length, b.length) < 4 || Math.abs(a.length - b.length) > 1) return false;
+  const sorted = (text: string): string => text.split('').sort().join('');
+  return distance(a, b) <= (sorted(a) === sorted(b) ? 2 : 1);
+}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import sys
 import types
 from collections.abc import Mapping
@@ -10,7 +9,15 @@ from typing import Any
 
 from ..background import Activity
 from ..held import HeldObjects, Place
-from ..kinds import ATOMS, DEFINITIONS, is_small_atom, names_of, package_of, shared_objects
+from ..kinds import (
+    ATOMS,
+    DEFINITIONS,
+    is_small_atom,
+    names_of,
+    package_of,
+    shared_objects,
+    submodules_of,
+)
 from ..lineage.libraries import copies_on_write
 from ..namespace import Namespace, address
 from ..protocol import Missing
@@ -228,10 +235,4 @@ def _with_submodules(value: Any) -> Call | None:
     name = value.__name__
     if sys.modules.get(name) is not value:
         return None
-    return Call(rebuild.module, name, _submodules(name, len(sys.modules)))
-
-
-@functools.lru_cache(maxsize=500)
-def _submodules(name: str, _modules: int) -> tuple[str, ...]:
-    inner = (each for each in list(sys.modules) if each.startswith(f"{name}."))
-    return tuple(sorted(each for each in inner if "._" not in each))
+    return Call(rebuild.module, name, submodules_of(name))

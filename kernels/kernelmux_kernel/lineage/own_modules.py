@@ -58,12 +58,18 @@ class OwnModules:
         sizes = Counter(map(package_of, modules if own else ()))
         deadline = clock() + READ_S
         for home in (name for name in own if sizes[package_of(name)] <= MAX_MODULES):
-            self._imported[home] = (modules[home].__spec__, _stamp(home))
-            self.originals[home] = {
-                name: self._original(value, deadline)
-                for name, value in _attributes(home).items()
-                if not (may_have_run and _is_plain(value))
-            }
+            self._note(home, deadline, may_have_run)
+
+    def note_reloaded(self, home: str) -> None:
+        self._note(home, clock() + READ_S, False)
+
+    def _note(self, home: str, deadline: float, may_have_run: bool) -> None:
+        self._imported[home] = (sys.modules[home].__spec__, self.stamp_now(home))
+        self.originals[home] = {
+            name: self._original(value, deadline)
+            for name, value in _attributes(home).items()
+            if not (may_have_run and _is_plain(value))
+        }
 
     def changed(self) -> dict[Place, object]:
         """With their values. One that was deleted has `DELETED`."""
@@ -82,11 +88,17 @@ class OwnModules:
         """The size and date of each module's file, when it was last imported."""
         for home, (spec, _) in self._imported.items():
             if (now := getattr(sys.modules.get(home), "__spec__", spec)) is not spec:
-                self._imported[home] = (now, _stamp(home))
+                self._imported[home] = (now, self.stamp_now(home))
         return {home: stamp for home, (_, stamp) in self._imported.items()}
 
     def edited(self) -> list[str]:
-        return [home for home, stamp in self.stamps().items() if stamp != _stamp(home)]
+        return [home for home, stamp in self.stamps().items() if stamp != self.stamp_now(home)]
+
+    def stamp_now(self, home: str) -> list[int] | None:
+        with contextlib.suppress(OSError, KeyError, TypeError):
+            status = os.stat(vars(sys.modules[home])["__file__"])
+            return [status.st_size, status.st_mtime_ns]
+        return None
 
     def is_original(self, place: Place, value: object) -> bool:
         original = self.originals.get(place.module, {}).get(place.name)
@@ -182,13 +194,6 @@ def _state_of(value: Any) -> object:
         with contextlib.suppress(ValueError):
             cells.append(cell.cell_contents)
     return value.__defaults__, value.__kwdefaults__, dict(vars(value)), cells
-
-
-def _stamp(home: str) -> list[int] | None:
-    with contextlib.suppress(OSError, KeyError, TypeError):
-        status = os.stat(vars(sys.modules[home])["__file__"])
-        return [status.st_size, status.st_mtime_ns]
-    return None
 
 
 def _is_plain(value: object) -> bool:

@@ -74,20 +74,51 @@ def below(roots: set[int], parents: dict[int, int]) -> set[int]:
 
 
 def from_proc() -> set[int]:
+    return below({os.getpid()}, _parents_from_proc()) - {os.getpid()}
+
+
+def _parents_from_proc() -> dict[int, int]:
     parents = {}
     for name in filter(str.isdigit, os.listdir("/proc")):
         with contextlib.suppress(OSError, IndexError), open(f"/proc/{name}/stat", "rb") as file:
             parents[int(name)] = int(file.read().rpartition(b")")[2].split()[1])
-    return below({os.getpid()}, parents) - {os.getpid()}
+    return parents
+
+
+def group_without(leader: int, spared: set[int]) -> set[int]:
+    """The leader's process group, less the `spared` and all under them."""
+    parents = _parents_from_proc() if sys.platform == "linux" else _parents_from_ps()
+    group = set()
+    for pid in parents:
+        with contextlib.suppress(OSError):
+            if os.getpgid(pid) == leader:
+                group.add(pid)
+    return (group - below({pid for pid in group if _inner_id(pid) in spared}, parents)) | {leader}
+
+
+def _inner_id(pid: int) -> int:
+    """Its id in the sandbox that it is in, if any."""
+    with contextlib.suppress(OSError), open(f"/proc/{pid}/status", "rb") as file:
+        return next((int(line.split()[-1]) for line in file if line.startswith(b"NSpid:")), pid)
+    return pid
+
+
+def _parents_from_ps() -> dict[int, int]:
+    listing, _ = _ps("-ax", "-o", "pid=,ppid=")
+    return {int(pid): int(parent) for pid, parent in map(str.split, listing.splitlines())}
+
+
+def _ps(*options: str) -> tuple[str, int]:
+    """What it prints, and its own id."""
+    import subprocess
+
+    with subprocess.Popen(["/bin/ps", *options], stdout=subprocess.PIPE, env={}) as ps:
+        return ps.communicate()[0].decode(errors="replace"), ps.pid
 
 
 def _from_ps(kernel_id: str) -> set[int]:
-    import subprocess
-
-    command = ["/bin/ps", "-axEww", "-o", "pid=,ppid=,command="]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, env={}) as ps:
-        listing = ps.communicate()[0].decode(errors="replace")
-    return marked(listing, kernel_id, os.getpid()) - {ps.pid}
+    listing, own = _ps("-axEww", "-o", "pid=,ppid=,command=")
+    return marked(listing, kernel_id, os.getpid()) - {own}
 
 
 def marked(listing: str, kernel_id: str, shim: int) -> set[int]:

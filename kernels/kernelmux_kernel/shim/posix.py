@@ -46,7 +46,21 @@ class Child:
         self.output = [reader for reader, _ in self.pipes]
 
     def interrupt(self) -> None:
-        self._signal(signal.SIGINT)
+        spared = self._spared()
+        if not spared or self._ended:
+            return self._signal(signal.SIGINT)
+        for pid in descendants.group_without(self.pid, spared):
+            with contextlib.suppress(OSError):
+                os.kill(pid, signal.SIGINT)
+
+    def _spared(self) -> set[int]:
+        """The processes of earlier cells, by the ids that the kernel knows them by."""
+        with (
+            contextlib.suppress(OSError, ValueError),
+            open(self._spec.path("spared"), "rb") as file,
+        ):
+            return set(map(int, file.read(1 << 20).split()))
+        return set()
 
     def terminate(self) -> None:
         self._signal(signal.SIGTERM)

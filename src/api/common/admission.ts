@@ -10,7 +10,7 @@ import type { Session } from '../../sessions/session.js';
 import { nextNumber } from '../../sessions/state.js';
 import type { CellSpec } from '../../store/records.js';
 import { tidyCode } from '../../util/code.js';
-import { count } from '../../util/format.js';
+import { count, mayBeTypoOf } from '../../util/format.js';
 import type { Call } from '../call.js';
 import { checkCode, checkInputs } from './validation.js';
 
@@ -47,7 +47,14 @@ export function admit(
   const session = sessions.find(caller, name);
   if (!session) {
     sessions.checkRoom(caller);
-    return { session: sessions.create(caller, name, bindingFor(caller, request)), warnings: [] };
+    const alike = sessions
+      .of(caller)
+      .map(({ header }) => header.name)
+      .filter((other) => mayBeTypoOf(name, other));
+    return {
+      session: sessions.create(caller, name, bindingFor(caller, request)),
+      warnings: [warnings.newBeside(name, alike)],
+    };
   }
   checkQueue(call, session);
   const { header } = session;

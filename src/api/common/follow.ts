@@ -81,7 +81,12 @@ export async function followCells(
   const heard = (each: CellEntries): CellEntries =>
     each.cell.number >= first && following.isQuiet?.(each.cell) ? { ...each, entries: [] } : each;
   const shown = { ...delivery, own: heard(delivery.own), others: delivery.others.map(heard) };
-  const reply = await cellReply(session, shown, caller, { whole, warnings, hint, drawing });
+  const sessionsWith = (name: string): string[] =>
+    call.sessions
+      .of(caller)
+      .filter((other) => other !== session && 'history' in other && other.history.lineage.has(name))
+      .map(({ header }) => header.name);
+  const reply = await cellReply(session, shown, caller, { whole, warnings, hint, drawing, sessionsWith });
   if (signal.aborted) delivery.takeBack();
   return reply;
 }

@@ -15,7 +15,7 @@ import type { Header } from '../../store/records.js';
 import { confine, type SandboxSpec, type Command, type ConfinedCommand } from '../../sandbox/index.js';
 
 export const PORTS = { shell: 1, stdin: 2, control: 3, iopub: 4, hb: 5 };
-const SHARED_FILES = ['tape-0', 'tape-1', 'activity', 'crash', 'stdout', 'stderr'];
+const SHARED_FILES = ['tape-0', 'tape-1', 'activity', 'spared', 'crash', 'stdout', 'stderr'];
 
 /** Where the kernel binds, given where the supervisor connects. */
 export function innerSockets(sockets: string): string {

@@ -137,6 +137,7 @@ const LACKS: Record<Limitation['feature'], string> = {
   inspection: 'It cannot answer inspect.',
   displays: 'It shows tables and Plotly figures as stock IPython does.',
   programs: 'It cannot run programs.',
+  scripts: 'asyncio.run, process pools and edited modules behave as in stock Jupyter.',
   lineage: 'It does not record what cells read and change, so it names no stale variables.',
 };
 

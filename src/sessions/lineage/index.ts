@@ -68,6 +68,12 @@ export class Lineage {
     return [...graph.current.values()].filter((each) => graph.isLive(each)).map(({ name }) => name);
   }
 
+  has(name: string): boolean {
+    const graph = this.present;
+    const version = graph.current.get(name);
+    return version !== undefined && graph.isLive(version);
+  }
+
   isDeleted(name: string): boolean {
     return this.present.current.get(name)?.write.how === 'deleted';
   }

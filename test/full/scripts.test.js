@@ -1,0 +1,161 @@
+// Code as a model writes it for a script, in a cell.
+import { describe, expect, it } from 'vitest';
+import { newWorld, sharedServer } from '../support/world.js';
+
+const shared = sharedServer();
+const { fresh } = shared;
+
+describe.each(['data', 'oldest', 'newest'])('asyncio in env %s', (env) => {
+  it('runs loops of its own and the kernel’s, can be interrupted, and leaves the kernel’s working', async () => {
+    const s = fresh({ env });
+    await s.run(`import asyncio
+async def twice(n, seconds=0.01):
+    await asyncio.sleep(seconds)
+    return 2 * n
+earlier = asyncio.ensure_future(twice(5))`);
+    const forms = [
+      'asyncio.run(twice(1))',
+      'await twice(0); asyncio.run(twice(1))',
+      'loop = asyncio.new_event_loop(); n = loop.run_until_complete(twice(1)); loop.close(); n',
+      'loop = asyncio.get_event_loop(); n = sum(loop.run_until_complete(asyncio.gather(twice(0), twice(1)))); loop.close(); n',
+    ];
+    for (const code of forms) expect(await s.run(code), code).toMatchObject({ status: 'ok', out: '2' });
+    for (const run of ['asyncio.run', 'asyncio.get_event_loop().run_until_complete'])
+      expect((await s.run(`${run}(twice(1, 600))`, { timeout_s: 0.2 })).status).toBe('timeout');
+    expect((await s.run('await earlier + await twice(1)')).out).toBe('12');
+  });
+});
+
+it('shows figures under Agg, each once, and still saves one after show', async () => {
+  const s = fresh();
+  const pictures = async (code) => (await s.run(code)).images.length;
+  const script = `import matplotlib; matplotlib.use("Agg")
+import matplotlib.pyplot as plt
+for n in (1, 2):
+    plt.figure(); plt.plot([0, n]); plt.show(); plt.savefig("a.png")
+assert plt.gca().lines`;
+  expect(await pictures(script)).toBe(2);
+  expect(await pictures('assert not plt.get_fignums(); plt.plot([3, 1]);')).toBe(1);
+  expect(await pictures('x = 1')).toBe(0);
+  expect(await pictures('plt.title("later"); plt.gcf().show()')).toBe(1);
+  expect(await pictures('%matplotlib inline\nplt.plot([1]); plt.gcf().show()')).toBe(1);
+});
+
+it('gives a command the end of input, says when it fails silently, and stops it', async () => {
+  const s = fresh();
+  expect(await s.run('!read -p "Go? " a')).toMatchObject({
+    status: 'ok',
+    out: expect.stringContaining('end of input'),
+  });
+  expect(
+    (await s.run('name = "é"\n!cat; echo {name} >&2; cat /dev/tty 2>/dev/null; exit 3\n_exit_code')).out,
+  ).toBe('é\n3');
+  expect((await s.run('!sleep 600 & echo left')).out).toBe('left\n');
+  expect((await s.run('!trap "" INT; sleep 600\nprint("after")', { timeout_s: 0.2 })).out).toBe('');
+});
+
+describe.each([
+  ['spawn', 'data'],
+  ['forkserver', 'newest'],
+  ['spawn', 'oldest'],
+  ['fork', 'data'],
+])('a pool under %s in env %s', (method, env) => {
+  it('has the functions, classes and globals of cells', async () => {
+    const s = fresh({ env });
+    await s.run(`import dataclasses, enum, functools, multiprocessing, os.path, threading, xml.dom.minidom
+from concurrent.futures import ProcessPoolExecutor
+context = multiprocessing.get_context("${method}")
+SCALE, own, lock = 10, None, threading.Lock()
+class Sign(enum.Enum): PLUS = 1
+@dataclasses.dataclass
+class Point:
+    x: int
+    sign: Sign = Sign.PLUS
+    def scaled(self): return Point(scale(self.x))
+@functools.cache
+def scale(n): return n * SCALE if xml.dom.minidom else lock
+def start(value):
+    global own
+    own = value
+def read(_): return own`);
+    const pooled = await s.run(`with context.Pool(2, start, ["theirs"]) as pool:
+    print(pool.map(Point.scaled, [Point(1)]) == [Point(10)], pool.map(read, [0]), pool.map(lambda n: n + SCALE, [1]))
+kept = ProcessPoolExecutor(1, context)
+SCALE = 3
+kept.submit(scale, 1).result()`);
+    expect(
+      pooled.outputs.filter(({ type }) => type !== 'stderr').map(({ text }) => text),
+      pooled.text,
+    ).toEqual(["True ['theirs'] [11]\n", '3']);
+    expect(pooled.text.includes('lock is not sent')).toBe(method !== 'fork');
+    expect(
+      (await s.run('SCALE = 4\ndef later(n): return n - SCALE\nkept.submit(later, 9).result()')).out,
+    ).toBe('5');
+    expect((await s.run('def fails(): return {}["k"]\nkept.submit(fails).result()')).error.name).toBe(
+      'KeyError',
+    );
+    const process = `queue = context.Queue()
+def put(): queue.put(SCALE)
+worker = context.Process(target=put); worker.start(); worker.join(); queue.get(timeout=60)`;
+    expect((await s.run(process)).out).toBe('4');
+  });
+});
+
+it.each([[[]], [['--sandbox']]])(
+  'interrupts what this cell started, and spares the processes of earlier ones, with %j',
+  async (args) => {
+    const s = (await newWorld().connect({ args })).session();
+    await s.run(`import os, subprocess
+server = subprocess.Popen(["sh", "-c", "sleep 600; exit"])
+os.system("(sleep 600; exit) & echo $! > daemon")`);
+    const stopped = await s.run(
+      'mine = subprocess.Popen(["sleep", "600"]); os.system("sleep 600"); mine.wait()',
+      { timeout_s: 1 },
+    );
+    expect(stopped.status).toBe('timeout');
+    expect((await s.run('os.kill(int(open("daemon").read()), 0); server.poll(), mine.wait()')).out).toBe(
+      '(None, -2)',
+    );
+  },
+);
+
+describe('an edited module', () => {
+  const source = (n) => `N = ${n}\nSET = 0\ndef f(): return ${n}\nclass C:\n    def m(self): return ${n}`;
+  const IMPORT = 'import helper; from helper import f, C, N\nc = C(); helper.SET = 7';
+  const USE = 'helper.f(), f(), c.m(), helper.SET, N';
+
+  it('is reloaded before the next cell, and what is not new is named', async () => {
+    const s = fresh();
+    shared.world.write('helper.py', source(1));
+    await s.run(IMPORT);
+    shared.world.write('helper.py', source(2));
+    expect(await s.run(USE)).toMatchObject({
+      out: '(2, 2, 2, 7, 1)',
+      warning: expect.stringMatching(/^Reloaded helper.*old values.*: N\.$/),
+    });
+    expect((await s.run('1')).warning).toBeUndefined();
+    shared.world.write('helper.py', 'def f(:');
+    expect(await s.run(USE)).toMatchObject({
+      out: '(2, 2, 2, 7, 1)',
+      warning: expect.stringContaining('does not load (SyntaxError'),
+    });
+    shared.world.write('helper.py', source(3));
+    await s.run('from helper import N');
+    await s.call('checkpoint');
+    await s.run('import os; os._exit(1)');
+    expect((await s.run(USE)).out).toBe('(3, 3, 3, 7, 3)');
+  });
+
+  it('is only named, once, with --no-reload', async () => {
+    const world = newWorld();
+    const s = (await world.connect({ args: ['--no-reload'] })).session();
+    world.write('helper.py', source(1));
+    await s.run(IMPORT);
+    world.write('helper.py', source(2));
+    expect(await s.run(USE)).toMatchObject({
+      out: '(1, 1, 1, 7, 1)',
+      warning: expect.stringContaining('not reloaded'),
+    });
+    expect((await s.run('1')).warning).toBeUndefined();
+  });
+});
