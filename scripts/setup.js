@@ -90,7 +90,7 @@ function kernelWheels(name, python) {
 // What checkpoints are tested on.
 const SCIENCE =
   `numpy pandas polars pyarrow scipy scikit-learn statsmodels matplotlib networkx sympy xarray pydantic
-  duckdb sqlalchemy pillow lightgbm bokeh plotly tqdm seaborn`.split(/\s+/);
+  duckdb sqlalchemy pillow lightgbm bokeh plotly tqdm seaborn ipywidgets`.split(/\s+/);
 
 // What the public notebooks of the lineage benchmark import.
 const NOTEBOOKS =

@@ -78,10 +78,16 @@ def _add_displays(kernel: Kernel) -> None:
     from . import near_matches, tables
     from .imports import after_import
     from .output.plotly import skip_nbformat_check
+    from .widgets import Widgets
 
     tables.install(kernel.shell, lambda: None if kernel.has_stock_tables else kernel.table_chars)
     kernel.find_near = near_matches.find
     after_import({"plotly.io._renderers": skip_nbformat_check})
+    session: Any = kernel.session
+    shell: Any = kernel.shell
+    widgets = session.widgets = Widgets(kernel.origin, session.iopub, session.publish)
+    session.outbox.divert = widgets.take_text
+    shell.events.register("post_execute", widgets.end_cell)
 
 
 def _add_inspection(kernel: Kernel) -> None:

@@ -2,7 +2,7 @@
 import path from 'node:path';
 import { isRecord } from '../util/values.js';
 import { omission } from '../outputs/text.js';
-import type { Display, Entry, Form } from '../outputs/types.js';
+import { WIDGET_STATE, WIDGET_VIEW, type Display, type Entry, type Form } from '../outputs/types.js';
 import { formAsJson } from '../store/blobs.js';
 import type { CellOutput } from '../store/cell-output.js';
 import type { CellSpec, EnvRecord, Header, KernelRecord, Prose } from '../store/records.js';
@@ -14,6 +14,7 @@ import { codeThatRan } from '../sessions/lineage/code.js';
 import type { Step } from '../sessions/lineage/step.js';
 import { cellsBetween, type Cell } from '../sessions/state.js';
 import type { History } from '../sessions/store.js';
+import { WidgetState } from './widget-state.js';
 
 export interface CellRecord {
   number: number;
@@ -48,6 +49,7 @@ export function recordOfCell(history: History, cell: Cell): CellRecord {
 export function* notebookParts(
   history: History,
   onCell?: (cell: number, end: number) => void,
+  widgets = new WidgetState(),
 ): Generator<string> {
   let offset = 0;
   for (const part of headParts(history)) {
@@ -55,13 +57,13 @@ export function* notebookParts(
     yield part;
   }
   for (const { number } of cellsBetween(history.state, 1)) {
-    for (const part of partsOf(history, history.cell(number))) {
+    for (const part of partsOf(history, history.cell(number), widgets)) {
       offset += Buffer.byteLength(part);
       yield part;
     }
     onCell?.(number, offset);
   }
-  yield closingOf(history.header, history.state.kernel);
+  yield closingOf(history.header, history.state.kernel, widgets);
 }
 
 /** A fork begins with the cells that made its variables. */
@@ -117,6 +119,7 @@ export function kernelspecOf(
 export function closingOf(
   { id, name, env }: Header,
   kernel: KernelRecord | undefined,
+  widgets: WidgetState,
   more: object = {},
 ): string {
   const kernelspec = kernelspecOf(env, kernel);
@@ -124,6 +127,7 @@ export function closingOf(
     kernelspec,
     language_info: { name: kernelspec.language, version: kernel?.version },
     kernelmux: { format: 1, id, name, ...more },
+    widgets: widgets.metadata,
   };
   return `],"metadata":${JSON.stringify(metadata)}}\n`;
 }
@@ -143,10 +147,10 @@ export function* stepParts(id: string, step: Step, metadata: object = {}): Gener
 }
 
 /** The notebook cells for one of the session's, each on a line that starts with its comma. No part is large. */
-export function* partsOf(history: History, given: Cell): Generator<string> {
+export function* partsOf(history: History, given: Cell, widgets: WidgetState): Generator<string> {
   const cell = recordOfCell(history, given);
   yield* proseParts(`above-${cell.number}`, cell.spec.above);
-  yield* codeParts(history, cell);
+  yield* codeParts(history, cell, widgets);
   yield* proseParts(`below-${cell.number}`, cell.spec.below);
   for (const [index, mark] of cell.marks.entries())
     yield markdownCell(`mark-${cell.number}-${index}`, `---\n\n**${mark}**`);
@@ -165,7 +169,7 @@ function proseParts(id: string, texts: Prose[] = []): string[] {
   });
 }
 
-export function* codeParts(history: History, cell: CellRecord): Generator<string> {
+export function* codeParts(history: History, cell: CellRecord, widgets: WidgetState): Generator<string> {
   const { number, spec, outcome, error } = cell;
   const output = history.outputOf(number);
   if (spec.inputs && cell.ran) {
@@ -185,7 +189,7 @@ export function* codeParts(history: History, cell: CellRecord): Generator<string
     duration_ms: outcome?.durationMs,
   };
   yield opening(`cell-${number}`, spec.code, { tags, kernelmux }, cell.ran ? number : null);
-  const entries = output.entries();
+  const entries = withWidgets(output, (display) => widgets.take(number, display, output.folder));
   if (error && error.code !== 'exception') {
     const { code: name, message: value, traceback } = error;
     entries.push({
@@ -201,6 +205,23 @@ export function* codeParts(history: History, cell: CellRecord): Generator<string
     else yield JSON.stringify(outputOf(entry, output));
   }
   yield ']}\n';
+}
+
+/** A widget whose state is kept shows its own pictures. Any other is stored as its text and those pictures. */
+function withWidgets(output: CellOutput, keep: (display: Display) => boolean): Entry[] {
+  const whole = new Set<string | undefined>();
+  return output.entries().flatMap((entry): Entry[] => {
+    if (entry.kind !== 'display') return [entry];
+    const { display } = entry;
+    if (whole.has(display.id?.replace(/\/\d+$/, '/'))) return [];
+    if (!(WIDGET_VIEW in display.forms)) return [entry];
+    const isKept = keep(display);
+    if (isKept) whole.add(`${display.id ?? ''}/`);
+    const forms = Object.entries(display.forms).filter(
+      ([mime]) => mime !== WIDGET_STATE && (isKept || mime !== WIDGET_VIEW),
+    );
+    return [{ ...entry, display: { ...display, forms: Object.fromEntries(forms) } }];
+  });
 }
 
 function outputOf(entry: Exclude<Entry, { kind: 'display' }>, output: CellOutput): object {

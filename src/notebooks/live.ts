@@ -13,6 +13,7 @@ import { notebookFile } from '../store/layout.js';
 import { bytesOf, makePrivateFolder } from '../util/files.js';
 import { closingOf, notebookParts, OPENING, partsOf } from './cells.js';
 import { discardOrphanDrafts, replaceEnd, stampOf, writeWhole } from './file.js';
+import { WidgetState } from './widget-state.js';
 
 const DELAY_MS = { cell: 250, output: 3000, retry: 5000 };
 /** A change further back than this many cells has the whole file written again. */
@@ -25,6 +26,7 @@ export class LiveNotebook implements SessionNotebook {
   writeError: string | undefined;
   /** Where each cell ends in the file, by number. Empty until this process has written it whole. */
   private ends: number[] = [];
+  private readonly widgets = new WidgetState();
   /** The first cell that has changed since the file was written. */
   private behindFrom: number;
   private timer: { handle: NodeJS.Timeout; due: number } | undefined;
@@ -103,10 +105,11 @@ export class LiveNotebook implements SessionNotebook {
     const start = this.ends[from - 1] ?? 0;
     if ((this.ends.at(-1) ?? 0) - start > IN_PLACE_BYTES) return false;
     const parts: Buffer[] = [];
+    this.widgets.forgetFrom(from);
     let [offset, turn] = [start, performance.now()];
     for (let number = from, last = store.state.lastNumber; number <= last; number += 1) {
       const cell = store.state.cells.get(number);
-      for (const part of cell ? partsOf(store, cell) : []) {
+      for (const part of cell ? partsOf(store, cell, this.widgets) : []) {
         parts.push(Buffer.from(part));
         offset += Buffer.byteLength(part);
         if (offset - start > IN_PLACE_BYTES) return false;
@@ -121,7 +124,7 @@ export class LiveNotebook implements SessionNotebook {
     replaceEnd(
       file,
       start,
-      Buffer.concat([...parts, Buffer.from(closingOf(store.header, store.state.kernel))]),
+      Buffer.concat([...parts, Buffer.from(closingOf(store.header, store.state.kernel, this.widgets))]),
     );
     return true;
   }
@@ -129,7 +132,8 @@ export class LiveNotebook implements SessionNotebook {
   private async rewrite(): Promise<void> {
     const began = Date.now();
     const ends: number[] = [];
-    const parts = notebookParts(this.store, (cell, end) => (ends[cell] = end));
+    this.widgets.forgetFrom(0);
+    const parts = notebookParts(this.store, (cell, end) => (ends[cell] = end), this.widgets);
     const target = (): string => {
       const file = this.isOurs() ? this.file : this.stepAside();
       this.store.record({ t: 'notebook', file });

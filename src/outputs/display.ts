@@ -4,7 +4,7 @@ import { sniff } from '../render/images.js';
 import { PLOTLY, plotlyPage, plotlySummary } from '../render/plotly.js';
 import { plain } from './screen.js';
 import { hasControls } from './text.js';
-import type { Bundle, Conversion } from './types.js';
+import { WIDGET_VIEW, type Bundle, type Conversion } from './types.js';
 
 export interface Attachment {
   /** The bundle's key that it came from, if it is one of the display's own forms. */
@@ -65,6 +65,7 @@ export function choose(data: Bundle, metadata: Bundle, jsonOf: (mime: string) =>
       return { text: '', image, document, pending: { kind: 'plotly', form: PLOTLY } };
     return { text: plain(plotlySummary(data[PLOTLY])), image, document };
   }
+  if (WIDGET_VIEW in data && !image) return given;
   // A formula's picture tells less than its source.
   if (image && !('text/latex' in data)) return { text: telling || 'image', image };
   if ('text/markdown' in data && !((telling || given.pending) && 'text/html' in data))

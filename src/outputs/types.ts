@@ -1,6 +1,10 @@
 export type StreamName = 'stdout' | 'stderr';
 export type Bundle = Record<string, unknown>;
 
+export const WIDGET_VIEW = 'application/vnd.jupyter.widget-view+json';
+/** Our kernel adds this form to a widget's display. A notebook keeps it in its metadata. */
+export const WIDGET_STATE = 'application/vnd.jupyter.widget-state+json';
+
 /** An output as a kernel sent it. */
 export type RawOutput =
   | { kind: 'stream'; name: StreamName; text: string }

@@ -51,6 +51,11 @@ export function lengthOf(entry: Entry): number {
   }
 }
 
+/** A widget that was closed is updated to this. */
+function isNothing({ text, forms }: Display): boolean {
+  return text === '' && Object.keys(forms).length === 0;
+}
+
 function formsCostOf({ forms, metadata }: Display): number {
   return Math.floor(JSON.stringify([forms, metadata]).length / FORM_CHARS);
 }
@@ -87,6 +92,7 @@ export class OutputView {
       if (this.tailSize > 2 * this.capacity) this.trim();
       return;
     }
+    if (event.kind === 'update' && isNothing(event.display)) return this.remove(event.display.id);
     if (event.kind === 'update') {
       const old = this.replace(event.display, ({ id }) => id === event.display.id);
       for (const each of old) this.sink?.drop(each);
@@ -144,6 +150,18 @@ export class OutputView {
       }
     }
     return old;
+  }
+
+  private remove(id: string | undefined): void {
+    for (const entries of [this.state.head, this.state.tail]) {
+      for (let at = entries.length - 1; at >= 0; at -= 1) {
+        const entry = entries[at];
+        if (entry?.kind !== 'display' || entry.display.id !== id) continue;
+        entries.splice(at, 1);
+        this.sink?.drop(entry.display);
+        if (entries === this.state.tail) this.tailSize -= this.weigh(entry);
+      }
+    }
   }
 
   private clear(): void {

@@ -75,6 +75,7 @@ export function compose(
     );
     if (omitted > 0) body.cut.set(source, omitted + (body.cut.get(source) ?? 0));
     for (const { type, text, display } of pieces) {
+      if (display && text === '' && !display.file) continue;
       const inFolder = (file: string): string => path.join(source.output.folder, file);
       const output: Output = {
         type,

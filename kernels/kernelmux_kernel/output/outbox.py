@@ -65,6 +65,8 @@ class Outbox:
         self._iopub = iopub
         self._send = send
         self._make_message = make_message
+        self.divert: Callable[[str, str], bool] | None = None
+        """Takes the text that is meant for a widget."""
         self.usable = True
         """False in a forked child, which has neither the threads nor the sockets."""
         if sys.platform != "win32":
@@ -77,6 +79,8 @@ class Outbox:
         threading.Thread(target=self._watch_descriptors, name="Descriptors", daemon=True).start()
 
     def write(self, stream: str, text: str) -> None:
+        if self.divert and self.divert(stream, text):
+            return
         parent = self.origin.current()
         for start in range(0, len(text), MESSAGE_CHARS):
             with self._lock:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from jupyter_client.session import Session
 
@@ -10,6 +10,9 @@ from ..compat import IOPub
 from .limits import DISPLAYS, MAX_BYTES, bounded_metadata, pack_bounded
 from .outbox import Message, Outbox
 from .plotly import add_picture
+
+if TYPE_CHECKING:
+    from ..widgets import Widgets
 
 # These have channels of their own. A copy on IOPub puts them in order with the output.
 MIRRORED = {"execute_reply", "input_request"}
@@ -19,6 +22,7 @@ class OrderedSession(Session):
     outbox: Outbox | None = None
     iopub: IOPub
     """Set together with `outbox`."""
+    widgets: Widgets | None = None
 
     def send(  # type: ignore[override]
         self,
@@ -44,11 +48,10 @@ class OrderedSession(Session):
             return message
         if not is_published and kind not in MIRRORED:
             return super().send(stream, message, ident=ident, buffers=buffers, track=track)
-        bounded = {
-            **message,
-            "content": _packed(kind, message["content"]),
-            "metadata": bounded_metadata(message["metadata"]),
-        }
+        widgets = self.widgets if outbox is not None and outbox.usable else None
+        if widgets and widgets.take(kind, message["content"], message["parent_header"], buffers):
+            return message
+        bounded = _bounded(message)
         if ordered:
             is_shown = kind in DISPLAYS or kind == "clear_output"
             parent = ordered.origin.current() if is_shown else message["parent_header"]
@@ -57,9 +60,19 @@ class OrderedSession(Session):
             super().send(stream, bounded, ident=ident, buffers=_within_limit(buffers), track=track)
         return message
 
+    def publish(self, kind: str, content: dict[str, Any], parent: dict[str, Any]) -> None:
+        """Output that is made on a cell's behalf."""
+        assert self.outbox is not None
+        self.outbox.publish({**_bounded(self.msg(kind, content)), "parent_header": parent})
+
     def send_now(self, message: Message) -> None:
         """Only on the IOPub thread."""
         self.iopub.send(self.serialize(message, ident=b"kernel"))
+
+
+def _bounded(message: Message) -> Message:
+    content = _packed(message["header"]["msg_type"], message["content"])
+    return {**message, "content": content, "metadata": bounded_metadata(message["metadata"])}
 
 
 def _packed(kind: str, content: dict[str, Any]) -> bytes:

@@ -1,6 +1,7 @@
 /** Turns what a kernel sent into the outputs that JupyterLab would store for each cell. */
 import { storable } from '../../outputs/display.js';
-import type { Bundle, RawOutput } from '../../outputs/types.js';
+import { WIDGET_STATE, WIDGET_VIEW, type Bundle, type RawOutput } from '../../outputs/types.js';
+import { recordOf } from '../../util/values.js';
 import { linesOf } from './ipynb-writer.js';
 
 /** nbformat keeps these as lists of lines. */
@@ -66,6 +67,14 @@ export class OutputAreas {
     if ('data' in raw && raw.id !== undefined) this.byId.set(raw.id, [...(this.byId.get(raw.id) ?? []), raw]);
   }
 
+  /** The state of the widgets that are shown, by their ids. */
+  get widgetModels(): Record<string, unknown> {
+    const shown = [...this.byId.values()].flat();
+    return Object.fromEntries(
+      shown.flatMap(({ data }) => Object.entries(recordOf(recordOf(data[WIDGET_STATE]).state))),
+    );
+  }
+
   /** In the form of nbformat. */
   outputsOf(cell: number): object[] {
     return (this.areas.get(cell)?.outputs ?? []).map((output) => {
@@ -78,10 +87,14 @@ export class OutputAreas {
           evalue: output.value,
           traceback: output.traceback.split('\n'),
         };
-      const forms = Object.entries(output.data).map(([mime, given]): [string, unknown] => {
-        const form = storable(mime, given);
-        return [mime, typeof form === 'string' && IN_LINES.test(mime) ? linesOf(form) : form];
-      });
+      // A view without its state would show as an error.
+      const left = WIDGET_STATE in output.data ? WIDGET_STATE : WIDGET_VIEW;
+      const forms = Object.entries(output.data)
+        .filter(([mime]) => mime !== left)
+        .map(([mime, given]): [string, unknown] => {
+          const form = storable(mime, given);
+          return [mime, typeof form === 'string' && IN_LINES.test(mime) ? linesOf(form) : form];
+        });
       // Our kernel adds this for a figure's page.
       const metadata = Object.entries(output.metadata).filter(([key]) => key !== 'plotlyjs');
       const shown = { data: Object.fromEntries(forms), metadata: Object.fromEntries(metadata) };

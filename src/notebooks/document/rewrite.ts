@@ -20,6 +20,7 @@ import type {
   Refusal,
   Rewritten,
 } from './types.js';
+import { withWidgetState } from './widget-metadata.js';
 
 /** A file that is empty, or not there, is a notebook with no cells. */
 export function editFile(given: Buffer, request: FileOptions & EditRequest): Edited | Refusal {
@@ -75,7 +76,9 @@ export function storeOutputs(input: Buffer, request: FileOptions & OutputsReques
     const count = numbers.get(document.cells[index]?.codeCell ?? 0);
     return count === undefined ? draft : { ...draft, run: { count, outputs: areas.outputsOf(count) } };
   });
-  return rewritten(name, bytes, document, drafts).result;
+  const withCells = (cells: DraftCell[]): string =>
+    withWidgetState(document.withCells(cells), areas.widgetModels);
+  return rewritten(name, bytes, { ...document, withCells }, drafts).result;
 }
 
 /** `edited` has the id of each edit's cell. */

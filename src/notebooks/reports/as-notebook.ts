@@ -9,11 +9,13 @@ import {
   recordOfCell,
   stepParts,
 } from '../cells.js';
+import { WidgetState } from '../widget-state.js';
 import { hasEnded, layoutOf, type Report } from './report.js';
 
 export function* reportNotebook(report: Report): Generator<string> {
   const { history, requirements } = report;
   const { opening, sections, closing } = layoutOf(report, 'running');
+  const widgets = new WidgetState();
   let count = 0;
   const prose = (texts: string[]): string[] => texts.map((text) => markdownCell(`text-${++count}`, text));
   const colophon = colophonOf(report).map(([name, text]) => `- **${name}:** ${markdownText(text)}`);
@@ -27,7 +29,11 @@ export function* reportNotebook(report: Report): Generator<string> {
       yield* prose(cautionsOf(report, step).map((text) => `> **${markdownText(text)}**`));
       // A rerun skips a cell that was stopped, and still needs what that had done.
       if (!hasEnded(step)) yield* stepParts(`step-${++count}`, step);
-      yield* codeParts(history, { ...recordOfCell(history, history.cell(step.cell)), undone: false });
+      yield* codeParts(
+        history,
+        { ...recordOfCell(history, history.cell(step.cell)), undone: false },
+        widgets,
+      );
     }
     yield* prose([...closing, `---\n\n${colophon.join('\n')}`]);
   }
@@ -39,7 +45,7 @@ export function* reportNotebook(report: Report): Generator<string> {
     isFirst = false;
   }
   const { packages, dataFiles } = requirements;
-  yield closingOf(history.header, history.state.kernel, {
+  yield closingOf(history.header, history.state.kernel, widgets, {
     packages: packages && Object.fromEntries(packages.map(({ name, version }) => [name, version])),
     data_files: dataFiles,
   });
