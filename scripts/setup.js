@@ -149,6 +149,8 @@ const jobs = {
   bench() {
     conda('bubblewrap', ['bubblewrap']);
     env('envs/notebooks', ['ipykernel', ...NOTEBOOKS]);
+    env('envs/widgets', ['ipykernel', 'ipywidgets']);
+    npm('tokenizer', 'gpt-tokenizer@3');
     // A peer that will not install is reported.
     for (const peer of ['mcp-console', 'posit-mcp-repl', 'loommux', 'jupyter-mcp-server']) {
       // It imports httpx without declaring it, and needs a Jupyter server beside it.

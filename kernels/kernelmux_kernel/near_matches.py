@@ -111,7 +111,13 @@ def _closest(name: str, known: list[str]) -> list[str]:
     key = _key(name)
     close = [key] if key in by_key else difflib.get_close_matches(key, by_key, MAX_MATCHES, 0.7)
     close = close or [it for it in by_key if len(key) > 2 and key in it]
+    # A short name with one wrong letter is far by its ratio.
+    close = close or [it for it in by_key if len(it) == len(key) > 1 and _differences(it, key) == 1]
     return [each for it in close for each in by_key[it]][:MAX_MATCHES]
+
+
+def _differences(first: str, second: str) -> int:
+    return sum(map(str.__ne__, first, second))
 
 
 def _key(name: str) -> str:

@@ -9,11 +9,16 @@ from contextlib import AbstractContextManager, ExitStack, nullcontext
 from itertools import chain
 from typing import Any
 
+from . import pandas_text
 from .imports import after_import
 
 PRINTED_COLUMNS = 100
 PRINTED_WIDTH = 2000
 MIN_ROWS = 6
+STOCK_ROWS = 60
+ENDS = 10
+MIN_CELL_CHARS = 50
+CELL_CHARS = (2000, 1000, 500, 200, 100)
 
 Render = Callable[[int, int], str]
 
@@ -31,40 +36,93 @@ def fit(render: Render, rows: int, columns: int, max_chars: int) -> str:
     return text
 
 
-def _pandas(frame: Any, max_chars: int) -> str:
+def _fullest(
+    render: Callable[[int, int, int], str],
+    shape: tuple[int, int],
+    rows: int | None,
+    cell_chars: int | None,
+    max_chars: int,
+) -> str:
+    """All rows if they fit, or else the two ends; then cells as long as fit.
+
+    `rows` and `cell_chars` are what the user has asked for, if anything.
+    """
+    height, width = max(shape[0], 1), max(shape[1], 1)
+    shortest = cell_chars or MIN_CELL_CHARS
+    if rows is None:
+        # A sample tells whether the whole is worth making.
+        is_whole = height <= STOCK_ROWS or (
+            height * width * 2 < max_chars
+            and len(render(ENDS, width, shortest)) * height < 2 * ENDS * max_chars
+            and len(render(height, width, shortest)) <= max_chars
+        )
+        rows = height if is_whole else ENDS
+    text = fit(lambda rows, columns: render(rows, columns, shortest), rows, width, max_chars)
+    if cell_chars is None and rows * width * 2 < max_chars and ("..." in text or "…" in text):
+        for chars in (max_chars, *(it for it in CELL_CHARS if it < max_chars)):
+            if len(longer := render(rows, width, chars)) <= max_chars:
+                return longer
+    return text
+
+
+def _pandas(data: Any, max_chars: int) -> str:
     option = sys.modules["pandas"].get_option
+    if data.empty:
+        return repr(data)
+    is_series = data.ndim == 1
+    frame = data.to_frame(0) if is_series else data
     height, width = frame.shape
 
-    def render(rows: int, columns: int) -> str:
-        table = frame.to_string(
-            max_rows=rows, max_cols=columns, max_colwidth=option("display.max_colwidth")
-        )
-        return f"{table}\n[{height} rows x {width} columns]"
+    def render(rows: int, columns: int, cell_chars: int) -> str:
+        text = pandas_text.table(frame, rows, columns, cell_chars, not is_series)
+        if is_series:
+            return f"{text}\n{_footer_of(data, rows)}"
+        is_evident = height <= min(rows, ENDS) and width <= columns
+        return text if is_evident else f"{text}\n[{height} rows x {width} columns]"
 
-    limit = option("display.max_rows")
+    limit, cell_chars = option("display.max_rows"), option("display.max_colwidth") or sys.maxsize
     if not limit:  # The user asked for every row; what a reply cannot hold goes to disk.
-        return render(max(height, 1), max(width, 1))
-    rows = height if height <= limit else option("display.min_rows") or limit
-    return fit(render, max(rows, 1), max(width, 1), max_chars)
+        return render(height, width, cell_chars)
+    rows = height if height <= limit else min(option("display.min_rows") or limit, limit)
+    return _fullest(
+        render,
+        frame.shape,
+        None if (limit, option("display.min_rows")) == (STOCK_ROWS, ENDS) else rows,
+        None if cell_chars == MIN_CELL_CHARS else cell_chars,
+        max_chars,
+    )
+
+
+def _footer_of(series: Any, rows: int) -> str:
+    """pandas' own, which for a categorical has a second line."""
+    lines = series.iloc[:1].to_string(name=True, dtype=True).split("\n")
+    last = max(at for at, line in enumerate(lines) if "dtype: " in line)
+    if len(series) > min(rows, STOCK_ROWS):
+        lines[last] = f"Length: {len(series)}, dtype: ".join(lines[last].rsplit("dtype: ", 1))
+    return "\n".join(lines[last:])
 
 
 def _polars(frame: Any, max_chars: int) -> str:
     config = sys.modules["polars"].Config
 
-    def render(rows: int, columns: int) -> str:
+    def render(rows: int, columns: int, cell_chars: int) -> str:
         with config(
             tbl_rows=rows,
             tbl_cols=columns,
             tbl_formatting="NOTHING",
             tbl_width_chars=60_000,
             tbl_hide_dtype_separator=True,
+            fmt_str_lengths=cell_chars,
         ):
             return "\n".join(line.rstrip() for line in str(frame).splitlines())
 
-    asked = int(os.environ.get("POLARS_FMT_MAX_ROWS", 60 if frame.height <= 60 else 10))
-    if asked < 0:
-        return render(-1, -1)
-    return fit(render, asked, max(frame.width, 1), max_chars)
+    rows, cell_chars = (
+        int(asked) if (asked := os.environ.get(f"POLARS_FMT_{name}")) else None
+        for name in ("MAX_ROWS", "STR_LEN")
+    )
+    if rows is not None and rows < 0:
+        return render(-1, -1, cell_chars or MIN_CELL_CHARS)
+    return _fullest(render, frame.shape, rows, cell_chars, max_chars)
 
 
 def _stock_pandas() -> AbstractContextManager[object]:
@@ -109,6 +167,7 @@ def install(shell: Any, max_chars: Callable[[], int | None]) -> None:
 
     def configure_pandas(pandas: Any) -> None:
         show(pandas.DataFrame, _pandas)
+        show(pandas.Series, _pandas)
         stock_options.append(_stock_pandas)
         # So that `print(frame)` neither hides nor wraps columns for an 80-column terminal.
         pandas.set_option("display.max_columns", PRINTED_COLUMNS, "display.width", PRINTED_WIDTH)

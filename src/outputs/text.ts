@@ -1,5 +1,5 @@
 /** Well-formed text with no terminal codes, and cuts that keep it so. */
-import { grouped } from '../util/format.js';
+import { count, grouped } from '../util/format.js';
 
 /* eslint-disable no-control-regex -- control characters are this file's subject */
 const ESCAPE = /(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?|\x1b[ -/]*[0-~]/g;
@@ -74,4 +74,17 @@ export function clip(
   const tail = tailOf(text, room - head.length);
   const omitted = text.length - head.length - tail.length + omittedBefore;
   return { text: endLine(head) + omission(omitted, where) + tail, omitted };
+}
+
+/**
+ * Whole lines from the start, and with `keepsEnd` from the end too. A text that is not much longer than `chars`
+ * is left whole, and one whose first line is too long is clipped.
+ */
+export function excerpt(text: string, chars: number, keepsEnd = false): string {
+  if (text.length <= chars + Math.min(chars / 2, 200)) return text;
+  const head = text.slice(0, text.lastIndexOf('\n', keepsEnd ? chars / 2 : chars) + 1);
+  if (head.trim() === '') return clip(text, chars).text;
+  const from = text.indexOf('\n', text.length - chars / 2);
+  if (keepsEnd) return `${head}[… lines left out]${from < 0 ? '' : text.slice(from)}`;
+  return `${head}[… ${count(text.slice(head.length).trimEnd().split('\n').length, 'more line')}]`;
 }

@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 import type { HistoryPage, PastCell } from '../api/tools/read-history.js';
 import type { Limits } from '../config/settings.js';
-import { boundary, clip, endLine } from '../outputs/text.js';
+import { boundary, clip, endLine, excerpt } from '../outputs/text.js';
 import { isFact, sideEffectsOf } from '../sessions/lineage/step.js';
 import { checkpointFor } from '../sessions/checkpoints/timeline.js';
 import type { Cell } from '../sessions/state.js';
@@ -130,8 +130,8 @@ class Pager {
       status: statusOf(cell),
       at: timestamp(cell.sentAt),
       duration_ms: cell.outcome?.durationMs,
-      note: clip(noteOf(cell), Math.max(codeChars / 2, 100)).text || undefined,
-      code: clip(cell.spec.code, Math.max(codeChars, 100)).text,
+      note: excerpt(noteOf(cell), Math.max(codeChars / 2, 100)) || undefined,
+      code: excerpt(cell.spec.code, Math.max(codeChars, 100)),
       ...effectFields(this.history, cell),
       then: cell.marks.length > 0 ? cell.marks.map(markInWords) : undefined,
     };
@@ -142,12 +142,13 @@ class Pager {
     const past = this.summary(cell, PREVIEW.code);
     if (this.needle === undefined) {
       const error = errorOf(this.history, cell);
-      const preview = this.history.outputOf(cell.number).preview(PREVIEW.output);
+      const preview = this.history.outputOf(cell.number).preview(4 * PREVIEW.output);
       return {
         ...past,
         output:
-          [preview.trimEnd(), error && clip(error.message, PREVIEW.output).text].filter(Boolean).join('\n') ||
-          undefined,
+          [excerpt(preview.trimEnd(), PREVIEW.output, true), error && excerpt(error.message, PREVIEW.output)]
+            .filter(Boolean)
+            .join('\n') || undefined,
       };
     }
     let found: string | undefined;

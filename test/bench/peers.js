@@ -70,7 +70,7 @@ const PEERS = [
 ];
 
 /** Those that run, and why the others do not. */
-export async function openPeers({ env, cwd }, python, cleanups) {
+export async function openPeers({ env, cwd }, python, cleanups, only) {
   const bin = path.dirname(python);
   const options = {
     cwd,
@@ -83,7 +83,7 @@ export async function openPeers({ env, cwd }, python, cleanups) {
     },
   };
   const [running, failed] = [[], []];
-  for (const peer of PEERS) {
+  for (const peer of PEERS.filter(({ name }) => name === (only ?? name))) {
     try {
       const server = peer.open
         ? await peer.open(options, cleanups)
@@ -91,7 +91,7 @@ export async function openPeers({ env, cwd }, python, cleanups) {
       if (!peer.open) cleanups.push(() => server.close());
       const sum = () => server.call(...peer.run('1+1'), /\b2\b/);
       await sum();
-      running.push({ ...peer, sum, reset: () => server.call(...peer.reset) });
+      running.push({ ...peer, server, sum, reset: () => server.call(...peer.reset) });
     } catch (error) {
       failed.push(`${peer.name} would not run: ${error.message}`);
     }

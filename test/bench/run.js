@@ -28,6 +28,8 @@ import { onNotebooks } from './lineage.js';
 import { openPeers } from './peers.js';
 import { costOfRecording } from './recording.js';
 import { searchOfSessions } from './search.js';
+import { tokensOfAnalysis } from './tokens.js';
+import { costOfWidgets } from './widgets.js';
 
 const root = path.join(cache, 'bench-run');
 const [home, cwd] = ['home', 'work'].map((name) => path.join(root, name));
@@ -382,6 +384,15 @@ const parts = {
       row('`reset` to next result', 'ms', resets.reset, label, resets.theirs);
     }
   },
+
+  async tokens() {
+    const folder = fs.mkdtempSync(path.join(cwd, 'peer-'));
+    const { running, failed } = await openPeers({ env, cwd: folder }, python, cleanups, 'mcp-console');
+    notes.push(...failed, ...(running[0] ? await tokensOfAnalysis(ours, running[0]) : []));
+    fs.rmSync(folder, { recursive: true });
+  },
+
+  widgets: () => costOfWidgets(ours, supervisorPid),
 
   async size() {
     const core = await open('--toolsets', 'core');

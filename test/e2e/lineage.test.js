@@ -335,7 +335,7 @@ describe('a cell that does not succeed', () => {
     const failed = await s.run('df["paid"] *= 1.1\ndf.piad.sum()');
     expect(failed.changed).toEqual(['df']);
     expect(failed.error.hint).toBe(
-      'It had already changed df, and running it all again would repeat that. Call restore to undo it first, or execute only the remaining lines, from the statement that stopped on line 2.',
+      'Did you mean the column "paid"? It had already changed df, and running it all again would repeat that. Call restore to undo it first, or execute only the remaining lines, from the statement that stopped on line 2.',
     );
     await s.call('restore');
     expect((await s.run('df["paid"] *= 1.1\nround(df.paid.sum())')).out).toBe('110');

@@ -213,6 +213,17 @@ describe('the journal', () => {
 });
 
 describe('read_history', () => {
+  it('shortens code and output by whole lines, and only where that saves room', async () => {
+    const s = fresh();
+    const printing = (lines) =>
+      Array.from({ length: lines }, (_, i) => `print("line ${1000 + i}")`).join('\n');
+    for (const lines of [23, 100]) await s.run(printing(lines));
+    const [short, long] = (await s.call('read_history')).cells;
+    expect(short.code).toBe(printing(23));
+    expect(long.code).toBe(`${printing(21)}\n[… 79 more lines]`);
+    expect(long.output).toMatch(/^(line \d{4}\n)+\[… lines left out\](\nline \d{4})+$/);
+  });
+
   it('lists the latest cells, pages from the first, and searches code and full output', async () => {
     const s = fresh();
     await s.run('for i in range(30_000): print("Needle" if i == 15_000 else i)');

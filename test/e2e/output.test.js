@@ -254,9 +254,38 @@ describe('frames', () => {
     }
   });
 
+  it.each(['pandas', 'polars'])('shows as much of a %s frame as fits', async (library) => {
+    const lines = async (code) => (await run(code)).out.split('\n');
+    expect((await lines(`${frame(library, 104, 2)}df`)).length).toBeGreaterThan(104);
+    expect((await lines(`${frame(library, 10_000, 2)}df`)).length).toBeLessThan(16);
+    const text = `${'long '.repeat(60)}end`;
+    expect((await run(`${library}.DataFrame({"a": ["${text}"] * 1000})`)).out).toContain(text);
+  });
+
+  it('puts tabs between the values of a pandas frame, and each row on one line', async () => {
+    const { out } = await run(`import pandas as pd
+index = pd.MultiIndex.from_tuples([("x", 1), ("x", 2), (None, 1)], names=["k", "n"])
+pd.DataFrame({"s": ["", " a", "b\\nc"], "f": [1.5, 0.125, 2 + 1e-9], "o": [pd.Series([1]), [2], None]}, index)`);
+    expect(out.split('\n').map((line) => line.split('\t'))).toEqual([
+      ['k', 'n', 's', 'f', 'o'],
+      ['x', '1', "''", '1.5', '0    1 dtype: int64'],
+      ['', '2', "' a'", '0.125', '[2]'],
+      ['NaN', '1', "'b\\nc'", '2.000', 'None'],
+    ]);
+    expect((await run('pd.Series(range(104), name="v")')).out).toMatch(
+      /^(\d+\t\d+\n){104}Name: v, Length: 104, dtype: int64$/,
+    );
+    const options =
+      '"display.max_rows", 2, "display.max_colwidth", 6, "display.float_format", "{:.2f}".format';
+    const asked = await run(
+      `with pd.option_context(${options}): display(pd.DataFrame({"a": [0.5] * 9, "b": "abcdefgh"}))`,
+    );
+    expect(asked.out).toBe('\ta\tb\n0\t0.50\tabc...\n...\n8\t0.50\tabc...\n[9 rows x 2 columns]');
+  });
+
   it.each(['pandas', 'polars'])('fits a %s frame that is too wide', async (library) => {
     const reply = await run(`${frame(library, 50, 3000)}df`);
     expect(reply.truncated).toBeUndefined();
-    expect(reply.out).toMatch(/col0 [^]*col2999/);
+    expect(reply.out).toMatch(/col0\s[^]*col2999/);
   });
 });

@@ -83,7 +83,7 @@ describe.each([
       await (
         await next()
       ).run(
-        'import matplotlib; matplotlib.use("svg"); import matplotlib.pyplot as plt; plt.plot([1]); plt.get_backend()',
+        'import matplotlib; matplotlib.use("svg"); import matplotlib.pyplot as plt; plt.plot([1]); plt.close(); plt.get_backend()',
       ),
     ).toMatchObject({ out: "'svg'", images: [] });
     world.write('matplotlibrc', 'lines.linewidth: 7');

@@ -14,8 +14,8 @@ const output = {
         status: cellFields.status,
         at: z.string().describe('When it was sent, in UTC.'),
         duration_ms: cellFields.duration_ms.optional(),
-        note: z.string().optional().describe('The Markdown beside it, cut in the middle if long.'),
-        code: z.string().describe('Its code, cut in the middle if long.'),
+        note: z.string().optional().describe('The Markdown beside it; its first lines if long.'),
+        code: z.string().describe('Its code; its first lines if long.'),
         output: z
           .string()
           .optional()
