@@ -127,6 +127,10 @@ const jobs = {
     );
     conda('toolz', ['python=3.14', 'toolz']); // So that it is in the cache for a test to install.
     for (const age of ['oldest', 'newest']) kernelWheels(age, programIn(`python-${age}`, 'python'));
+    once('duckdb-wheels', ['duckdb'], (folder) => {
+      for (const name of ['tools', 'python-oldest'])
+        run(programIn(name, 'python'), ['-m', 'pip', 'download', '-q', '-d', folder, 'duckdb']);
+    });
     env('envs/science', ['ipykernel', ...SCIENCE]);
     // PyPI's torch for Linux brings gigabytes of CUDA.
     conda(

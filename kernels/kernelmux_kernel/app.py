@@ -22,6 +22,7 @@ from .output.session import OrderedSession
 from .output.spool import Spool
 from .shutdown import shut_down
 from .spec import Pipes, Spec, announce
+from .sql.overlay import COPY
 
 # The socket blocks at this many unread messages instead of dropping them, which slows the cell.
 IOPUB_BACKLOG = 16
@@ -129,6 +130,7 @@ def _initialize(spec: Spec, pipes: Pipes | None) -> Any:
 
         kernel.spared = Spared(spec.path("spared"))
         kernel.before_cell.append(kernel.spared.before_cell)
+    COPY.overlays = spec.overlays
     kernel.mark_busy(False)
     compat.add_handler(kernel, "shell", "kernelmux_leave", lambda *_: shut_down(app))
     packages.provide_pip(kernel.shell, own)

@@ -213,6 +213,13 @@ def own_traceback(error: BaseException) -> list[str] | None:
     return render() if render else None
 
 
+def without_traceback(error: BaseException) -> BaseException:
+    """Makes it render itself as its class's name and its message."""
+    lines = f"{type(error).__name__}: {error}".removesuffix(": ").splitlines()
+    vars(error)["_render_traceback_"] = lines.copy
+    return error
+
+
 def publish_traceback(shell: Any, kind: type, error: BaseException, lines: list[str]) -> None:
     shell._showtraceback(kind, error, lines)
 

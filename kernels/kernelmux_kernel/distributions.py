@@ -11,10 +11,13 @@ import sysconfig
 from importlib import metadata
 
 from .protocol import Distribution, Distributions, DistributionsParams
+from .sql import overlay
 
 
 def find_distributions(params: DistributionsParams) -> Distributions:
     """Imports nothing. The standard library is left out, and so is what is not installed."""
+    if "duckdb" in params["modules"]:
+        overlay.attach()
     wanted = {name for name in params["modules"] if name.isidentifier() and _is_added(name)}
     providers: dict[str, dict[str, metadata.Distribution]] = {}
     for each in metadata.distributions() if wanted else ():

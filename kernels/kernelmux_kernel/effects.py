@@ -5,6 +5,7 @@ from typing import Literal, TypedDict
 FILE = "file:"
 RANDOM = "random:"
 SETTINGS = "settings:"
+TABLE = "table:"
 
 How = Literal["bound", "deleted", "changed", "possible", "assumed"]
 Stamps = dict[str, str]
@@ -50,6 +51,7 @@ class Effects(TypedDict, total=False):
     process: bool
     connection: bool
     modules: list[str]
+    sql: bool
     inert: bool
     result: bool
     stopped: Stopped

@@ -11,7 +11,7 @@ from typing import Any
 
 from ipykernel.ipkernel import IPythonKernel
 
-from . import background, compat, distributions, packages, protocol
+from . import background, compat, distributions, packages, protocol, sql
 from .cell_log import CellLog
 from .dispatch import Dispatcher, describe_error
 from .held import HeldObjects
@@ -66,6 +66,7 @@ def add_methods(kernel: Kernel, folder: str | None = None) -> None:
     kernel.methods.register(protocol.JOIN_THREADS, background.join_threads)
     compat.add_handler(kernel, "control", "kernelmux_request", kernel.handle_request)
     compat.add_handler(kernel, "shell", "kernelmux_request", kernel.handle_request_in_turn)
+    sql.install(kernel)
     # They are imported now, before the user's folder can shadow what they need.
     for feature, add in FEATURES.items():
         try:
@@ -95,7 +96,13 @@ def _add_inspection(kernel: Kernel) -> None:
 
     namespace = kernel.namespace
     kernel.methods.register(protocol.LIST_VARIABLES, lambda _: list_variables(namespace))
-    kernel.methods.register(protocol.INSPECT, lambda params: inspect(namespace, params["name"]))
+
+    def describe(params: protocol.InspectParams) -> protocol.Detail:
+        activity = background.Activity()
+        activity.loop = getattr(kernel.io_loop, "asyncio_loop", None)
+        return inspect(namespace, params["name"], activity)
+
+    kernel.methods.register(protocol.INSPECT, describe)
 
 
 def _add_lineage(kernel: Kernel) -> None:

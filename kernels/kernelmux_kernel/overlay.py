@@ -19,7 +19,7 @@ from .versions import TESTED, is_tested, numbers
 LOWER_BOUND = re.compile(r"([\w.-]+)[^;]*?>=?\s*([\d.]+)")
 
 
-def _tag() -> str:
+def interpreter_tag() -> str:
     """Interpreters with the same tag can share compiled packages."""
     abi = getattr(sys, "abiflags", "")
     return f"{sys.implementation.cache_tag}{abi}-{sysconfig.get_platform()}"
@@ -27,7 +27,7 @@ def _tag() -> str:
 
 def folder_name() -> str:
     """The name for a new copy. It holds the tested range, so it never clashes with an older one."""
-    return "-".join([_tag(), *(limit for _, limit in TESTED.values())])
+    return "-".join([interpreter_tag(), *(limit for _, limit in TESTED.values())])
 
 
 def find(overlays: str) -> str | None:
@@ -35,7 +35,7 @@ def find(overlays: str) -> str | None:
     names = _names_in(overlays)
     if folder_name() in names:
         return os.path.join(overlays, folder_name())
-    tag = _tag()
+    tag = interpreter_tag()
     for folder in (os.path.join(overlays, n) for n in names if f"{n}-".startswith(f"{tag}-")):
         if all(is_tested(package, _version_in(folder, package)) for package in TESTED):
             return folder

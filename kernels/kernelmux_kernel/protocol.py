@@ -104,6 +104,11 @@ class Distributions(TypedDict):
     local: list[str]
 
 
+class PrepareSqlResult(TypedDict, total=False):
+    needs: Optional[str]
+
+
+PREPARE_SQL = Method[NoParams, PrepareSqlResult]("prepare_sql")
 FIND_DISTRIBUTIONS = Method[DistributionsParams, Distributions]("find_distributions")
 REFRESH = Method[RefreshParams, RefreshResult]("refresh")
 RESEND = Method[ResendParams, Done]("resend")

@@ -10,7 +10,7 @@ import type { Report } from './installers.js';
 import { libraries, type Runtime } from './libraries.js';
 import { listEnvs, type EnvInfo } from './list.js';
 import { ManagedEnv } from './managed.js';
-import { Overlays } from './overlay.js';
+import { Overlays, type Overlay } from './overlay.js';
 import { prepareEnv, shimInterpreter, type Interpreter, type ReadyEnv } from './prepare.js';
 
 export class Envs {
@@ -29,9 +29,15 @@ export class Envs {
     return shimInterpreter(this.commands, caller);
   }
 
-  /** Fetches our copy of ipykernel into the folder that the launcher asked for. */
-  buildOverlay(caller: Caller, python: string, name: string, report: Report): Promise<void> {
-    return this.overlays.build(caller, python, name, report);
+  /** Fetches our copy of a package into the folder that the kernel asked for. */
+  buildOverlay(
+    caller: Caller,
+    overlay: Overlay,
+    python: string,
+    name: string,
+    report: Report,
+  ): Promise<void> {
+    return this.overlays.build(caller, overlay, python, name, report);
   }
 
   list(caller: Caller): EnvInfo[] {

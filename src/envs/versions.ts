@@ -3,6 +3,9 @@
 /** From the first version, up to but not including the second. */
 export const TESTED = { ipykernel: ['6.29', '7.5'], ipython: ['8.0', '9.20'] } as const;
 
+/** What `%%sql` gets in an env that has none. 1.4 is the last for Python 3.9. */
+export const DUCKDB = 'duckdb>=1.4,<3';
+
 /** A requirement that chooses its own version or source, such as `ipykernel==7.0.0a1`. */
 const CONSTRAINED = /^([\w.-]+)\s*(?:\[[^\]]*\]\s*)?[=<>!~@(]/;
 

@@ -2,7 +2,8 @@
  * What a cell read and changed, as its kernel reports it and the journal keeps it. The Python twin is
  * kernels/kernelmux_kernel/effects.py, and docs/lineage.md says how it is observed.
  *
- * A name is a variable's, or else `file:<path>`, `random:<module>` or `settings:<package>`.
+ * A name is a variable's, or else `file:<path>`, `random:<module>`, `settings:<package>`, or
+ * `table:<name>` for a table or view of DuckDB's default database.
  */
 import * as z from 'zod';
 
@@ -64,6 +65,8 @@ export const EFFECTS = z
     connection: flag,
     /** What it changed inside modules, and no checkpoint holds: dotted names. */
     modules: names.optional(),
+    /** It ran our own `%%sql`. */
+    sql: flag,
     /** It called nothing and changed nothing, so the checkpoint before it also stands after it. */
     inert: flag,
     /** It ended in an expression, whose value became `_`. */

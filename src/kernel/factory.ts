@@ -1,13 +1,17 @@
 /** Starts and adopts kernels, here or on another machine. ZeroMQ and the Jupyter client load on first use. */
 import { once } from 'node:events';
+import { confinedCaller } from '../config/confinement.js';
 import { packageFile } from '../config/installation.js';
 import { addonFolder } from '../config/parts.js';
 import type { Envs } from '../envs/index.js';
-import { fail, messageOf, problems } from '../replies/errors/index.js';
+import { fail, messageOf, problemOf, problems, type Problem } from '../replies/errors/index.js';
 import type { KernelRecord } from '../store/records.js';
+import { within } from '../util/time.js';
 import type { KernelPool } from './pool.js';
 import { Traffic } from './transports/traffic.js';
 import type { Adopted, Kernel, KernelListener, StartRequest } from './types.js';
+
+const ASK_MS = 10_000;
 
 export class KernelFactory {
   /** Why ZeroMQ failed to load. Node and the bundle both remember that for as long as the process lives. */
@@ -44,6 +48,21 @@ export class KernelFactory {
     }
     const { adoptLocalKernel } = await this.loaded(import('./provisioners/local/adopt.js'));
     return adoptLocalKernel(home, record, this.traffic, listener);
+  }
+
+  /** Fetches our copy of DuckDB if the kernel lacks one, or returns why it cannot. A cancel leaves the fetch running. */
+  async provideDuckDB(kernel: Kernel, request: StartRequest): Promise<Problem | undefined> {
+    const { header, caller, signal, report } = request;
+    const { python, remote } = kernel.info;
+    if (python === undefined || remote || !kernel.instrumented) return undefined;
+    const answer = await within(ASK_MS, kernel.request('prepare_sql', {}), signal);
+    if (!answer || 'failure' in answer || answer.needs === undefined) return undefined;
+    const fetcher = header.sandbox ? confinedCaller(caller) : caller;
+    const fetched = this.envs.buildOverlay(fetcher, 'duckdb', python, answer.needs, report);
+    return within(Infinity, fetched, signal).then(
+      () => undefined,
+      (error: unknown) => problems.noDuckDB(problemOf(error)),
+    );
   }
 
   /** Ends the spares and the fork servers. A later start makes new ones. */

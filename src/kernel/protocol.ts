@@ -185,6 +185,12 @@ export const METHODS = {
     result: z.object({ loaded: z.array(text) }),
   },
 
+  /** The folder of the overlays to fetch DuckDB into, if `%%sql` is ours and finds none. */
+  prepare_sql: {
+    params: noParams,
+    result: z.object({ needs: optional(z.string().regex(/^duckdb-[\w.-]{1,100}-packages$/)) }),
+  },
+
   /** What provides these top-level modules. `local` are those that no index has, such as the user's own files. */
   find_distributions: {
     params: z.object({ modules: z.array(z.string()) }),

@@ -15,6 +15,7 @@ import type { Step } from '../sessions/lineage/step.js';
 import { cellsBetween, type Cell } from '../sessions/state.js';
 import type { History } from '../sessions/store.js';
 import { WidgetState } from './widget-state.js';
+import { ranOurSql, sqlSetup } from './sql.js';
 
 export interface CellRecord {
   number: number;
@@ -69,6 +70,7 @@ export function* notebookParts(
 /** A fork begins with the cells that made its variables. */
 function* headParts({ header, lineage: { inherited } }: History): Generator<string> {
   yield `${OPENING}${titleOf(header)}\n`;
+  if (inherited.some(ranOurSql)) yield sqlSetupCell();
   for (const [index, step] of inherited.entries()) yield* stepParts(`inherited-${index + 1}`, step);
   if (inherited.length > 0) yield markdownCell('forked', `---\n\n**${FORK_MARK}**`);
 }
@@ -136,6 +138,17 @@ function opening(id: string, source: string, metadata: object, count: number | n
   return `,${JSON.stringify({ cell_type: 'code', id, metadata, execution_count: count, source }).slice(0, -1)},"outputs":[`;
 }
 
+export function sqlSetupCell(): string {
+  return `${opening('sql-setup', sqlSetup(), { jupyter: { source_hidden: true } }, null)}]}\n`;
+}
+
+function isFirstSql({ state, lineage }: History, cell: Cell): boolean {
+  if (!ranOurSql(cell)) return false;
+  for (let number = cell.number - 1; number > 0; number -= 1)
+    if (ranOurSql(state.cells.get(number) ?? {})) return false;
+  return !lineage.inherited.some(ranOurSql);
+}
+
 /** A cell that is there only to be run again, with what did run of it and no output. */
 export function* stepParts(id: string, step: Step, metadata: object = {}): Generator<string> {
   const { cell, from, inputs, prompted } = step;
@@ -149,6 +162,7 @@ export function* stepParts(id: string, step: Step, metadata: object = {}): Gener
 /** The notebook cells for one of the session's, each on a line that starts with its comma. No part is large. */
 export function* partsOf(history: History, given: Cell, widgets: WidgetState): Generator<string> {
   const cell = recordOfCell(history, given);
+  if (isFirstSql(history, given)) yield sqlSetupCell();
   yield* proseParts(`above-${cell.number}`, cell.spec.above);
   yield* codeParts(history, cell, widgets);
   yield* proseParts(`below-${cell.number}`, cell.spec.below);

@@ -9,6 +9,7 @@ import type { Prose } from '../store/records.js';
 import { scan } from '../util/python-lines.js';
 import { inputsCode } from './cells.js';
 import { MARK } from './document/script.js';
+import { ranOurSql, sqlCall, sqlSetup } from './sql.js';
 
 export function usesMagics(code: string): boolean {
   return [...scan(code)].some(
@@ -58,6 +59,8 @@ export function inputsCell(step: Step): string {
 /** What did not run of a cell, or was undone, is kept as a comment, so that the script runs to its end. */
 export function* sessionScript({ lineage, state }: History): Generator<string> {
   const { inherited } = lineage;
+  if ([...inherited, ...cellsBetween(state, 1)].some(ranOurSql))
+    yield `# %% Set-up for SQL\n${sqlSetup()}\n\n\n`;
   for (const step of inherited) yield scriptOf(step, false);
   if (inherited.length > 0) yield markdownBlock(FORK_MARK);
   for (const { number, spec, marks } of cellsBetween(state, 1)) {
@@ -71,10 +74,16 @@ export function* sessionScript({ lineage, state }: History): Generator<string> {
   }
 }
 
+/** What ran of a cell, with `%%sql` as plain Python. */
+export function scriptCodeOf(step: Step): string | undefined {
+  const code = codeThatRan(step);
+  return code && (sqlCall(step, code) ?? code);
+}
+
 function scriptOf(step: Step, isUndone: boolean): string {
   const { code, status, prompted } = step;
   const why = isUndone ? 'undone' : prompted ? 'asks for input' : status === 'ok' ? undefined : status;
-  const ran = isUndone || prompted ? undefined : codeThatRan(step);
+  const ran = isUndone || prompted ? undefined : scriptCodeOf(step);
   const body = [why && commented(code), why && ran && '# What did run of it:', ran && withoutMarks(ran)];
   const title = `C${cellInWords(step).slice(1)}${why ? ` (${why})` : ''}`;
   return `${ran ? inputsCell(step) : ''}# %% ${title}\n${body.filter(Boolean).join('\n')}\n\n`;

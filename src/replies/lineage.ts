@@ -6,7 +6,7 @@ import { wayBackTo } from '../sessions/checkpoints/targets.js';
 import { checkpointsLeadingTo } from '../sessions/checkpoints/timeline.js';
 import { lineOfStop } from '../sessions/lineage/code.js';
 import type { Change, Stale } from '../sessions/lineage/index.js';
-import { isFact, isVariable, type CellName } from '../sessions/lineage/step.js';
+import { isFact, isValue, isVariable, type CellName } from '../sessions/lineage/step.js';
 import type { Cell } from '../sessions/state.js';
 import type { History } from '../sessions/store.js';
 import { EMPTY } from '../store/records.js';
@@ -49,7 +49,7 @@ export function lineageFields({ lineage }: History, stale: Stale[]): (name: stri
 
 export function staleFields(stale: Stale[], used: Stale[] = []): Pick<CellResult, 'stale' | 'more_stale'> {
   const all = [...used, ...stale].map(({ name, cell, because }, index): StaleVariable => ({
-    name,
+    name: nameInWords(name),
     cell: cell?.from ? undefined : cell?.cell,
     because: becauseInWords(because),
     used: index < used.length || undefined,
@@ -117,11 +117,14 @@ export function halfDoneHint(
 ): string | undefined {
   const step = lineage.step(cell.number);
   const writes = (cell.effects?.writes ?? []).filter(
-    (write) => isVariable(write.name) && write.how !== 'possible' && !write.same && write.kind !== 'module',
+    (write) => isValue(write.name) && write.how !== 'possible' && !write.same && write.kind !== 'module',
   );
   if (!step || step.status === 'ok' || writes.length === 0) return undefined;
   const facts = writes.filter(isFact);
-  const names = some((facts.length > 0 ? facts : writes).map(({ name }) => name).sort(), MAX_IN_LINE);
+  const names = some(
+    (facts.length > 0 ? facts : writes).map(({ name }) => nameInWords(name)).sort(),
+    MAX_IN_LINE,
+  );
   const line = lineOfStop(step);
   const isPartial = step.effects?.stopped?.partial === true;
   const rest =

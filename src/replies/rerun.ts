@@ -8,7 +8,7 @@ import { cellsBetween } from '../sessions/state.js';
 import type { History } from '../sessions/store.js';
 import { some } from '../util/format.js';
 import { sideEffectsInWords } from './errors/lineage.js';
-import { cellsInWords, sentences, stepsInWords } from './errors/phrases.js';
+import { cellsInWords, nameInWords, sentences, stepsInWords } from './errors/phrases.js';
 import { staleFields, staleLine, unknownStalenessInWords, unrecordedInWords } from './lineage.js';
 import { isFailure } from './outcomes.js';
 import type { Reply } from './pictures.js';
@@ -139,7 +139,7 @@ export function rerunResult(
     return { ...base, message, error, warning, hint: hasEnded ? undefined : reached.hint };
   }
 
-  const updated = history.lineage.updatedSince(first);
+  const updated = history.lineage.updatedSince(first).map(nameInWords);
   const silent = done.filter(
     ({ hasOutput, number }) =>
       hasOutput && !reached.outputs.some(({ cell = reached.cell }) => cell === number),

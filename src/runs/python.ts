@@ -4,6 +4,7 @@ import type { Kernel, KernelEvent } from '../kernel/types.js';
 import { fail, problems } from '../replies/errors/index.js';
 import type { Ending } from '../sessions/events.js';
 import { Execution } from '../sessions/execution.js';
+import { mayNeedDuckDB } from '../util/sql.js';
 import { deferred, within } from '../util/time.js';
 import { endingOf, stopOf, systemExitCode } from './endings.js';
 import { noteRemote } from './remote.js';
@@ -56,7 +57,7 @@ function checkFresh({ info: { remote, language } }: Kernel): void {
 }
 
 export async function runPython(
-  kernels: Pick<KernelFactory, 'start'>,
+  kernels: Pick<KernelFactory, 'start' | 'provideDuckDB'>,
   { cell: { number, spec }, store, header, caller, signal, begin }: Snippet,
   harness?: Harness,
 ): Promise<Ending> {
@@ -79,6 +80,9 @@ export async function runPython(
   const forget = remote?.joined ? undefined : noteRemote(caller.options.home, kernel);
   try {
     checkFresh(kernel);
+    const problem =
+      mayNeedDuckDB(spec.code) && (await kernels.provideDuckDB(kernel, { header, caller, signal, report }));
+    if (problem) fail(problem);
     await harness?.before(kernel);
     begin();
     if (!signal.aborted)

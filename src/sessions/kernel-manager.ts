@@ -38,7 +38,7 @@ export type KernelUpdate =
 
 export interface KernelSource {
   home: string;
-  kernels: Pick<KernelFactory, 'start' | 'adopt'>;
+  kernels: Pick<KernelFactory, 'start' | 'adopt' | 'provideDuckDB'>;
   capacity: Capacity;
 }
 
@@ -46,6 +46,7 @@ export class KernelManager {
   private current: Phase = { name: 'stopped' };
   private lease: Lease | undefined;
   private latestStep: string | undefined;
+  private fetchStep: string | undefined;
   private readonly killed = new WeakMap<Kernel, ExitCause>();
   private readonly subscribers = new Set<(update: KernelUpdate) => void>();
 
@@ -75,8 +76,9 @@ export class KernelManager {
     return this.current.name === 'ready' ? this.current.kernel : undefined;
   }
 
-  /** How far a start has got. */
+  /** How far a start has got, or a fetch that a cell waits for. */
   get progress(): { waitsForRoom: boolean; step?: string } | undefined {
+    if (this.fetchStep !== undefined) return { waitsForRoom: false, step: this.fetchStep };
     return this.current.name === 'starting'
       ? { waitsForRoom: !this.lease, step: this.latestStep }
       : undefined;
@@ -99,6 +101,20 @@ export class KernelManager {
     this.latestStep = undefined;
     this.enter({ name: 'starting', started, abort });
     return started;
+  }
+
+  /** Returns why a `%%sql` cell cannot have DuckDB, if so. It stops waiting if the cell is dropped. */
+  async provideDuckDB(kernel: Kernel, caller: Caller, cell: number): Promise<Problem | undefined> {
+    const { store } = this;
+    const abort = new AbortController();
+    void store.until(({ cells }) => cells.get(cell)?.phase === 'ended').then(() => abort.abort());
+    const report = (step: string): void => {
+      if (abort.signal.aborted) return;
+      this.fetchStep = step;
+      store.reportStep(cell, step);
+    };
+    const request = { header: store.header, caller, signal: abort.signal, report };
+    return this.source.kernels.provideDuckDB(kernel, request).finally(() => (this.fetchStep = undefined));
   }
 
   /** Takes up the kernel that an earlier supervisor left, if any. `prepare` returns the request that it is running. */

@@ -8,6 +8,7 @@ import type { Exit, Kernel, KernelEvent } from '../kernel/types.js';
 import { fail, problems } from '../replies/errors/index.js';
 import type { CellSpec, NotebookPlace, StopReason } from '../store/records.js';
 import { log } from '../util/log.js';
+import { mayNeedDuckDB } from '../util/sql.js';
 import { idOf, type Death, type Ending, type SkipReason, type StopAction } from './events.js';
 import { cellOfRequest, Execution, requestIdOf, stoppedCause } from './execution.js';
 import { historyFor } from './input-history.js';
@@ -208,6 +209,13 @@ export class Scheduler {
       kernel = await this.hooks.wake(caller, spec.code);
       if (!kernel || kernel !== this.kernels.ready || store.cell(number).outcome)
         return void this.skip([number], { kind: 'kernelEnded' });
+    }
+    if (caller && mayNeedDuckDB(spec.code)) {
+      const problem = await this.kernels.provideDuckDB(kernel, caller, number);
+      if (kernel !== this.kernels.ready || store.cell(number).outcome)
+        return void this.skip([number], { kind: 'kernelEnded' });
+      if (problem)
+        return void this.end(number, { status: 'error', cause: { kind: 'error', problem }, effects: {} });
     }
     // Nothing runs unawares on variables that lack the changes of finished cells.
     const lost = lostChangesFor(store.state, by);

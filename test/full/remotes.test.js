@@ -22,6 +22,8 @@ it('starts, resets and shuts down a kernel there, with plots, inputs and a folde
   expect([first.outputs[0].text, first.images.length]).toEqual([`${folder} "\n\n`, 1]);
   expect(await s.info()).toMatchObject({ env: 'gpu', status: 'idle', language: 'python' });
   expect((await s.run('import nope')).error.hint).toContain('%pip install nope');
+  const { error } = await s.run('%%sql\nselect 1');
+  expect(`${error.message} ${error.hint}`).toMatch(/remote kernel.*%pip install duckdb/);
   expect((await server.call('install_packages', { env: 'gpu', packages: ['x'] })).error.code).toBe(
     'install_refused',
   );

@@ -10,6 +10,7 @@ from .. import protocol
 from ..held import HeldObjects
 from ..imports import after_import
 from ..namespace import Namespace
+from ..sql import overlay
 from .chunks import Damaged, Store
 from .libraries import duckdb, sqlite
 from .loader import Loader
@@ -35,6 +36,7 @@ class Checkpoints:
             return self._saver.save(request)
 
     def load(self, request: protocol.LoadParams) -> protocol.LoadResult:
+        overlay.attach()
         self._saver.give_way()  # A save may be waiting for this thread.
         with self._one_at_a_time:
             return self._loader.load(request)

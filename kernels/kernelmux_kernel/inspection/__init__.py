@@ -13,7 +13,7 @@ from typing import Any
 from .. import background
 from ..namespace import Namespace
 from ..protocol import Detail, Listing, Summary, Variable
-from . import brief, detail
+from . import brief, connections, detail
 
 TOTAL_S = 3.0
 VARIABLE_S = 0.5
@@ -76,8 +76,18 @@ def list_variables(namespace: Namespace) -> Listing:
     return {"variables": [row.copy() for row in rows], "total": len(names)}
 
 
-def inspect(namespace: Namespace, path: str) -> Detail:
+def inspect(namespace: Namespace, path: str, activity: background.Activity) -> Detail:
     facts: Detail = {}
+
+    def check_idle() -> None:
+        if namespace.busy:
+            raise Unreachable
+
+    def when_idle(work: Callable[[], None]) -> bool:
+        with contextlib.suppress(Unreachable):
+            activity.on_main_thread(work, check_idle)
+            return True
+        return False
 
     def work() -> None:
         try:
@@ -91,7 +101,8 @@ def inspect(namespace: Namespace, path: str) -> Detail:
             return
         facts["type"] = brief.type_name(value)
         _summarise(value, facts)
-        detail.describe(value, facts)
+        if not connections.describe(value, facts, when_idle):
+            detail.describe(value, facts)
 
     if not _within(TOTAL_S, work):
         facts["note"] = f"Reading it took more than {TOTAL_S:g} s, so this is only a part."
@@ -99,6 +110,8 @@ def inspect(namespace: Namespace, path: str) -> Detail:
     reply = facts.copy()
     if columns := reply.get("columns"):
         reply["columns"] = list(columns)
+    if members := reply.get("members"):
+        reply["members"] = list(members)
     return reply
 
 

@@ -14,6 +14,7 @@ from . import brief
 MAX_COLUMNS = 200
 HEAD_ROWS = 5
 MAX_ITEMS = 20
+MAX_NAMES = 80
 # Larger arrays and frames are sampled, and the answer says so.
 MAX_SCANNED = 50_000_000
 TEXT_CHARS = 2000
@@ -118,11 +119,38 @@ class _Shown:
         return self._text
 
 
+def _name_the_rest(kind: type, stored: set[str], shown: set[str], facts: Detail) -> None:
+    """A property is named and not read, since it may take any time."""
+    defined = {name: it for each in reversed(kind.__mro__) for name, it in vars(each).items()}
+    names = sorted(name for name in {*defined, *stored} - shown if not name.startswith("_"))
+    methods = [
+        name
+        for name in names
+        if callable(defined.get(name)) or isinstance(defined.get(name), (classmethod, staticmethod))
+    ]
+    groups = {"Attributes not read": [it for it in names if it not in methods], "Methods": methods}
+    parts = [
+        f"{title}: {', '.join(group[:MAX_NAMES])}{', …' * (len(group) > MAX_NAMES)}."
+        for title, group in groups.items()
+        if group
+    ]
+    if parts:
+        facts["note"] = " ".join(parts)
+
+
 def _instance(value: Any, facts: Detail) -> None:
-    attributes = brief.attributes_of(value).items()
-    public = [_member(name, each) for name, each in attributes if not str(name).startswith("_")]
+    stored = brief.attributes_of(value)
+    is_wrapper = brief.package_of(type(value)) == "statsmodels" and "_results" in stored
+    inner = stored["_results"] if is_wrapper else value
+    if is_wrapper:  # What its results have computed so far is in a cache.
+        stored = brief.attributes_of(inner)
+        stored.update(stored.get("_cache") or {})
+    public = [_member(name, it) for name, it in stored.items() if not str(name).startswith("_")]
     if public:
         facts["members"] = public[:MAX_ITEMS]
+    if (is_wrapper or not public) and brief.package_of(type(value)) not in brief.PLAIN_REPRS:
+        shown = {each["name"] for each in public[:MAX_ITEMS]}
+        _name_the_rest(type(inner), {*map(str, stored)}, shown, facts)
     if callable(value):
         _definition(value, facts)
     # Its own repr comes last, since that can take any time. A large object's would.

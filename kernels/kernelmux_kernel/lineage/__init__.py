@@ -18,6 +18,7 @@ from .audit import Audit
 from .files import Stamper
 from .modules import ModuleChanges
 from .own_modules import OwnModules
+from .queries import Queries
 from .record import Record
 from .settings import Settings
 from .touched import Touched
@@ -71,6 +72,11 @@ class Recorder:
             if record and code.co_filename == self._file:
                 self.own_modules.note_imports(record.last_has_call)
                 record.on_statement()
+
+    def on_query(self, queries: Queries, names: list[str], texts: list[str]) -> None:
+        with self._recording() as record:
+            if record:
+                record.on_query(queries, names, texts)
 
     def on_cell_end(self) -> None:
         """Before matplotlib's own callback closes the figures, which any library may have drawn."""

@@ -23,7 +23,7 @@ SEEN_AS_SYNTAX = ("<ipython-input", "<timed ", "<magic-timeit")
 # They read source files, fonts and the machine's description for their own purposes.
 BOOKKEEPERS = frozenset(
     """
-    kernelmux_kernel.lineage.files
+    kernelmux_kernel.lineage.files kernelmux_kernel.sql.portable.csv_files
     linecache platform uuid ctypes.util matplotlib.font_manager threadpoolctl
     joblib.externals.loky.backend.context
     """.split()  # noqa: SIM905

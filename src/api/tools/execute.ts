@@ -55,7 +55,7 @@ export default defineTool({
   toolset: 'core',
   title: 'Run a cell',
   description: (limits) =>
-    `Runs code as the next cell of a named IPython session, and returns what it printed, its last expression, plots and errors. Variables stay for later cells. Magics, !commands and top-level await work. ${rightsInWords(limits)}
+    `Runs code as the next cell of a named IPython session, and returns what it printed, its last expression, plots and errors. Variables stay for later cells. Magics, %%sql, !commands and top-level await work. ${rightsInWords(limits)}
 If the cell outlasts wait_s (most clients give up at 60 s), the status is "running" and it goes on: call wait, not execute again. Cells sent to a busy session queue in order, and are skipped if one ahead fails.
 Limits: ${size(limits.maxCodeBytes)} of code; a reply holds ${limits.maxOutputChars} characters and ${limits.maxImages} images, and names the files with the rest.`,
   annotations: { readOnlyHint: false, destructiveHint: true, idempotentHint: false, openWorldHint: true },

@@ -1,11 +1,10 @@
 import * as z from 'zod';
 import { notebookParts } from '../../notebooks/cells.js';
-import { sessionScript, usesMagics } from '../../notebooks/script.js';
+import { scriptCodeOf, sessionScript, usesMagics } from '../../notebooks/script.js';
 import { sentences } from '../../replies/errors/phrases.js';
 import { warningOf } from '../../replies/notices.js';
 import { controlAnswer } from '../../replies/text.js';
 import { warnings } from '../../replies/warnings.js';
-import { codeThatRan } from '../../sessions/lineage/code.js';
 import { Session } from '../../sessions/session.js';
 import { cellsBetween } from '../../sessions/state.js';
 import type { SessionStore } from '../../sessions/store.js';
@@ -64,7 +63,7 @@ async function save(call: Call, name: string, given: string): Promise<Fields<typ
   const cells = cellsBetween(state, 1).map(({ number }) => number);
   const undone = cells.filter((cell) => state.timeline.undone.has(cell));
   const steps = [...lineage.inherited, ...cells.flatMap((cell) => lineage.step(cell) ?? [])];
-  const needsIPython = isScript && steps.some((step) => usesMagics(codeThatRan(step) ?? ''));
+  const needsIPython = isScript && steps.some((step) => usesMagics(scriptCodeOf(step) ?? ''));
   // An earlier release kept no copy of them.
   const lacksParent =
     [...state.timeline.bases.values()].includes(FORKED) && lineage.inherited.length === 0

@@ -7,9 +7,11 @@ import {
   markdownText,
   OPENING,
   recordOfCell,
+  sqlSetupCell,
   stepParts,
 } from '../cells.js';
 import { WidgetState } from '../widget-state.js';
+import { ranOurSql } from '../sql.js';
 import { hasEnded, layoutOf, type Report } from './report.js';
 
 export function* reportNotebook(report: Report): Generator<string> {
@@ -22,6 +24,7 @@ export function* reportNotebook(report: Report): Generator<string> {
 
   function* cells(): Generator<string> {
     yield* prose(opening);
+    if (report.steps.some(ranOurSql)) yield sqlSetupCell();
     for (const { prose: above, supporting, step } of sections) {
       yield* prose(above);
       for (const each of supporting)

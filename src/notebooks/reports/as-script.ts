@@ -1,11 +1,11 @@
 /** A report as a script with a PEP 723 header, which prints what its chosen cells showed. */
 import { PLOTLY } from '../../render/plotly.js';
 import { cautionsOf, colophonOf, stepInWords, type Requirements } from '../../replies/report.js';
-import { codeThatRan } from '../../sessions/lineage/code.js';
 import { isResult, type Step } from '../../sessions/lineage/step.js';
 import type { History } from '../../sessions/store.js';
 import { plainPython } from '../plain-python.js';
-import { commented, inputsCell, markdownBlock, withoutMarks } from '../script.js';
+import { commented, inputsCell, markdownBlock, scriptCodeOf, withoutMarks } from '../script.js';
+import { ranOurSql, sqlSetup } from '../sql.js';
 import { isPlotHandle } from './forms.js';
 import { layoutOf, type Report } from './report.js';
 
@@ -33,7 +33,7 @@ const NAME = /^[\w.-]+$/;
 const VERSION = /^[\w.!+-]+$/;
 
 export function needsIPython(step: Step): boolean {
-  return plainPython(codeThatRan(step) ?? '', false).needsIPython;
+  return plainPython(scriptCodeOf(step) ?? '', false).needsIPython;
 }
 
 export function* reportScript(report: Report): Generator<string> {
@@ -44,7 +44,7 @@ export function* reportScript(report: Report): Generator<string> {
   const chosen = new Set(sections.map(({ step }) => step));
   const results = new Set(steps.flatMap(({ effects }) => effects?.reads?.filter(isResult) ?? []));
   for (const step of steps) {
-    const ran = codeThatRan(step) ?? '';
+    const ran = scriptCodeOf(step) ?? '';
     const shown = shownBy(history, step);
     const keptAs = step.effects?.result ? resultNames(step, results) : [];
     const plain = plainPython(ran, chosen.has(step) && step.status === 'ok' && shown.result, keptAs);
@@ -53,6 +53,7 @@ export function* reportScript(report: Report): Generator<string> {
     if (shown.figures) lines.push('show_figures()');
     for (const future of plain.futures) futures.add(future);
     if (plain.needsIPython) helpers.add(HELPERS.run_with_ipython);
+    if (ranOurSql(step)) helpers.add(sqlSetup());
     if (shown.figures) helpers.add(HELPERS.show_figures);
     if (/(?<![\w.])display\(/.test(ran)) helpers.add(HELPERS.display);
     if (chosen.has(step) && step.status !== 'ok') lines.unshift(commented(step.code));

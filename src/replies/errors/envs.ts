@@ -1,6 +1,6 @@
 /** Envs, installers and remotes. */
 import { byLikeness, quoted, some } from '../../util/format.js';
-import { problem } from './problem.js';
+import { problem, type Problem } from './problem.js';
 
 export const envs = {
   unknownEnv: (name: string, where: string, known: readonly string[]) =>
@@ -95,6 +95,10 @@ export const envs = {
       `The package index could not be reached:\n${output}`,
       'Check the connection or proxy (HTTPS_PROXY, PIP_INDEX_URL, UV_DEFAULT_INDEX), then try again; or pass an env that already has what is needed.',
     ),
+  noDuckDB: (cause: Problem): Problem => ({
+    ...cause,
+    message: `%%sql needs DuckDB, which this env lacks and which could not be fetched, so the cell did not run. ${cause.message}`,
+  }),
   setupFailed: (output: string) =>
     problem(
       'env_setup_failed',

@@ -58,8 +58,9 @@ export function stepsInWords(steps: readonly CellName[]): string {
 
 /** A variable, or the file, random state or settings that a name of kernel/effects.ts stands for. */
 export function nameInWords(name: string): string {
-  const [, kind, rest = ''] = /^(file|random|settings):(.*)$/s.exec(name) ?? [];
+  const [, kind, rest = ''] = /^(file|random|settings|table):(.*)$/s.exec(name) ?? [];
   if (kind === 'file') return rest;
+  if (kind === 'table') return `table ${rest}`;
   return kind ? `${rest}'s ${kind === 'random' ? 'random state' : kind}` : name;
 }
 

@@ -3,7 +3,7 @@
  * place of the earlier ones.
  */
 import { definitionOf, type Graph, type Input, type Node, type Version } from './graph.js';
-import { FILE, isFact, isResult, isVariable } from './step.js';
+import { FILE, isFact, isResult, isValue } from './step.js';
 
 /** A change that has outdated the inputs of some cells. */
 interface Edit {
@@ -183,7 +183,7 @@ function isUsed({ readers, name, node }: Version): boolean {
       input.node !== node &&
       input.had.node === node &&
       input.feeds.some(
-        (each) => isVariable(each.name) && each.name !== '' && each.name !== name && isFact(each.write),
+        (each) => isValue(each.name) && each.name !== '' && each.name !== name && isFact(each.write),
       ),
   );
 }
@@ -194,7 +194,7 @@ function isUsed({ readers, name, node }: Version): boolean {
  */
 function meant({ nodes }: Graph, edits: Edit[]): Edit[] {
   const isNew = ({ version, isDefinition }: Edit): boolean => isDefinition || version.name.startsWith(FILE);
-  const isChange = ({ name, write }: Version): boolean => isVariable(name) && isFact(write);
+  const isChange = ({ name, write }: Version): boolean => isValue(name) && isFact(write);
   // The caller's last change may be a new definition that nothing depends on.
   const last = nodes.findLast(({ step, versions }) => !step.rerun && versions.some(isChange));
   const isLastNew = last?.versions.filter(isChange).every((each) => each.previous && !each.definition);
@@ -227,7 +227,7 @@ function isAlike(old: Version, definition: Version): boolean {
   const names = ({ sources }: Version): string =>
     sources
       .map(({ version }) => version.name)
-      .filter((name) => isVariable(name) || isResult(name))
+      .filter((name) => isValue(name) || isResult(name))
       .sort()
       .join();
   return (

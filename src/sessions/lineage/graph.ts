@@ -3,7 +3,18 @@
  * versions are stale. It depends only on the steps that are added, and does no I/O.
  */
 import type { Stamps, Write } from '../../kernel/effects.js';
-import { FILE, isFact, isResult, isVariable, RANDOM, SETTINGS, UNRECORDED, type Step } from './step.js';
+import {
+  FILE,
+  isFact,
+  isResult,
+  isValue,
+  isVariable,
+  RANDOM,
+  SETTINGS,
+  TABLE,
+  UNRECORDED,
+  type Step,
+} from './step.js';
 import { Staleness } from './staleness.js';
 
 export interface Node {
@@ -70,6 +81,7 @@ export interface Input {
 const UBIQUITOUS: readonly string[] = ['numpy', 'pandas'];
 /** The settings of the interpreter itself, such as its folder, apply to every cell. */
 const INTERPRETER = 'python';
+const DATABASE = `${SETTINGS}duckdb`;
 
 export function definitionOf(version: Version): Version {
   return version.definition ?? version;
@@ -100,9 +112,9 @@ export class Graph {
     return this.byCell.get(cell);
   }
 
-  /** Whether it is the present value of a variable. */
+  /** Whether it is the present value of a variable or a table. */
   isLive(version: Version): boolean {
-    return isVariable(version.name) && this.current.get(version.name) === version && hasValue(version);
+    return isValue(version.name) && this.current.get(version.name) === version && hasValue(version);
   }
 
   add(step: Step): void {
@@ -123,12 +135,12 @@ export class Graph {
     const inputs = this.readsOf(node);
     const reads = [...inputs.values()];
     for (const { version } of reads)
-      if (version.staleBy && !version.wasReadStale && isVariable(version.name)) {
+      if (version.staleBy && !version.wasReadStale && isValue(version.name)) {
         version.wasReadStale = true;
         node.firstToRead.push(version);
       }
 
-    for (const write of [...writes, ...resultsOf(step)]) {
+    for (const write of [...this.withKnownTables(writes), ...resultsOf(step)]) {
       const version = this.versionOf(node, write, inputs, reads);
       if (!version) continue;
       node.versions.push(version);
@@ -174,6 +186,16 @@ export class Graph {
     const path = name.slice(FILE.length);
     if (name.startsWith(FILE) && this.files.has(path) && write.digest !== undefined)
       this.files.set(path, write.digest);
+  }
+
+  /** A table that no cell is known to have made cannot be made again, so its change is one of the database. */
+  private withKnownTables(writes: Write[]): Write[] {
+    const known = writes.filter(({ name, how }) => {
+      const latest = this.current.get(name);
+      return !name.startsWith(TABLE) || how !== 'changed' || (latest && hasValue(latest));
+    });
+    const isTold = known.length === writes.length || known.some(({ name }) => name === DATABASE);
+    return isTold ? known : [...known, { name: DATABASE, how: 'changed' }];
   }
 
   /** A cell with no record may have changed anything. */

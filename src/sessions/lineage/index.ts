@@ -5,7 +5,7 @@ import type { Cell, SessionState } from '../state.js';
 import { Graph, type Node, type Version } from './graph.js';
 import { planRerun, type Obstacle, type RerunPlan } from './rerun.js';
 import { sliceOf } from './slice.js';
-import { isFact, isVariable, RANDOM, UNRECORDED, type CellName, type Step } from './step.js';
+import { isFact, isValue, isVariable, RANDOM, UNRECORDED, type CellName, type Step } from './step.js';
 
 /** What has changed, and the cell that changed it. With no cell, a file changed on disk. */
 export interface Change {
@@ -273,5 +273,5 @@ function isNews({ name, staleBy, sources }: Version): boolean {
     ({ kind, had, outdatedBy }) =>
       kind === 'own' && outdatedBy === staleBy && !had.write.literal && !staleBy?.definition,
   );
-  return isVariable(name) && !isScratch;
+  return isValue(name) && !isScratch;
 }

@@ -1,8 +1,9 @@
 /** Works out which cells to run again, and in what order, so that each finds the values that it should. */
+import { replacingTables } from '../../util/sql.js';
 import { codeThatRan, withoutDefinitions } from './code.js';
 import { Edits } from './edits.js';
 import { definitionOf, type Graph, type Input, type Node, type Version } from './graph.js';
-import { FILE, isVariable, SETTINGS, UNRECORDED, type Step } from './step.js';
+import { FILE, isValue, SETTINGS, tablesMade, UNRECORDED, type Step } from './step.js';
 
 export interface RerunPlan {
   /** `step` is the earlier cell, and `code` what to run of it. */
@@ -65,7 +66,7 @@ class Planner {
     private readonly lost: readonly string[],
   ) {
     this.live = [...graph.current.values()].filter(
-      ({ name, write }) => isVariable(name) && write.how !== 'deleted' && !lost.includes(name),
+      ({ name, write }) => isValue(name) && write.how !== 'deleted' && !lost.includes(name),
     );
     this.asked = new Map([...forced].flatMap(({ made }) => [...made]));
     this.edits = new Edits(graph, this.live, [...forced]);
@@ -176,7 +177,7 @@ class Planner {
     for (let done = -1; done < this.sequence.length;) {
       done = this.sequence.length;
       for (const name of [...this.held.keys(), ...stale]) {
-        const isGoal = isVariable(name) || name === UNRECORDED;
+        const isGoal = isValue(name) || name === UNRECORDED;
         const final =
           isGoal && (this.held.get(name) ?? !this.lost.includes(name)) ? this.finalOf(name) : undefined;
         if (final?.node && !this.has(final)) supply(final);
@@ -220,7 +221,7 @@ class Planner {
     const made = node.versions.filter((version) => {
       const { name, write, previous } = version;
       const isInPlace = write.how !== 'bound' && write.how !== 'deleted';
-      const isReached = !isInPlace || !previous || !isVariable(name) || needed.has(name);
+      const isReached = !isInPlace || !previous || !isValue(name) || needed.has(name);
       return isReached && !replaced.has(name) && !this.edits.dropped.has(version);
     });
     for (const version of made) if (version.write.how === 'bound') this.detachHolders(version);
@@ -250,7 +251,7 @@ class Planner {
     const code = this.forced.has(node) || step.rerun ? step.code : codeThatRan(step);
     if (code === undefined) throw new Blocked({ kind: 'halfDone', step });
     return withoutDefinitions(
-      code,
+      replacingTables(code, tablesMade(step)),
       this.replacedIn(node).flatMap(({ name, write: { statements = [] } }) =>
         statements.map((statement) => ({ name, statement })),
       ),

@@ -3,7 +3,7 @@
  * version is in proportion to what it affects, and not to the length of the history.
  */
 import type { Input, Node, Version } from './graph.js';
-import { FILE, isFact, isResult, isVariable } from './step.js';
+import { FILE, isFact, isResult, isValue } from './step.js';
 
 /** The inputs that read one name. */
 interface Readers {
@@ -120,7 +120,7 @@ function moveTo(input: Input, version: Version): void {
 
 /** Random state and settings move on without making anything wrong. */
 function canBeOutdated(name: string): boolean {
-  return isVariable(name) || name.startsWith(FILE);
+  return isValue(name) || name.startsWith(FILE);
 }
 
 /** The versions that one was computed from, back to a place in the graph. */

@@ -26,11 +26,17 @@ export type SideEffect = 'file' | 'process' | 'connection' | 'unknown';
 export const FILE = 'file:';
 export const RANDOM = 'random:';
 export const SETTINGS = 'settings:';
+export const TABLE = 'table:';
 /** Stands for whatever the cells with no record made. */
 export const UNRECORDED = '*';
 
 export function isVariable(name: string): boolean {
   return !name.includes(':') && name !== UNRECORDED && !isResult(name);
+}
+
+/** A variable, or a table that SQL made: what can be stale, and what a rerun brings up to date. */
+export function isValue(name: string): boolean {
+  return isVariable(name) || name.startsWith(TABLE);
 }
 
 /** IPython's `_` and `_7`. */
@@ -52,6 +58,12 @@ export function filesRead({ effects }: Step): string[] {
 
 export function filesWritten({ effects }: Step): string[] {
   return pathsAmong((effects?.writes ?? []).map(({ name }) => name));
+}
+
+export function tablesMade({ effects }: Step): string[] {
+  return (effects?.writes ?? []).flatMap(({ name, how }) =>
+    how === 'bound' && name.startsWith(TABLE) ? [name.slice(TABLE.length)] : [],
+  );
 }
 
 export function sideEffectsOf(step: Step): SideEffect[] {

@@ -57,7 +57,7 @@ _streaming: weakref.WeakSet[Any] = weakref.WeakSet()
 
 def note_cell(code: str) -> None:
     global _suspicions
-    if ("duckdb" in sys.modules or "duckdb" in code) and OWN_STATE.search(code):
+    if ("duckdb" in sys.modules or "duckdb" in code or "%%sql" in code) and OWN_STATE.search(code):
         _suspicions += 1
 
 
@@ -257,7 +257,10 @@ def _temporaries(value: Any, context: Context, registered: set[str]) -> tuple[An
     views, _ = _views(value, "temp", context, registered)
     tables = dict(_rows(value, "SELECT table_name, sql FROM duckdb_tables() WHERE temporary"))
     copies = [f"CREATE TABLE {SCRATCH}.{quoted(it)} AS FROM temp.{quoted(it)}" for it in tables]
-    statements = [*tables.values(), *views]
+    # DuckDB 1.4 leaves TEMP out of a table's statement.
+    statements = [
+        re.sub("^CREATE (?!TEMP)", "CREATE TEMP ", it) for it in (*tables.values(), *views)
+    ]
     return (statements, list(tables), _written(value, copies)) if statements else None
 
 

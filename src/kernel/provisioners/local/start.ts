@@ -107,6 +107,7 @@ async function fetchCopy(
   const { header, caller, signal, report } = request;
   const fetched = envs.buildOverlay(
     header.sandbox ? confinedCaller(caller) : caller,
+    'ipykernel',
     env.python,
     name,
     report,

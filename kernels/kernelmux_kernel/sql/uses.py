@@ -1,0 +1,94 @@
+"""What a statement does to the tables of DuckDB's default database, for lineage."""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from .portable.duck import Duck
+from .portable.statements import Statement, sources_of, split, unquoted
+
+if TYPE_CHECKING:
+    from ..lineage.queries import Queries
+
+QUERIES = frozenset(
+    "select from with values table describe desc summarize show pivot unpivot explain".split()  # noqa: SIM905
+)
+TRANSACTIONS = frozenset(("begin", "start", "commit", "end"))
+CHANGES = frozenset(("insert", "update", "delete", "merge", "truncate", "alter", "copy"))
+BEFORE_TARGET = frozenset(
+    "or replace ignore temp temporary table view if not exists into from".split()  # noqa: SIM905
+)
+
+
+def is_query(statement: Statement) -> bool:
+    """It changes no database, though it may write a file."""
+    words, verb = statement.words, statement.verb
+    if verb == "explain":
+        return CHANGES.isdisjoint(words) and "create" not in words
+    return verb in QUERIES or (verb == "copy" and (words[1:2] == ["("] or "from" not in words))
+
+
+def target_of(statement: Statement) -> str | None:
+    """The table or view that it makes, changes or drops, if it names one with no prefix."""
+    words, verb = statement.words, statement.verb
+    if verb not in (*CHANGES, "create", "drop"):
+        return None
+    start = at = words.index(verb) + 1
+    while at < len(words) - 1 and words[at] in BEFORE_TARGET:
+        at += 1
+    is_table = verb not in ("create", "drop", "alter") or {"table", "view"} & {*words[start:at]}
+    at += 2 * (words[at : at + 2] == ["main", "."])
+    is_plain = at < len(words) and words[at + 1 : at + 2] != ["."]
+    is_renamed = words[at + 1 : at + 3] == ["rename", "to"]
+    return unquoted(words[at]) if is_table and is_plain and not is_renamed else None
+
+
+def texts_of(statements: Iterable[Statement]) -> list[str]:
+    """Those that may name files."""
+    texts = []
+    for each in statements:
+        texts += [unquoted(it[0]) for it in each.tokens if it[0][0] in "'\""]
+        for at in sources_of(each):  # As in `FROM sales.csv`.
+            texts.append("".join(it[0] for it in each.tokens[at : at + 3]))
+    return texts
+
+
+def note_change(queries: Queries, duck: Duck, statement: Statement, before: set[str]) -> None:
+    """After a statement has run. `before` are the tables that there were."""
+    target, verb = target_of(statement), statement.verb
+    if is_query(statement) or verb in TRANSACTIONS:
+        if verb == "copy":
+            queries.pass_on()
+        return
+    on_disk = (
+        "FROM duckdb_databases() WHERE database_name = current_database() AND path IS NOT NULL"
+    )
+    if target is None or duck.connection.sql(on_disk).fetchall():
+        queries.change_database()
+    elif verb == "drop":
+        queries.write_table(target, "deleted")
+    elif verb != "create":
+        queries.write_table(target, "changed")
+    elif target in before and "exists" in statement.words[:6]:
+        queries.read_tables([target])
+    else:
+        queries.write_table(target, "bound")
+
+
+def note_python(queries: Queries, texts: Iterable[str]) -> None:
+    """For Python code that gives these texts to DuckDB, and may use what `%%sql` made."""
+    statements = [it for text in texts if " " in text for it in split(text)]
+    statements = [it for it in statements if it.verb in (*QUERIES, *CHANGES, "create", "drop")]
+    if not statements:
+        return
+    default = sys.modules["duckdb"].default_connection
+    # A query on the connection itself would drop a result that is not fetched yet.
+    with contextlib.suppress(Exception), default().cursor() as cursor:
+        duck = Duck(cursor, {})
+        for statement in statements:
+            queries.read_tables(duck.reads(statement)[1])
+            if not is_query(statement) and (target := target_of(statement)):
+                queries.write_table(target, "changed")
