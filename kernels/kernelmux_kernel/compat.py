@@ -213,6 +213,11 @@ def own_traceback(error: BaseException) -> list[str] | None:
     return render() if render else None
 
 
+def event_loop_of(kernel: Any) -> Any:
+    """The main thread's, for a caller on another."""
+    return getattr(kernel.io_loop, "asyncio_loop", None)
+
+
 def without_traceback(error: BaseException) -> BaseException:
     """Makes it render itself as its class's name and its message."""
     lines = f"{type(error).__name__}: {error}".removesuffix(": ").splitlines()

@@ -99,7 +99,7 @@ def _add_inspection(kernel: Kernel) -> None:
 
     def describe(params: protocol.InspectParams) -> protocol.Detail:
         activity = background.Activity()
-        activity.loop = getattr(kernel.io_loop, "asyncio_loop", None)
+        activity.loop = compat.event_loop_of(kernel)
         return inspect(namespace, params["name"], activity)
 
     kernel.methods.register(protocol.INSPECT, describe)

@@ -30,7 +30,7 @@ export function sqlSetup(): string {
 
 /** Python that does what a `%%sql` cell did. Undefined for any other code. */
 export function sqlCall(step: Step, code: string): string | undefined {
-  const cell = ranOurSql(step) ? sqlCellOf(code) : undefined;
+  const cell = ranOurSql(step) ? sqlCellOf(code.replace(/^\s*%%time[ \t]*\n/, '')) : undefined;
   if (!cell) return undefined;
   // A JSON string is a valid Python string too.
   const lines = cell.sql.split(/(?<=\n)/).map((line) => `    ${JSON.stringify(line)}\n`);

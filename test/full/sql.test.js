@@ -225,7 +225,7 @@ it('exports notebooks, scripts and reports that run without kernelmux', async ()
   const { world } = shared;
   const s = shared.fresh({ env: 'six' });
   const data = world.write('stock.csv', 'item;price\na;1,5\nb;2,5\n');
-  await runAll(s, 're = split = Rows = None', '%%sql\ncreate table unused as select 1');
+  await runAll(s, 're = split = Rows = None', '%%time\n%%sql\ncreate table temp as select 1');
   await s.run(`%%sql\ncreate table stock as from '${data}';\nselect nope`);
   const { cell } = await runAll(s, `%%sql out\nselect sum(price) as total, '"""\\n' as odd from stock`);
   await runAll(s, 'print(out["total"], len(out["odd"][0]))', 'out["total"]');

@@ -17,7 +17,8 @@ UPSTREAM = ("ipykernel", "IPython")
 PROBED = {probe.name for probe in compat.PRIVATE + compat.OPTIONAL + compat.HOOKS}
 # Files and sockets have these too. Their owner is reached only by `iopub_thread`, which is checked.
 TOO_COMMON = {"close", "socket", "stop", "thread"}
-NAMESAKES = {"frames.py": {"_data"}}  # Of a pandas index.
+# Of a pandas index, and of statsmodels' results.
+NAMESAKES = {"frames.py": {"_data"}, "detail.py": {"_cache"}}
 DOCUMENTED = {"_", "_i"}  # Variables that IPython gives to users.
 UNDOCUMENTED = {probe.name for probe in compat.PRIVATE + compat.OPTIONAL} - TOO_COMMON - DOCUMENTED
 

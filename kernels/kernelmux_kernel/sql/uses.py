@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import re
 import sys
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
@@ -18,8 +19,9 @@ QUERIES = frozenset(
 )
 TRANSACTIONS = frozenset(("begin", "start", "commit", "end"))
 CHANGES = frozenset(("insert", "update", "delete", "merge", "truncate", "alter", "copy"))
-BEFORE_TARGET = frozenset(
-    "or replace ignore temp temporary table view if not exists into from".split()  # noqa: SIM905
+BEFORE_TARGET = re.compile(
+    r"(create (or replace )?(temp |temporary )?|drop |alter )(table|view) (if (not )?exists )?"
+    r"|(insert (or \w+ )?|merge )into |delete from |update |truncate (table )?|copy "
 )
 
 
@@ -33,17 +35,16 @@ def is_query(statement: Statement) -> bool:
 
 def target_of(statement: Statement) -> str | None:
     """The table or view that it makes, changes or drops, if it names one with no prefix."""
-    words, verb = statement.words, statement.verb
-    if verb not in (*CHANGES, "create", "drop"):
+    words = statement.words
+    start = words.index(statement.verb) if statement.verb else 0
+    opening = BEFORE_TARGET.match(" ".join(words[start : start + 10]))
+    if not opening:
         return None
-    start = at = words.index(verb) + 1
-    while at < len(words) - 1 and words[at] in BEFORE_TARGET:
-        at += 1
-    is_table = verb not in ("create", "drop", "alter") or {"table", "view"} & {*words[start:at]}
+    at = start + opening[0].count(" ")
     at += 2 * (words[at : at + 2] == ["main", "."])
     is_plain = at < len(words) and words[at + 1 : at + 2] != ["."]
     is_renamed = words[at + 1 : at + 3] == ["rename", "to"]
-    return unquoted(words[at]) if is_table and is_plain and not is_renamed else None
+    return unquoted(words[at]) if is_plain and not is_renamed else None
 
 
 def texts_of(statements: Iterable[Statement]) -> list[str]:
