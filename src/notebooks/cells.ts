@@ -221,20 +221,13 @@ export function* codeParts(history: History, cell: CellRecord, widgets: WidgetSt
   yield ']}\n';
 }
 
-/** A widget whose state is kept shows its own pictures. Any other is stored as its text and those pictures. */
+/** A view with no state would show as an error, so such a widget is stored as its text. */
 function withWidgets(output: CellOutput, keep: (display: Display) => boolean): Entry[] {
-  const whole = new Set<string | undefined>();
-  return output.entries().flatMap((entry): Entry[] => {
-    if (entry.kind !== 'display') return [entry];
-    const { display } = entry;
-    if (whole.has(display.id?.replace(/\/\d+$/, '/'))) return [];
-    if (!(WIDGET_VIEW in display.forms)) return [entry];
-    const isKept = keep(display);
-    if (isKept) whole.add(`${display.id ?? ''}/`);
-    const forms = Object.entries(display.forms).filter(
-      ([mime]) => mime !== WIDGET_STATE && (isKept || mime !== WIDGET_VIEW),
-    );
-    return [{ ...entry, display: { ...display, forms: Object.fromEntries(forms) } }];
+  return output.entries().map((entry) => {
+    if (entry.kind !== 'display' || !(WIDGET_VIEW in entry.display.forms)) return entry;
+    const left = keep(entry.display) ? [WIDGET_STATE] : [WIDGET_STATE, WIDGET_VIEW];
+    const forms = Object.entries(entry.display.forms).filter(([mime]) => !left.includes(mime));
+    return { ...entry, display: { ...entry.display, forms: Object.fromEntries(forms) } };
   });
 }
 

@@ -140,7 +140,10 @@ it("stores the state in the session's notebook, with buffers", async () => {
   expect(models.ImageModel.buffers).toEqual([
     { path: ['value'], encoding: 'base64', data: expect.stringMatching(/^iVBOR/) },
   ]);
-  expect(notebook.cells[2].outputs.map(({ data }) => Object.keys(data))).toEqual([['text/plain', VIEW]]);
+  expect(notebook.cells[2].outputs.map(({ data }) => Object.keys(data))).toEqual([
+    ['text/plain', VIEW],
+    ['text/plain', 'image/png'],
+  ]);
 });
 
 it("stores it in the user's notebook, and keeps that of the cells that did not run", async () => {
