@@ -52,6 +52,39 @@ const program = await build({
   },
   outdir: dist,
 });
+// jsdom's only uses of these are to load and to draw, and a figure may have it do neither.
+const noRequests = {
+  name: 'no-requests',
+  setup: ({ onResolve, onLoad }) => {
+    onResolve({ filter: /^(canvas|ws|https?-proxy-agent)$/ }, ({ path }) => ({ path, namespace: 'absent' }));
+    onLoad({ filter: /./, namespace: 'absent' }, () => ({ contents: 'module.exports = {};' }));
+  },
+};
+const plotlyWindow = await build({
+  ...settings,
+  metafile: true,
+  entryPoints: ['src/render/charts/draw-plotly.ts'],
+  outdir: dist,
+  mainFields: ['main'],
+  define: { ...settings.define, 'require.resolve': 'undefined' }, // For the file of jsdom's synchronous requests.
+  plugins: [noRequests],
+});
+// Built as for a browser, which leaves out Vega's code for files. Globals are slow to look up in its context.
+const globals = 'Math, Object, Array, Number, String, Date, Map, Set, Symbol, JSON, isNaN, isFinite';
+const vega = await build({
+  absWorkingDir: root,
+  metafile: true,
+  entryPoints: { vega: 'src/render/charts/vega-inside.ts' },
+  outdir: dist,
+  bundle: true,
+  minify: true,
+  lineLimit: 200,
+  target: 'es2022',
+  globalName: 'inside',
+  banner: { js: `(() => { const { ${globals} } = globalThis;` },
+  footer: { js: 'return inside; })();' },
+  logLevel: 'warning',
+});
 const library = await build({
   ...settings,
   metafile: true,
@@ -97,7 +130,8 @@ const report = await build({
 const plotly = 'node_modules/plotly.js-dist-min/plotly.min.js';
 fs.copyFileSync(path.join(root, plotly), path.join(page, 'plotly.js'));
 
-const used = [...[program, library, ui, report].flatMap(({ metafile }) => filesUsed(metafile)), plotly];
+const builds = [program, plotlyWindow, vega, library, ui, report];
+const used = [...builds.flatMap(({ metafile }) => filesUsed(metafile)), plotly];
 fs.writeFileSync(path.join(dist, 'THIRD_PARTY_NOTICES'), thirdPartyNotices(root, used));
 
 // V8 compiles a function when it first runs, so the bytecode is taken after a client's opening.

@@ -5,17 +5,28 @@ import { htmlToText } from './render/html.js';
 import { fitImage } from './render/images.js';
 import { split } from './render/pieces.js';
 import { plotlySummary } from './render/plotly.js';
+import type { Preview } from './render/protocol.js';
 import { serveJobs } from './render/serve-jobs.js';
 
 const documents = () => import('./notebooks/document/jobs.js');
+const charts = () => import('./render/charts/describe.js');
+const cleaned = (preview: Preview): Preview => ({ ...preview, text: plain(preview.text).trim() });
 
 serveJobs({
   text: (input) => ({ text: plain(input.toString()) }),
-  html: (input) => {
-    const { text, isCut } = htmlToText(input.toString());
-    return { text: plain(text).trim(), isCut };
+  html: async (input) => {
+    const html = input.toString();
+    const chart =
+      html.includes('<script') || html.includes('srcdoc=') ? (await charts()).describeHtml(html) : undefined;
+    return cleaned(chart ?? htmlToText(html));
   },
-  plotly: (input) => ({ text: plain(plotlySummary(JSON.parse(input.toString()))) }),
+  plotly: (input) => ({ text: plain(plotlySummary(JSON.parse(input.toString()))), isChart: true }),
+  vega: async (input) => cleaned((await charts()).describeVega(input.toString())),
+  script: async (input) => cleaned((await charts()).describeScript(input.toString())),
+  chart: async (input, kind) => {
+    const { png, notes } = await (await import('./render/charts/draw.js')).drawChart(input.toString(), kind);
+    return { png, notes: notes.map((note) => plain(note)) };
+  },
   notebook: async (input, options) => (await documents()).notebook(input, options),
   notebookPage: async (input, options) => (await documents()).notebookPage(input, options),
   notebookEdit: async (input, options) => (await documents()).notebookEdit(input, options),

@@ -273,6 +273,9 @@ export const JOB_LIMITS = {
   text: PREVIEW_LIMITS,
   html: PREVIEW_LIMITS,
   plotly: PREVIEW_LIMITS,
+  vega: PREVIEW_LIMITS,
+  script: PREVIEW_LIMITS,
+  chart: { seconds: 20, bytes: 1_500_000_000 },
   image: PREVIEW_LIMITS,
   markup: PREVIEW_LIMITS,
   compare: { seconds: 20, bytes: 2_500_000_000 },
@@ -282,6 +285,8 @@ export const JOB_LIMITS = {
   notebookEdit: REWRITE_LIMITS,
   notebookOutputs: REWRITE_LIMITS,
 };
+/** In one cell. Its reply waits for each, and has room for only a few. */
+export const MAX_DRAWN_CHARTS = 12;
 /** A reply whose `wait_s` is used up still gives its previews this long. */
 export const PREVIEW_GRACE_MS = 1000;
 

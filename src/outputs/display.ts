@@ -1,7 +1,8 @@
 /** Picks, from the forms that a display comes in, the one that tells a model most. */
 import { stringOf } from '../util/values.js';
 import { sniff } from '../render/images.js';
-import { PLOTLY, plotlyPage, plotlySummary } from '../render/plotly.js';
+import { vegaPage } from '../render/charts/pages.js';
+import { hasContent, PLOTLY, plotlyPage, plotlySummary } from '../render/plotly.js';
 import { plain } from './screen.js';
 import { hasControls } from './text.js';
 import { WIDGET_VIEW, type Bundle, type Conversion } from './types.js';
@@ -28,7 +29,15 @@ export interface Chosen {
 /** A repr that only names a type, such as `<IPython.core.display.HTML object>`. */
 const OPAQUE = /^(<[\w.<>]+( object)?( at 0x[0-9a-fA-F]+)?>|[\w.]+\(\.\.\.\))?$/;
 const NEEDS_BROWSER = /<(script|iframe|img|svg|canvas|video|audio)\b/i;
-/** Summing up a figure takes time in proportion to its size, so a small one needs no worker. */
+const VEGA = /^application\/vnd\.vega(lite)?\.v(\d+)[+.]json$/;
+/** Bokeh, HoloViews and Panel send the script that loads them under such a type. */
+const LOADER = /^application\/vnd\.\w+_load\.v\d+\+json$/;
+const BOKEH_PLOT = 'application/vnd.bokehjs_exec.v0+json';
+const BOKEH_BANNER = /class="bk-(notebook-)?logo[^>]{0,200}><\/a>\s*<span[^>]{0,200}>Loading BokehJS/;
+const CHART_SCRIPT = /vegaEmbed\(|Plotly\.newPlot\(|\bdocs_json\b/;
+/** The start of the string that Matplotlib's `to_jshtml` returns. */
+const ANIMATION_REPR = /^'\\n<link rel="stylesheet"[^]{0,1000}function Animation\(frames/;
+/** Summing up a figure takes time in proportion to its size, so a small one with nothing to draw needs no worker. */
 const SMALL_FIGURE_CHARS = 50_000;
 /** Terminal codes are slow to act on, so a longer text that has any goes to a worker. */
 const SMALL_TEXT_CHARS = 100_000;
@@ -61,11 +70,13 @@ export function choose(data: Bundle, metadata: Bundle, jsonOf: (mime: string) =>
 
   if (PLOTLY in data) {
     const document = html(plotlyPage(jsonOf(PLOTLY), stringOf(metadata.plotlyjs)));
-    if (jsonOf(PLOTLY).length > SMALL_FIGURE_CHARS)
+    if (jsonOf(PLOTLY).length > SMALL_FIGURE_CHARS || (!image && hasContent(data[PLOTLY])))
       return { text: '', image, document, pending: { kind: 'plotly', form: PLOTLY } };
     return { text: plain(plotlySummary(data[PLOTLY])), image, document };
   }
   if (WIDGET_VIEW in data && !image) return given;
+  const chart = chartIn(data, image, jsonOf);
+  if (chart) return chart;
   // A formula's picture tells less than its source.
   if (image && !('text/latex' in data)) return { text: telling || 'image', image };
   if ('text/markdown' in data && !((telling || given.pending) && 'text/html' in data))
@@ -83,12 +94,35 @@ export function choose(data: Bundle, metadata: Bundle, jsonOf: (mime: string) =>
   if ('text/latex' in data) return as('text/latex', data);
   if ('text/html' in data) return fromHtml(textOf(data['text/html']));
 
-  const json = Object.keys(data).find(isJsonType);
+  const json = Object.keys(data).find((mime) => isJsonType(mime) && data[mime] !== '');
   if (json) return { text: plain(jsonOf(json)), mime: plain(json) };
   const others = Object.keys(data).filter((mime) => mime !== 'text/plain');
   return {
     text: others.length ? plain(`${repr} [${others.join(', ')}, which has no text form]`.trim()) : repr,
   };
+}
+
+/** The displays of charting libraries other than Plotly, whose plain text tells little. */
+function chartIn(
+  data: Bundle,
+  image: Attachment | undefined,
+  jsonOf: (mime: string) => string,
+): Chosen | undefined {
+  for (const form of Object.keys(data)) {
+    if (LOADER.test(form)) return { text: '' };
+    const [, lite, version] = VEGA.exec(form) ?? [];
+    if (version === undefined) continue;
+    const page = vegaPage(stringOf(data[form]) || jsonOf(form), lite !== undefined, Number(version));
+    return { text: '', image, document: html(page), pending: { kind: 'vega', form } };
+  }
+  if (image) return undefined;
+  if (BOKEH_PLOT in data && 'application/javascript' in data)
+    return { text: '', pending: { kind: 'script', form: 'application/javascript' } };
+  if (ANIMATION_REPR.test(textOf(data['text/plain'])))
+    return { text: '', pending: { kind: 'html', form: 'text/plain' } };
+  const source = textOf(data['text/html']);
+  if (source.length < SMALL_TEXT_CHARS && BOKEH_BANNER.test(source)) return { text: '' };
+  return source.includes('<script') && CHART_SCRIPT.test(source) ? fromHtml(source) : undefined;
 }
 
 function as(mime: string, data: Bundle): Chosen {

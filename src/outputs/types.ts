@@ -17,7 +17,7 @@ export type Form = { value: unknown } | { file: string; as: 'base64' | 'text' | 
 
 /** A worker's job, and the form of a display that it makes text of. */
 export interface Conversion {
-  kind: 'text' | 'html' | 'plotly';
+  kind: 'text' | 'html' | 'plotly' | 'vega' | 'script';
   form: string;
 }
 
@@ -33,6 +33,8 @@ export interface Display {
   file?: string;
   /** The file to attach as a picture. */
   image?: string;
+  /** Present if a worker made `image`: how that differs from what a browser shows. */
+  drawn?: string[];
   forms: Record<string, Form>;
   metadata?: Bundle;
   /** It repeats what another cell shows under the same id, and so is nothing new to read. */

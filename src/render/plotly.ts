@@ -1,41 +1,12 @@
 /** A Plotly figure as a few lines for the model, and as a page for a person. */
-import { isRecord, listOf, recordOf, stringOf } from '../util/values.js';
+import { listOf, recordOf, stringOf } from '../util/values.js';
 import { count } from '../util/format.js';
+import { describeSeries, valuesOf } from './charts/series.js';
 
 export const PLOTLY = 'application/vnd.plotly.v1+json';
 
 const MAX_TRACES = 12;
 const SERIES = ['x', 'y', 'z', 'labels', 'values', 'lat', 'lon', 'r', 'theta', 'locations'];
-/** Plotly 6 sends NumPy arrays as base64. */
-const TYPED = {
-  f8: Float64Array,
-  f4: Float32Array,
-  i4: Int32Array,
-  u4: Uint32Array,
-  i2: Int16Array,
-  u2: Uint16Array,
-  i1: Int8Array,
-  u1: Uint8Array,
-};
-
-function valuesOf(series: unknown): unknown[] {
-  if (!isRecord(series)) return listOf(series).flat();
-  const Typed = Object.entries(TYPED).find(([dtype]) => dtype === series.dtype)?.[1];
-  if (!Typed) return [];
-  const bytes = new Uint8Array(Buffer.from(stringOf(series.bdata), 'base64'));
-  return Array.from(new Typed(bytes.buffer, 0, Math.floor(bytes.length / Typed.BYTES_PER_ELEMENT)));
-}
-
-function describeSeries(values: unknown[]): string {
-  const show = (value: unknown): string =>
-    typeof value === 'number' ? String(Number(value.toPrecision(6))) : JSON.stringify(value).slice(0, 40);
-  if (values.length <= 8) return `[${values.map(show).join(', ')}]`;
-  const numbers = values.filter((value): value is number => Number.isFinite(value));
-  const [first, last] = numbers.length
-    ? [numbers.reduce((a, b) => Math.min(a, b)), numbers.reduce((a, b) => Math.max(a, b))]
-    : [values[0], values.at(-1)];
-  return `${count(values.length, 'value')} from ${show(first)} to ${show(last)}`;
-}
 
 function titleOf(owner: unknown): string {
   const { title } = recordOf(owner);
@@ -62,6 +33,13 @@ export function plotlySummary(figure: unknown): string {
   if (traces.length > MAX_TRACES) lines.push(`- and ${traces.length - MAX_TRACES} more`);
   const heading = [`Plotly figure${title && ` "${title}"`}`, count(traces.length, 'trace'), ...axes];
   return [heading.join(', '), ...lines].join('\n');
+}
+
+/** An empty figure is not worth a worker. */
+export function hasContent(figure: unknown): boolean {
+  const { data, layout } = recordOf(figure);
+  const { shapes, annotations, images } = recordOf(layout);
+  return [data, shapes, annotations, images].some((items) => listOf(items).length > 0);
 }
 
 export function plotlyPage(json: string, version: string): string {

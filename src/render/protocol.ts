@@ -1,5 +1,6 @@
 /** What passes between the pool and a worker process. */
 import type * as Documents from '../notebooks/document/types.js';
+import type { Drawn, Library } from './charts/types.js';
 import type { Comparison, Mismatch } from './compare.js';
 import type { JobOutcome } from './failure.js';
 import type { Picture, Room } from './images.js';
@@ -11,6 +12,12 @@ export interface Preview {
   text: string;
   /** The text covers only the display's start. */
   isCut?: boolean;
+  /** The `chart` job can draw it. */
+  isChart?: boolean;
+  /** The notes, which are in the text too, say how it differs from what a browser shows. */
+  picture?: { bytes: Uint8Array; notes: string[] };
+  /** A page that shows it, where the display's own HTML would not. */
+  page?: string;
 }
 
 export interface SessionQuery {
@@ -53,8 +60,11 @@ type RewriteJob<Request, Result> = DocumentJob<Request & { output: string }, Doc
 /** Each takes bytes and options, and touches no file outside the home. */
 export interface Jobs {
   text(input: Buffer): Preview;
-  html(input: Buffer): Preview;
+  html(input: Buffer): Promise<Preview>;
   plotly(input: Buffer): Preview;
+  vega(input: Buffer): Promise<Preview>;
+  script(input: Buffer): Promise<Preview>;
+  chart(input: Buffer, kind: Library | 'html'): Promise<Drawn>;
   notebook: DocumentJob<{ cells?: string }, Documents.Runnable>;
   notebookPage: DocumentJob<Documents.PageRequest, Documents.Page>;
   notebookEdit: RewriteJob<Documents.EditRequest, Documents.Edited>;

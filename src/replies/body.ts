@@ -75,6 +75,7 @@ export function compose(
     );
     if (omitted > 0) body.cut.set(source, omitted + (body.cut.get(source) ?? 0));
     for (const { type, text, display } of pieces) {
+      // Such as a library's loader, the place that it keeps for a plot, or an empty widget.
       if (display && text === '' && !display.file) continue;
       const inFolder = (file: string): string => path.join(source.output.folder, file);
       const output: Output = {

@@ -37,7 +37,8 @@ export async function attachPictures(
   drawing: Drawing,
 ): Promise<Picture[]> {
   const first = new Set(wanted.toSorted((a, b) => (a.turn ?? 0) - (b.turn ?? 0)).slice(0, maxImages));
-  for (const item of wanted) if (!first.has(item)) item.output.text += ' (not attached)';
+  for (const { output, file } of wanted.filter((item) => !first.has(item)))
+    output.text += output.mime === 'text/html' ? previews.pictureElsewhere(file) : ' (not attached)';
   const chosen = wanted.filter((item) => first.has(item));
   const pictures = new Map<Wanted, Picture>();
   let room = Math.floor(roomBytes * 0.75); // Base64 takes the rest.

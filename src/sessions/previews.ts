@@ -1,11 +1,15 @@
-/** Has workers turn a session's HTML, large charts and long coloured output into plain text, one display at a time, and its cells in turn. */
+/** Has workers turn a session's HTML, charts and long coloured output into text and pictures, one display at a time, and its cells in turn. */
 import fs from 'node:fs';
 import path from 'node:path';
+import { MAX_DRAWN_CHARTS } from '../config/settings.js';
 import type { Display } from '../outputs/types.js';
+import type { Drawn } from '../render/charts/types.js';
 import type { Preview } from '../render/protocol.js';
 import type { WorkerPool } from '../render/pool.js';
 import type { JobOutcome } from '../render/failure.js';
 import type { Input } from '../render/worker-process.js';
+import { charts } from '../replies/errors/charts.js';
+import { failureInWords } from '../replies/errors/previews.js';
 import type { CellOutput } from '../store/cell-output.js';
 import { log } from '../util/log.js';
 import { deferred, within } from '../util/time.js';
@@ -20,6 +24,19 @@ function sourceOf({ forms }: Display, mime: string, folder: string): Input {
   const form = forms[mime] ?? { value: '' };
   if ('file' in form) return fs.createReadStream(path.join(folder, form.file));
   return [Buffer.from(typeof form.value === 'string' ? form.value : JSON.stringify(form.value))];
+}
+
+function withDrawing(preview: Preview, drawn: JobOutcome<Drawn>): Preview {
+  const { png, notes }: Drawn = 'result' in drawn ? drawn.result : notDrawn(failureInWords(drawn.failure));
+  return { ...preview, text: [preview.text, ...notes].join('\n'), picture: png && { bytes: png, notes } };
+}
+
+function notDrawn(why: string): Drawn {
+  return { notes: [charts.notDrawn(why)] };
+}
+
+function drawnIn(output: CellOutput): number {
+  return output.entries().filter((entry) => entry.kind === 'display' && entry.display.drawn).length;
 }
 
 export class PreviewQueue {
@@ -85,7 +102,17 @@ export class PreviewQueue {
     const { nextPending: display, folder } = host.outputOf(cell);
     if (!display?.pending) return;
     const { key, kind, form } = display.pending;
-    const outcome = await workers.run(host.session, kind, () => sourceOf(display, form, folder), undefined);
+    const open = (): Input => sourceOf(display, form, folder);
+    let outcome = await workers.run(host.session, kind, open, undefined);
+    const isWanted = this.workers && !display.image && host.outputOf(cell).isPending(key);
+    // The picture is a job of its own, so that a chart which is too costly to draw keeps its text.
+    if (isWanted && 'result' in outcome && outcome.result.isChart && kind !== 'text' && kind !== 'script') {
+      const drawn =
+        drawnIn(host.outputOf(cell)) < MAX_DRAWN_CHARTS
+          ? await workers.run(host.session, 'chart', open, kind)
+          : { result: notDrawn(charts.tooMany(MAX_DRAWN_CHARTS)) };
+      outcome = { result: withDrawing(outcome.result, drawn) };
+    }
     if (this.workers) host.complete(cell, key, outcome);
   }
 }

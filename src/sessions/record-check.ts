@@ -97,7 +97,7 @@ function eventShapes(): Shapes<SessionEvent['t']> {
     'file' in each ? typeof each.file === 'string' : 'value' in each,
   );
   const [file, clipped] = [text.optional(), object({ omitted: number, file: text }).optional()];
-  const display = object({ text, forms: z.record(text, form), file, image: file, clipped });
+  const display = object({ text, forms: z.record(text, form), file, image: file, drawn: notes, clipped });
   const shown = {
     stream: { name: z.enum(['stdout', 'stderr']), text },
     display: { display },

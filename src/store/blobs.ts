@@ -5,6 +5,7 @@ import { StringDecoder } from 'node:string_decoder';
 import { messageOf } from '../replies/errors/index.js';
 import { bytesOf, discard, makePrivateFolder, statOf } from '../util/files.js';
 import { choose, isJsonType, storable, textOf, type Attachment, type Chosen } from '../outputs/display.js';
+import { sniff } from '../render/images.js';
 import type { Preview } from '../render/protocol.js';
 import { detailOf, type JobOutcome } from '../render/failure.js';
 import { previews } from '../replies/errors/previews.js';
@@ -123,7 +124,7 @@ export class Blobs {
     return display;
   }
 
-  /** A pending display with its text. HTML whose text does not tell all is left as a page to open. */
+  /** A pending display with its text, and with its picture if it is a chart. HTML whose text does not tell all is left as a page to open. */
   complete({ pending, ...rest }: Display, outcome: JobOutcome<Preview>, mostChars: number): Display {
     if (!pending) return rest;
     const stem = `display-${pending.key}`;
@@ -138,6 +139,16 @@ export class Blobs {
       if (source && !display.file && ('failure' in outcome || outcome.result.isCut)) {
         display.file = this.save(`${stem}.html`, textOf(readForm(this.folder, source)));
         display.mime = 'text/html';
+      }
+      const { page, picture }: Partial<Preview> = 'result' in outcome ? outcome.result : {};
+      if (page !== undefined) {
+        display.file = this.save(`${stem}.page.html`, page);
+        display.mime = 'text/html';
+      }
+      if (picture) {
+        const bytes = Buffer.from(picture.bytes);
+        display.image = this.save(`${stem}.${sniff(bytes)?.extension ?? 'png'}`, bytes);
+        display.drawn = picture.notes;
       }
       if (clipped.omitted > 0)
         display.clipped = { omitted: clipped.omitted, file: this.save(`${stem}.txt`, text) };

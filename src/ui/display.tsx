@@ -77,9 +77,16 @@ function Plot({ figure }: { figure: unknown }): JSX.Element {
   );
 }
 
+/** A chart's own HTML is not run here, so its picture stands in for it. */
+function formsOf({ forms, drawn, image }: Display): Display['forms'] {
+  const hasPicture = drawn && image?.endsWith('.png') && !(PLOTLY in forms);
+  return hasPicture && image ? { 'image/png': { file: image, as: 'base64' } } : forms;
+}
+
 export function Shown({ display, folder }: { display: Display; folder: string }): JSX.Element {
-  const best = BEST_FIRST.find((each) => each in display.forms);
-  const form = best === undefined ? undefined : display.forms[best];
+  const forms = formsOf(display);
+  const best = BEST_FIRST.find((each) => each in forms);
+  const form = best === undefined ? undefined : forms[best];
   const [loaded, setLoaded] = useState<{ mime: string; content: unknown }>();
   useEffect(() => {
     let current = true;
@@ -94,7 +101,10 @@ export function Shown({ display, folder }: { display: Display; folder: string })
   const { mime, content } = loaded;
   if (mime === PLOTLY) return <Plot figure={content} />;
   return IMAGES.includes(mime) ? (
-    <Picture source={stringOf(content)} label={display.text} />
+    <>
+      <Picture source={stringOf(content)} label={display.text} />
+      {display.drawn && <pre>{display.drawn.join('\n')}</pre>}
+    </>
   ) : (
     <Markup mime={mime} text={stringOf(content)} />
   );

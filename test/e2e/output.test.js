@@ -229,7 +229,8 @@ describe('images', () => {
     expect(reply.outputs).toMatchObject([
       { text: expect.stringMatching(/^Plotly figure.*1 trace[^]*y \[1, 2\]/), mime: 'text/html' },
     ]);
-    expect(bytesOf(reply)).toBeLessThan(3000);
+    expect(reply.out.length).toBeLessThan(500);
+    expect(reply.images).toMatchObject([{ mimeType: 'image/png' }]);
     const page = fs.readFileSync(reply.outputs[0].path, 'utf8');
     expect(JSON.parse(/application\/json">(.*?)<\/script>/.exec(page)[1]).layout.title.text).toBe(
       '</script><b>',

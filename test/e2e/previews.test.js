@@ -106,7 +106,7 @@ describe('workers', () => {
     expect((await session.run('ran')).out).toBe("['patient', 'last']");
   });
 
-  it('are not started for text, a frame, a small figure or a plot', async () => {
+  it('are not started for text, a frame, an empty figure or a plot', async () => {
     const world = newWorld();
     const reply = await (await world.connect()).session().run(
       `import pandas, matplotlib.pyplot as plt

@@ -89,6 +89,12 @@ it('shows each kind of output, as it comes', async () => {
   const plot = page.frameLocator('iframe.plot');
   await plot.locator('.bars .point').hover({ force: true });
   await plot.locator('.hovertext').getByText('y=1234').waitFor();
+
+  await s.run(
+    'display({"application/vnd.vegalite.v5+json": {"mark": "point", "data": {"values": [{}]}}}, raw=True)',
+  );
+  const chart = page.getByAltText(/^Vega-Lite chart/);
+  await expect.poll(() => chart.evaluate((image) => image.naturalWidth)).toBeGreaterThan(0);
 });
 
 it('lets a person act, asks before anything destructive, and tells the model', async () => {

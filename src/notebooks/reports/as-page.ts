@@ -198,6 +198,7 @@ export class ReportPage {
     } else if (form?.kind === 'picture' && 'file' in form) {
       yield '<div class="output">';
       if (!(yield* pictureParts(form.file, display.text, widthOf(display)))) yield fallback;
+      else for (const note of display.drawn ?? []) yield `<p><small>${escaped(note)}</small></p>`;
     } else if (form) {
       // With no type, its text is the object's own, and was not made from this form.
       yield `<div class="output${display.mime ? '' : ' has-repr'}" data-${form.kind}="`;

@@ -43,7 +43,8 @@ function piecesIn(entry: Entry, folder: string): Piece<OutputKind>[] {
   if (entry.kind !== 'display') return [];
   const { display } = entry;
   const { text, clipped, file, mime, forms } = display;
-  const form = bestForm(display, folder);
+  // A picture that a worker drew may be of a sample, so its chart is compared.
+  const form = bestForm(display.drawn ? { ...display, image: undefined } : display, folder);
   if (form?.kind === 'picture') return [{ ...form, kind: 'picture' }];
   const plain: Piece<OutputKind> = clipped
     ? { kind: 'text', file: path.join(folder, clipped.file) }

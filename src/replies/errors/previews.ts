@@ -2,7 +2,7 @@
 import type { JobFailure } from '../../render/failure.js';
 import { size } from '../../util/format.js';
 
-const NOUNS = { text: 'output', html: 'HTML', plotly: 'Plotly figure' };
+const NOUNS = { text: 'output', html: 'HTML', plotly: 'Plotly figure', vega: 'chart', script: 'Bokeh plot' };
 type Kind = keyof typeof NOUNS;
 
 export function failureInWords(failure: JobFailure): string {
@@ -30,6 +30,7 @@ export const previews = {
   skipped: (kind: Kind) => `[This ${NOUNS[kind]} was not converted to text: too much output came after it.]`,
   pictureNotReady: (cell: number) =>
     `the picture is not ready yet; call wait with cell ${cell} for it, once that cell has ended`,
+  pictureElsewhere: (file: string) => ` (not attached; the picture is ${file})`,
   downloadNotReady: 'it is not ready yet; call download_file again for it',
   notAPicture: (why: string) => `It is not attached as a picture: ${why}.`,
   pictureTooLarge: 'it does not fit in the reply',
