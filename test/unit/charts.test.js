@@ -19,6 +19,7 @@ describe('the columns of a Vega-Lite spec', () => {
     ['one in a predicate', on('a', { filter: { not: { field: 'z', equal: 1 } } }), ['z']],
     ['the default names of a fold', on('value', { fold: ['a'] }), []],
     ['the end of a bin', on('bins_end', { bin: true, field: 'a', as: 'bins' }), []],
+    ["the empty field of Altair's rank()", on('r', { window: [{ op: 'rank', field: '', as: 'r' }] }), []],
     ['an aggregate', on('total', sum), []],
     ['one that an aggregate drops', on('a', sum), ['a']],
     ['those of a pivot, which are not known', on('z', { pivot: 'a', value: 'a' }), []],

@@ -42,7 +42,7 @@ export async function drawFigure(figure: Figure): Promise<Sketch> {
     vm.runInContext(fs.readFileSync(packageFile('dist', 'page', 'plotly.js'), 'utf8'), context);
     const plotly = window.Plotly as Plotly;
     // Plotly takes only objects of its own window for plain ones.
-    const json = window.JSON as JSON;
+    const json = window.JSON;
     const isMap = figure.data.some(({ type }) => type === 'choropleth' || type === 'scattergeo');
     if (isMap) Object.assign(window, { PlotlyGeoAssets: json.parse(outlines()) as unknown });
     const whole = { ...figure, layout: { ...SIZE, ...figure.layout }, config: { staticPlot: true } };

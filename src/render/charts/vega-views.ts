@@ -64,7 +64,7 @@ function operationsOf(transform: Spec): Spec[] {
 function fieldsRead(transform: Spec): string[] {
   return [
     ...INPUTS.split(' ').flatMap((key) => stringsIn(transform[key])),
-    ...operationsOf(transform).flatMap(({ field }) => stringsIn(field)),
+    ...operationsOf(transform).flatMap(({ op, field }) => (op === 'count' ? [] : stringsIn(field))),
     ...[transform.filter, transform.calculate].flatMap(fieldsTested),
   ];
 }
@@ -98,13 +98,13 @@ export function viewsOf(top: Spec): { views: View[]; missing: MissingColumn[] } 
   const missing = new Map<string, MissingColumn>();
   const check = (fields: string[], columns: Set<string> | undefined): void => {
     for (const name of fields)
-      if (columns && name !== '*' && !columns.has(columnOf(name)))
+      if (columns && name !== '' && name !== '*' && !columns.has(columnOf(name)))
         missing.set(name, { name, columns: [...columns] });
   };
   const checkChannels = (channels: unknown[], { columns, repeated }: Scope): void => {
     for (const channel of channels.flat().map(recordOf))
       for (const part of [channel, channel.sort, channel.condition].flat().map(recordOf))
-        check(fieldsOf(part, repeated), columns);
+        if ((part.aggregate ?? part.op) !== 'count') check(fieldsOf(part, repeated), columns);
   };
 
   function visit(spec: Spec, outer: Scope): void {
