@@ -128,10 +128,10 @@ con.sql("select range as n, 'row ' || range as label from range(10)")`,
 it('reads CSV files as spreadsheets save them, and says what it assumed', async () => {
   const { world } = shared;
   const s = shared.fresh({ env: 'six' });
-  world.write('euro.csv', Buffer.from('name;price\r\nCaf\xe9 \x80;1,5\r\nb;2,25\r\n', 'latin1'));
-  world.write("it's wide.txt", Buffer.from('\ufeffname\tprice\r\nCafé €\t3.75\r\n', 'utf16le'));
+  world.write('euro.csv', 'name;price\r\nCafé €;1,5\r\nb;2,25\r\n');
+  world.write("it's wide.txt", 'name\tprice\r\nCafé €\t3.75\r\n');
   world.write('BOM.CSV', '\ufeffname,price\r\nCafé €,3.75\r\n');
-  world.write('late.csv', Buffer.from(`name,price\n${'A,0\n'.repeat(50_000)}Caf\xe9 \x80,3.75\n`, 'latin1'));
+  world.write('late.csv', `name,price\n${'A,0\n'.repeat(50_000)}Café €,3.75\n`);
   const said = [];
   for (const source of ["'euro.csv'", "'it''s wide.txt'", 'BOM.CSV', "read_csv('late.csv')"]) {
     const reply = await runAll(
@@ -139,9 +139,13 @@ it('reads CSV files as spreadsheets save them, and says what it assumed', async 
       `%%sql\nselect max(name) filter (name like 'C%'), sum(price) from ${source}`,
     );
     expect(cellsOf(reply).at(-2)).toEqual(['Café €', '3.75']);
-    said.push(reply.out.match(/Windows-1252|UTF-16|decimal commas/g));
+    said.push(reply.out.match(/decimal commas|from a sample/g));
   }
-  expect(said).toEqual([['Windows-1252', 'decimal commas'], ['UTF-16'], null, ['Windows-1252']]);
+  expect(said).toEqual([['decimal commas'], null, null, null]);
+  world.write('large.csv', `n\n${'1234567\n'.repeat(2_100_000)}`);
+  expect((await runAll(s, "%%sql\nselect count(*) from 'large.csv'")).out).toContain('from a sample');
+  world.write('wide.csv', Buffer.from('\ufeffname\r\nCafé €\r\n', 'utf16le'));
+  expect((await s.run("%%sql\nfrom 'wide.csv'")).text).toMatch(/not UTF-8.*encoding='utf-16'/);
   const named = await runAll(
     s,
     "%%sql\ndescribe 'euro.csv'; select euro.price from 'euro.csv', 'euro.csv' e where e.name is distinct from 'euro.csv'",

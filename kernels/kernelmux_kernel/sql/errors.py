@@ -12,6 +12,10 @@ MAX_NAMES = 15
 # From here on, DuckDB lists overloads, or every option of its CSV reader.
 LISTING = re.compile(r"\n\s*(Candidate functions:|file ?= |The search space used was)")
 PLACE = re.compile(r"^LINE (\d+): (.*)\n( *\^+)", re.M)
+UNREADABLE_FILE = (
+    "If it is not UTF-8, as Excel's files may not be, give read_csv encoding='utf-16', or read it "
+    "with pandas and encoding='cp1252'. If its rows differ in length, give it delim and skip."
+)
 
 
 class SQLError(Exception):
@@ -32,6 +36,8 @@ def describe(
     if re.search(r"Table with name .* does not exist", head):
         more = f" and {len(known) - MAX_NAMES} more" if len(known) > MAX_NAMES else ""
         lines[1:] = [f"Tables and frames: {', '.join(known[:MAX_NAMES]) or 'none'}{more}."]
+    if "Error when sniffing" in head or "not utf-8 encoded" in head:
+        lines[1:] = [UNREADABLE_FILE]
     first_line = cell.count("\n", 0, failed.start) + 2  # The cell's first line is the magic's.
     if place:
         label = f"LINE {first_line + int(place[1]) - 1}: "

@@ -1,8 +1,6 @@
 """Runs statements on a DuckDB connection, over the session's frames."""
 
 import contextlib
-import shutil
-import tempfile
 from collections.abc import Callable
 from typing import Any, Optional
 
@@ -64,19 +62,8 @@ class Duck:
         frames = {name: self.variables[it] for name, it in self.reads(statement)[0].items()}
         self.scope = {name: as_table(it, self.connection) for name, it in frames.items()}
         library = frame_library(set(map(library_of, frames.values()))) if whole else None
-        with contextlib.ExitStack() as stack:
-            # On Windows, a query that failed may still have a file there open.
-            stack.callback(shutil.rmtree, scratch := tempfile.mkdtemp(), ignore_errors=True)
-            text, notes = with_readable_files(statement, scratch, False)
-            try:
-                result = self.result(statement, text, whole, library)
-            except Exception as error:
-                if "not utf-8 encoded" not in str(error):
-                    raise
-                retried, notes = with_readable_files(statement, scratch, True)
-                if retried == text:
-                    raise
-                result = self.result(statement, retried, whole, library)
+        text, notes = with_readable_files(statement)
+        result = self.result(statement, text, whole, library)
         if statement.verb not in (*COUNTED, "select", "from"):
             self.listed = None
         for note in dict.fromkeys(notes):
