@@ -252,3 +252,17 @@ display(HTML(page)); page`);
     expect((await colours(images[1]))[RED]).toBeGreaterThan(1000);
   });
 });
+
+it("brings Altair's settings back after a crash, and lists the variables once", async () => {
+  const s = shared.fresh({ env: 'charts' });
+  await s.run('import altair as alt; alt.data_transformers.disable_max_rows(); alt.theme.enable("dark");');
+  await s.call('checkpoint');
+  await s.run('import os; os._exit(1)');
+  const { text } = await s.call('inspect');
+  expect(text).toContain('recovered');
+  expect(text.match(/alt \(module/g)).toHaveLength(1);
+  expect(text).not.toContain('disable_max_rows');
+  expect((await s.run('alt.data_transformers.options, alt.theme.active')).out).toBe(
+    "({'max_rows': None}, 'dark')",
+  );
+});

@@ -172,6 +172,12 @@ def _templates(module: Any) -> dict[str, object]:
     return {"default": templates.default, "own": own}
 
 
+def _plugins(altair: Any) -> dict[str, Any]:
+    """`themes` became `theme` in 5.5."""
+    theme = altair.theme if hasattr(getattr(altair, "theme", None), "active") else altair.themes
+    return {"data": altair.data_transformers, "renderer": altair.renderers, "theme": theme}
+
+
 def _set_templates(module: Any, state: dict[str, Any]) -> None:
     for name in _templates(module)["own"].keys() - state["own"].keys():  # type: ignore[attr-defined]
         del module.templates[name]
@@ -290,6 +296,11 @@ SETTINGS = {
         lambda it: {name: getattr(it.defaults, name) for name in it.defaults.__slots__},
         lambda it, name, value: setattr(it.defaults, name, value),
         "defaults",
+    ),
+    "altair": _options(
+        lambda it: {name: [each.active, dict(each.options)] for name, each in _plugins(it).items()},
+        lambda it, name, value: _plugins(it)[name].enable(value[0], **value[1]),
+        "enable disable_max_rows set_embed_options",
     ),
     "PIL.Image": _attributes("MAX_IMAGE_PIXELS"),
     "PIL.ImageFile": _attributes("LOAD_TRUNCATED_IMAGES"),
