@@ -79,11 +79,16 @@ def _add_displays(kernel: Kernel) -> None:
     from . import near_matches, tables
     from .imports import after_import
     from .output.plotly import skip_nbformat_check
-    from .widgets import Widgets
+    from .widgets import Widgets, let_interrupts_out
 
     tables.install(kernel.shell, lambda: None if kernel.has_stock_tables else kernel.table_chars)
     kernel.find_near = near_matches.find
-    after_import({"plotly.io._renderers": skip_nbformat_check})
+    after_import(
+        {
+            "plotly.io._renderers": skip_nbformat_check,
+            "ipywidgets.widgets.widget_output": let_interrupts_out,
+        }
+    )
     session: Any = kernel.session
     shell: Any = kernel.shell
     widgets = session.widgets = Widgets(kernel.origin, session.iopub, session.publish)
@@ -147,7 +152,7 @@ def _add_scripts(kernel: Kernel) -> None:
     kernel.before_cell += [KernelLoop().before_cell, Pools(variables, kernel.folder).before_cell]
     Figures(shell)
     if shell.recorder:
-        kernel.reloader = Reloader(variables, shell.recorder.own_modules)
+        kernel.reloader = Reloader(kernel.namespace, shell.recorder)
 
 
 FEATURES: dict[protocol.Feature, Callable[[Kernel], None]] = {

@@ -28,12 +28,13 @@ ABOUT_COLUMNS = re.compile(r"column|interpret|not in index", re.I)
 Kind = Literal["column", "key", "attribute", "name", "file"]
 
 
-class Near(TypedDict):
+class Near(TypedDict, total=False):
     kind: Kind
     given: str
     matches: list[str]
     is_all: bool
-    """None is near, and `matches` are all that there are."""
+    """None is near, and `matches` are all that there are. Or `given` is a level of the index."""
+    of: str
 
 
 def find(error: BaseException) -> Near | None:
@@ -47,14 +48,15 @@ def find(error: BaseException) -> Near | None:
     frame, message = frames[-1], str(error)[:5000]
     scope = {**frame.f_globals, **frame.f_locals}
     names = (*frame.f_code.co_names, *frame.f_code.co_varnames)
-    values = [scope[name] for name in names if name in scope]
-    texts = [it for it in _texts_in(frame.f_code.co_consts) if it and it in message]
+    named = {name: scope[name] for name in names if name in scope}
+    values = list(named.values())
+    texts = [it for it in _texts_in(frame.f_code.co_consts) if _is_quoted(it, message)]
     if isinstance(error, NameError) or "UndefinedVariable" in type(error).__name__:
         given = re.search(r"name '(\w+)'", message)
         if not given:
             return None
         if type(error) is not NameError:  # As `DataFrame.query` raises.
-            return _near("column", [given[1]], _columns_in(values), lists_all=True)
+            return _column([given[1]], named)
         return _near("name", [given[1]], (it for it in (*scope, *vars(builtins)) if it[0] != "_"))
     if isinstance(error, AttributeError):
         return _attribute(error, message, values)
@@ -71,8 +73,29 @@ def find(error: BaseException) -> Near | None:
             traceback.extract_tb(error.__traceback__)[-1].filename == frame.f_code.co_filename
         )
         if columns and not is_of_dict:
-            return _near("column", [*texts, *quoted], columns, lists_all=True)
+            return _column([*texts, *quoted], named)
         return _near("key", [*quoted, *texts], keys, lists_all=len(values) == 1)
+    return None
+
+
+def _is_quoted(text: str, message: str) -> bool:
+    """Whole, and not as a part of a word."""
+    is_in = 0 < len(text) <= len(message) and text in message
+    return is_in and bool(re.search(rf"(?<!\w){re.escape(text)}(?!\w)", message))
+
+
+def _column(given: list[str], named: dict[str, Any]) -> Near | None:
+    """The frame that failed may have been made from a variable, so the hint names that one."""
+    frames = {name: list(_columns_in([it])) for name, it in named.items()}
+    for name in (name for name in frames if frames[name]):
+        levels = getattr(getattr(named[name], "index", None), "names", ())
+        if found := [it for it in given if it in levels and it not in frames[name]][:1]:
+            return Near(kind="column", given=found[0], matches=found, is_all=True, of=name)
+    if near := _near("column", given, (it for each in frames.values() for it in each)):
+        return near
+    for name, columns in frames.items():
+        if near := _near("column", given, columns, lists_all=True):
+            return {**near, "of": name}
     return None
 
 

@@ -10,6 +10,8 @@ export const NEAR = z.object({
   matches: z.array(text).min(1).max(30),
   /** None is near, and `matches` are all that there are. */
   is_all: z.boolean(),
+  /** The variable that has those. */
+  of: text.optional(),
 });
 
 /** The user's modules whose files were edited since the last cell; see kernels/kernelmux_kernel/scripts/reloading.py. */
@@ -19,6 +21,7 @@ export const EDITED = z
       module: text,
       reloaded: z.boolean().optional(),
       error: text.optional(),
+      has_workers: z.boolean().optional(),
       stale: z.array(text).max(20).optional(),
     }),
   )

@@ -92,7 +92,10 @@ export class OutputView {
       if (this.tailSize > 2 * this.capacity) this.trim();
       return;
     }
-    if (event.kind === 'update' && isNothing(event.display)) return this.remove(event.display.id);
+    if (event.kind === 'update' && isNothing(event.display)) {
+      this.remove(event.display.id);
+      return;
+    }
     if (event.kind === 'update') {
       const old = this.replace(event.display, ({ id }) => id === event.display.id);
       for (const each of old) this.sink?.drop(each);

@@ -9,11 +9,12 @@ import { quoted } from '../util/format.js';
 const MAX_CELLS = 2000;
 const MAX_SESSIONS = 3;
 
-export function nearInWords({ kind, given, matches, is_all: isAll }: Near): string {
+export function nearInWords({ kind, given, matches, is_all: isAll, of }: Near): string {
   const names = matches.map(quoted);
-  return isAll
-    ? `There is no ${kind} ${quoted(given)}; there are ${names.join(', ')}.`
-    : `Did you mean the ${kind} ${names.join(' or ')}?`;
+  if (!isAll) return `Did you mean the ${kind} ${names.join(' or ')}?`;
+  return matches.includes(given)
+    ? `${quoted(given)} is in the index of ${of ?? 'the frame'}, and reset_index() makes it a column.`
+    : `There is no ${kind} ${quoted(given)}${of ? ` in ${of}` : ''}; there are ${names.join(', ')}.`;
 }
 
 /** The variable that a NameError is about. */

@@ -14,6 +14,8 @@ export function editedInWords(modules: EditedModule[]): string {
   return sentences(
     reloaded.length > 0 &&
       `Reloaded ${namesOf(reloaded)}, after an edit. What was computed before is as the old code made it.`,
+    reloaded.some((each) => each.has_workers) &&
+      "Worker processes that have imported it keep the old code until they end, joblib's too.",
     stale.length > 0 &&
       `These were imported by name, and keep their old values until imported again: ${some(stale)}.`,
     ...failed

@@ -31,7 +31,10 @@ config = {"model": {"layers": 2}}`);
     'name = "Region"; df.sort_values(name)': 'the column "region"',
     'df.query("regon == 1")': 'the column "region"',
     'df.regoin': 'the column "region"',
-    'df["total"]': 'no column "total"; there are "Unit Price", "region"',
+    'df["total"]': 'no column "total" in df; there are "Unit Price", "region"',
+    'other = pd.DataFrame({"id": [1]}); df.merge(other, on="region")':
+      'no column "region" in other; there are "id"',
+    'sums = df.groupby("region").sum(); sums["region"]': '"region" is in the index of sums',
     'frame.select(pl.col("regoin"))': 'the column "region"',
     'config["model"]["layer"]': 'the key "layers"',
     'df.drop_na()': 'the attribute "dropna"',

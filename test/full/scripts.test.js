@@ -18,6 +18,7 @@ earlier = asyncio.ensure_future(twice(5))`);
       'await twice(0); asyncio.run(twice(1))',
       'loop = asyncio.new_event_loop(); n = loop.run_until_complete(twice(1)); loop.close(); n',
       'loop = asyncio.get_event_loop(); n = sum(loop.run_until_complete(asyncio.gather(twice(0), twice(1)))); loop.close(); n',
+      'loop = asyncio.get_event_loop(); loop.call_later(0.01, loop.stop); loop.run_forever(); loop.stop(); 2',
     ];
     for (const code of forms) expect(await s.run(code), code).toMatchObject({ status: 'ok', out: '2' });
     for (const run of ['asyncio.run', 'asyncio.get_event_loop().run_until_complete'])
@@ -146,6 +147,22 @@ describe('an edited module', () => {
     expect((await s.run(USE)).out).toBe('(3, 3, 3, 7, 3)');
   });
 
+  it('gives names that were imported from it the new objects, and says that workers keep the old', async () => {
+    const s = fresh();
+    const write = (n) => shared.world.write('shapes.py', `class Box: pass\ndef size(): return ${n}`);
+    write(1);
+    await s.run('import multiprocessing, pickle, shapes; from shapes import Box as B, size; box = B()');
+    await s.run('pool = multiprocessing.Pool(1)');
+    write(22);
+    const reply = await s.run('isinstance(box, B), B is shapes.Box, pickle.loads(pickle.dumps(size))()');
+    expect(reply).toMatchObject({
+      out: '(True, True, 22)',
+      warning: expect.stringContaining('Worker processes'),
+    });
+    const { cells } = await s.call('read_history');
+    expect(cells.at(-1).writes).toBeUndefined();
+  });
+
   it('is only named, once, with --no-reload', async () => {
     const world = newWorld();
     const s = (await world.connect({ args: ['--no-reload'] })).session();
@@ -158,4 +175,22 @@ describe('an edited module', () => {
     });
     expect((await s.run('1')).warning).toBeUndefined();
   });
+});
+
+it('leaves a worker what it inherited or set up, beside an older pool and in later cells', async () => {
+  const s = fresh({ env: 'data' });
+  await s.run(`import multiprocessing as mp, numpy as np
+fork, spawn, cache = mp.get_context("fork"), mp.get_context("spawn"), {}
+def start(): cache["model"] = 7
+def use(_): return cache.get("model")
+old, spawned = fork.Pool(1), spawn.Pool(1, start)`);
+  const forked = await s.run(`shared, count = np.frombuffer(mp.RawArray("d", 2)), fork.Value("i")
+def fill(at): shared[at] = at + 1; count.value += 1
+with fork.Pool(1, start) as pool: pool.map(fill, range(2)); print(shared, count.value, pool.map(use, [0]))`);
+  expect(forked.out).toBe('[1. 2.] 2 [7]\n');
+  for (let cell = 0; cell < 2; cell += 1)
+    expect((await s.run('spawned.map(use, [0]), old.map(use, [0])')).out).toBe('([7], [None])');
+  expect((await s.run('cache = {"model": 8}; spawned.map(use, [0]), old.map(use, [0])')).out).toBe(
+    '([8], [8])',
+  );
 });

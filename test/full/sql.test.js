@@ -257,3 +257,21 @@ it('exports notebooks, scripts and reports that run without kernelmux', async ()
   await world.until(() => fs.readFileSync(notebook, 'utf8').includes('"cell-7"'));
   expect(fs.readFileSync(notebook, 'utf8').match(/"id":"sql-setup"/g)).toHaveLength(1);
 });
+
+it('rounds no value unannounced, and tells NULL from text', async () => {
+  const s = shared.fresh({ env: 'science' });
+  shared.world.write('mixed.csv', 'price;count\n1,5;1.234\n');
+  await runAll(
+    s,
+    `import sqlite3, pandas as pd; db = sqlite3.connect(":memory:")
+df = pd.DataFrame({"o": pd.Series([1] * 5001 + [1.5] + [1] * 5000, dtype=object)})`,
+    '%%sql large --con db\nselect 9007199254740993 x, 1.5 x union all select null, null',
+    '%%sql empty --con db\nselect 1 a where false',
+  );
+  expect((await s.run('int(large.iloc[0, 0]), list(large), list(empty)')).out).toBe(
+    "(9007199254740993, ['x', 'x'], ['a'])",
+  );
+  const sum = await runAll(s, "%%sql\nselect sum(o), null, 'NULL', '' from df");
+  expect(cellsOf(sum)[1]).toEqual(['10002.5', 'NULL', "'NULL'", "''"]);
+  expect((await runAll(s, "%%sql\nfrom 'mixed.csv'")).out).toContain('has both 1,5 and 1.234');
+});

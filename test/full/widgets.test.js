@@ -170,3 +170,12 @@ it("stores it in the user's notebook, and keeps that of the cells that did not r
     expect(fs.readFileSync(file, 'utf8')).toBe(JSON.stringify(notebook, null, 1));
   }
 });
+
+it('lets an interrupt out of an Output, and shows the error of one that was closed', async () => {
+  const s = await fresh();
+  await s.run('o = w.Output(); display(o)');
+  const stopped = await s.run('while True:\n    with o: time.sleep(60)', { timeout_s: 0.3 });
+  expect(stopped.status).toBe('timeout');
+  expect((await s.run('print("free")')).out).toBe('free\n');
+  expect(textOf(await s.run('with o: 1 / 0\no.close()'))).toMatch(/was closed[^]*ZeroDivisionError/);
+});

@@ -63,6 +63,11 @@ class OwnModules:
     def note_reloaded(self, home: str) -> None:
         self._note(home, clock() + READ_S, False)
 
+    def note_rebound(self, home: str, name: str, old: object, new: object) -> None:
+        """What it imported from a reloaded module is still as its own import would give it."""
+        if self.is_original(Place(home, name), old):
+            self.originals[home][name] = self._original(new, clock() + READ_S)
+
     def _note(self, home: str, deadline: float, may_have_run: bool) -> None:
         self._imported[home] = (sys.modules[home].__spec__, self.stamp_now(home))
         self.originals[home] = {

@@ -5,13 +5,18 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import functools
+import sys
 from collections.abc import Callable, Iterator
 from typing import Any
+
+OWNERS = ("tornado.", "ipykernel.", "asyncio.base_events")
+"""Only these may stop the kernel's loop."""
 
 
 class KernelLoop:
     def __init__(self) -> None:
         self._loop: Any = None
+        self._stopped: asyncio.Future[None] | None = None
         asyncio.run = self._beside(asyncio.run)
         asyncio.runners.run = asyncio.run
         owners = {
@@ -27,8 +32,25 @@ class KernelLoop:
             return
         loop = self._loop = asyncio._get_running_loop()
         if isinstance(loop, asyncio.BaseEventLoop):
-            # A script closes the loop that `get_event_loop` gave it, and here that one is needed.
-            vars(loop).update(run_until_complete=self._run_nested, close=self._close)
+            # A script ends the loop that `get_event_loop` gave it, and here that one is needed.
+            vars(loop).update(
+                run_until_complete=self._run_nested,
+                run_forever=self._run_until_stopped,
+                stop=self._stop,
+                close=self._close,
+            )
+
+    def _run_until_stopped(self) -> None:
+        if asyncio._get_running_loop() is not self._loop:
+            return type(self._loop).run_forever(self._loop)  # type: ignore[no-any-return]
+        self._stopped = asyncio.Future(loop=self._loop)
+        self._run_nested(self._stopped)
+
+    def _stop(self) -> None:
+        if sys._getframe(1).f_globals.get("__name__", "").startswith(OWNERS):
+            type(self._loop).stop(self._loop)
+        elif self._stopped and not self._stopped.done():
+            self._stopped.set_result(None)
 
     def _close(self) -> None:
         if not self._loop.is_running():

@@ -14,6 +14,7 @@ from collections.abc import Callable
 from typing import Any, BinaryIO
 
 REBUILD = "kernelmux_kernel.checkpoint.rebuild"
+POOLS = "kernelmux_kernel.scripts.pools"
 
 
 def install(folder: str) -> Receiver:
@@ -28,13 +29,20 @@ class Receiver:
         self.rebuild: dict[str, Any] = {"__name__": REBUILD}
         with open(os.path.join(folder, "rebuild.py"), "rb") as file:
             exec(file.read(), self.rebuild)
-        self._is_fork = REBUILD in sys.modules
+        self._is_fork = POOLS in sys.modules
+        self._inherited = dict(getattr(sys.modules.get(POOLS), "AT_FORK", {}))
         self._files: dict[str, str] = {}
         self._loaded: dict[str, tuple[str, object]] = {}
 
-    def __call__(self, files: dict[str, str], name: str | None, data: bytes | None) -> object:
+    def __call__(
+        self, files: dict[str, tuple[str, int]], name: str | None, data: bytes | None
+    ) -> object:
         try:
-            self._files.update(files)
+            self._files.update(
+                (each, path)
+                for each, (path, version) in files.items()
+                if self._inherited.get(each) != version
+            )
             for each in files:
                 self.load(each)
             return self.load(name) if name else Unpickler(io.BytesIO(data or b""), self).load()

@@ -8,6 +8,7 @@ needs is written to files once, and the task has the worker load those into its 
 from __future__ import annotations
 
 import functools
+import hashlib
 import io
 import itertools
 import os
@@ -17,7 +18,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from ..checkpoint import rebuild
 from ..checkpoint.context import reason_of
@@ -34,11 +35,40 @@ RECEIVE = """(
 )(*given)"""
 
 
+AT_FORK: dict[str, int] = {}
+"""Each variable's version when the latest worker was forked, which reads its own copy of this."""
+
+
 class Sent(NamedTuple):
     value: object
     file: str | None
     """None if it cannot be pickled."""
     needs: set[str]
+
+
+class Version(NamedTuple):
+    number: int
+    address: int
+    kept: object
+    """An address may be used again once its object is gone, so the small ones are kept."""
+
+
+class Hashing:
+    def __init__(self, file: BinaryIO) -> None:
+        self._file, self.digest = file, hashlib.sha256()
+
+    def write(self, data: Any) -> int:
+        self.digest.update(pickle.PickleBuffer(data).raw())
+        return self._file.write(data)
+
+
+def _is_ours(process: Any) -> bool:
+    """joblib's workers get their tasks by cloudpickle."""
+    return "loky" not in type(process).__module__
+
+
+def _has_workers() -> bool:
+    return any(map(_is_ours, sys.modules["multiprocessing"].active_children()))
 
 
 class Pools:
@@ -50,8 +80,9 @@ class Pools:
         self._lock = threading.RLock()
         self._numbers = itertools.count()
         self._sent: dict[str, Sent] = {}
-        self._inherited: dict[str, tuple[int, object]] | None = None
-        """What every live worker has from a fork, by address. None while there is no worker."""
+        self._versions: dict[str, Version] = {}
+        self._inherited: dict[str, int] | None = None
+        """The versions that every live worker has from a fork. None while there is no worker."""
         after_import(
             {
                 "multiprocessing.reduction": self._watch_pickles,
@@ -61,33 +92,47 @@ class Pools:
 
     def before_cell(self, _: str) -> None:
         self._sent = {}
-        if self._inherited is None or sys.modules["multiprocessing"].active_children():
+        if self._inherited is None:
             return
-        folder, self._folder, self._inherited = self._folder, None, None
+        if _has_workers():
+            self._note_versions()
+            return
+        folder, self._folder, self._inherited, self._versions = self._folder, None, None, {}
         if folder:
             shutil.rmtree(folder, ignore_errors=True)
+
+    def _note_versions(self) -> dict[str, int]:
+        found = {name: self._version_of(name, it) for name, it in self._variables.copy().items()}
+        self._versions = {name: self._versions[name] for name in found}
+        return found
+
+    def _version_of(self, name: str, value: object) -> int:
+        known = self._versions.get(name)
+        if known is None or known.address != id(value):
+            kept = value if isinstance(value, DEFINITIONS) or is_small_atom(value) else None
+            known = self._versions[name] = Version(next(self._numbers), id(value), kept)
+        return known.number
 
     def _watch_starts(self, module: Any) -> None:
         start = module.BaseProcess.start
 
         @functools.wraps(start)
         def start_worker(process: Any) -> None:
-            method = (
-                getattr(process, "_start_method", None)
-                or sys.modules["multiprocessing"].get_start_method()
-            )
-            self._sent = {}  # A new pool sees the variables as they are now.
-            if method != "fork":
-                self._inherited = {}
-            elif self._inherited is None or not module.active_children():
-                # An address may be used again once its object is gone, so the small ones are kept.
-                self._inherited = {
-                    name: (id(it), it if isinstance(it, DEFINITIONS) or is_small_atom(it) else None)
-                    for name, it in self._variables.copy().items()
-                }
+            if _is_ours(process) and os.getpid() == self._pid:
+                method = getattr(process, "_start_method", None)
+                self._note_start(method or sys.modules["multiprocessing"].get_start_method())
             start(process)
 
         module.BaseProcess.start = start_worker
+
+    def _note_start(self, method: str) -> None:
+        self._sent = {}  # A new pool sees the variables as they are now.
+        now = self._note_versions() if method == "fork" else {}
+        AT_FORK.clear()
+        AT_FORK.update(now)
+        if self._inherited is not None and _has_workers():
+            now = dict(now.items() & self._inherited.items())
+        self._inherited = now
 
     def _watch_pickles(self, module: Any) -> None:
         def reducer_override(_: object, value: Any) -> Any:
@@ -99,7 +144,7 @@ class Pools:
     def _reduce(self, value: Any) -> Any:
         name = name_of(value, self._variables)
         is_unnamed = name is None and is_from_cell(value, self._variables)
-        if not is_unnamed and (name is None or self._is_inherited(name)):
+        if not is_unnamed and (name is None or self._is_in(self._inherited, name)):
             return NotImplemented
         with self._lock:
             data, needs = None, {name or ""}
@@ -109,34 +154,41 @@ class Pools:
                 data, needs = buffer.getvalue(), pickler.needs
             files = dict(self._files_for(needs))
             if name is not None and name not in files:
+                if self._is_in(AT_FORK, name):
+                    return NotImplemented
                 raise pickle.PicklingError(f"{name} cannot be sent to a worker process")
             return eval, (RECEIVE, {"folder": self._own_folder(), "given": (files, name, data)})
 
-    def _is_inherited(self, name: str) -> bool:
-        return (self._inherited or {}).get(name, (0, None))[0] == id(self._variables[name])
+    def _is_in(self, versions: dict[str, int] | None, name: str) -> bool:
+        return (versions or {}).get(name) == self._version_of(name, self._variables[name])
 
-    def _files_for(self, names: set[str]) -> Iterator[tuple[str, str]]:
+    def _files_for(self, names: set[str]) -> Iterator[tuple[str, tuple[str, int]]]:
         pending = sorted(names)
         for name in pending:
-            if name in self._variables and not self._is_inherited(name):
+            if name in self._variables and not self._is_in(self._inherited, name):
                 sent = self._write(name)
                 pending += sorted(sent.needs.difference(pending))
                 if sent.file:
-                    yield name, sent.file
+                    yield name, (sent.file, self._version_of(name, sent.value))
 
     def _write(self, name: str) -> Sent:
-        value, written = self._variables[name], self._sent
+        """A file is named by its content, so that a worker loads only what has changed."""
+        value, written, folder = self._variables[name], self._sent, self._own_folder()
         if name in written and written[name].value is value:
             return written[name]
-        path = os.path.join(self._own_folder(), str(next(self._numbers)))
+        draft = os.path.join(folder, "draft")
         try:
-            with open(path, "wb") as file:
-                pickler = WorkerPickler(file, value, self._variables)
+            with open(draft, "wb") as file:
+                pickler = WorkerPickler(hashing := Hashing(file), value, self._variables)
                 pickler.dump(value)
+            path = os.path.join(folder, hashing.digest.hexdigest())
+            os.remove(draft) if os.path.exists(path) else os.rename(draft, path)
             written[name] = Sent(value, path, pickler.needs)
         except Exception as error:
             # An initializer may give the worker its own. Otherwise its use there is a NameError.
-            print(f"[{name} is not sent to worker processes: {reason_of(error)}]", file=sys.stderr)
+            if not self._is_in(AT_FORK, name):
+                note = f"[{name} is not sent to worker processes: {reason_of(error)}]"
+                print(note, file=sys.stderr)
             written[name] = Sent(value, None, set())
         return written[name]
 

@@ -11,7 +11,9 @@ from typing import Any, TypedDict
 
 from ..checkpoint.context import reason_of
 from ..kinds import DEFINITIONS
-from ..lineage.own_modules import OwnModules, holder_of
+from ..lineage import Recorder
+from ..lineage.own_modules import holder_of
+from ..namespace import Namespace
 
 MAX_NAMES = 20
 
@@ -22,12 +24,14 @@ class Edited(TypedDict, total=False):
     error: str
     stale: list[str]
     """Names that were imported from it, and keep their old values."""
+    has_workers: bool
 
 
 class Reloader:
-    def __init__(self, variables: dict[str, Any], own_modules: OwnModules) -> None:
-        self._variables = variables
-        self._own = own_modules
+    def __init__(self, namespace: Namespace, recorder: Recorder) -> None:
+        self._namespace, self._recorder = namespace, recorder
+        self._variables = namespace.values
+        self._own = recorder.own_modules
         self._told: dict[str, object] = {}
         self._old_objects: dict[object, object] = {}
 
@@ -68,10 +72,47 @@ class Reloader:
             with contextlib.suppress(Exception):
                 if not self._own.is_deleted(value):
                     setattr(*holder_of(place), value)
-        return {"module": name, "reloaded": True, "stale": self._stale(module, old)[:MAX_NAMES]}
+        self._rebind(module, old)
+        pools = sys.modules.get("multiprocessing.process")
+        return {
+            "module": name,
+            "reloaded": True,
+            "stale": self._stale(module, old)[:MAX_NAMES],
+            "has_workers": bool(pools and pools.active_children()),
+        }
+
+    def _scopes(self, module: types.ModuleType) -> dict[str, dict[str, Any]]:
+        """Where its names may have been imported to, by the prefix of a name there."""
+        others = {
+            f"{it}.": vars(sys.modules[it])
+            for it in self._own.originals
+            if it in sys.modules and sys.modules[it] is not module
+        }
+        return {"": self._variables, **others}
+
+    def _rebind(self, module: types.ModuleType, old: dict[str, Any]) -> None:
+        """pickle and `isinstance` go by identity, so the old object's new code is not enough."""
+        now = vars(module)
+        newer = {
+            id(it): now[name]
+            for name, it in old.items()
+            if isinstance(it, DEFINITIONS)
+            and getattr(it, "__module__", None) == module.__name__
+            and now.get(name, it) is not it
+        }
+        variables = self._namespace.variables()
+        origins = {name: self._namespace.origin(name) for name in variables}
+        for prefix, scope in self._scopes(module).items():
+            for name, value in scope.copy().items():
+                if id(value) in newer:
+                    self._own.note_rebound(prefix[:-1], name, value, newer[id(value)])
+                    scope[name] = newer[id(value)]
+        # They are still what their imports made, and no work of the cell that comes now.
+        self._namespace.set_origins(origins)
+        self._recorder.on_load(name for name, it in variables.items() if id(it) not in newer)
 
     def _stale(self, module: types.ModuleType, old: dict[str, Any]) -> list[str]:
-        """Functions and classes are updated in place. `from module import DATA` is not."""
+        """`from module import DATA` keeps the old value."""
         now = vars(module)
         outdated = {
             name: it
@@ -80,14 +121,9 @@ class Reloader:
             and not isinstance(it, DEFINITIONS)
             and not _is_equal(it, now.get(name, self))
         }
-        others = {
-            f"{it}.": vars(sys.modules[it])
-            for it in self._own.originals
-            if it in sys.modules and sys.modules[it] is not module
-        }
         return [
             prefix + name
-            for prefix, scope in {"": self._variables, **others}.items()
+            for prefix, scope in self._scopes(module).items()
             for name, value in outdated.items()
             if scope.get(name, self) is value
         ]

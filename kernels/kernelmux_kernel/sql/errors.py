@@ -36,6 +36,8 @@ def describe(
     if re.search(r"Table with name .* does not exist", head):
         more = f" and {len(known) - MAX_NAMES} more" if len(known) > MAX_NAMES else ""
         lines[1:] = [f"Tables and frames: {', '.join(known[:MAX_NAMES]) or 'none'}{more}."]
+        if failed.verb in ("insert", "update", "delete", "alter"):
+            lines.append("A frame can only be read; create table t as from df makes a table of it.")
     if "Error when sniffing" in head or "not utf-8 encoded" in head:
         lines[1:] = [UNREADABLE_FILE]
     first_line = cell.count("\n", 0, failed.start) + 2  # The cell's first line is the magic's.

@@ -26,6 +26,7 @@ LIVE_CHARS = 4000
 MAX_SHOWN = 1000
 CAPTURED = {"stream", "display_data", "error", "clear_output"}
 NOT_DISPLAYED = "[Output went to an Output widget that is not displayed.]"
+CLOSED = "[An Output widget was closed with this error in it.]"
 
 Content = dict[str, Any]
 
@@ -58,6 +59,7 @@ class Widgets:
         self._changed: dict[str, None] = {}
         self._without_state: dict[str, None] = {}
         self._filled: set[str] = set()
+        self._closed_errors: list[str] = []
         self._timer_set = self._has_browser = False
 
     def take(self, kind: str, content: Content, parent: Header, buffers: Any = None) -> bool:
@@ -77,6 +79,9 @@ class Widgets:
 
     def end_cell(self) -> None:
         """Gives the Python objects what they captured, as a browser would."""
+        closed, self._closed_errors = self._closed_errors, []
+        if closed:
+            print(CLOSED, *closed, sep="\n", file=sys.stderr)
         if not self._contents:
             return
         with self._lock:
@@ -87,7 +92,7 @@ class Widgets:
                 outputs = self._contents[model_id].from_kernel = self._contents[model_id].outputs()
                 _tell_object(model_id, {"outputs": outputs})
             unseen = [self._contents[it].outputs() for it in filled if not self._showing.get(it)]
-        errors = [line for each in unseen for it in each for line in it.get("traceback", ())]
+        errors = [line for each in unseen for line in _errors_in(each)]
         if any(unseen):
             print(NOT_DISPLAYED, *errors, sep="\n", file=sys.stderr)
 
@@ -100,7 +105,8 @@ class Widgets:
             return False
         if kind == "comm_close":
             del self._models[model_id]
-            self._contents.pop(model_id, None)
+            if (contents := self._contents.pop(model_id, None)) and model_id in self._filled:
+                self._closed_errors += _errors_in(contents.outputs())
             self._leave(model_id)
         elif kind == "comm_open" or data.get("method") in ("update", "echo_update"):
             model.update(data, buffers)
@@ -264,6 +270,23 @@ class Widgets:
                 "text/plain": f"[a widget whose state is not understood: {error!r}]",
             }, []
         return data, drawing.parts
+
+
+def _errors_in(outputs: list[Output]) -> list[str]:
+    return [line for each in outputs for line in each.get("traceback", ())]
+
+
+def let_interrupts_out(module: Any) -> None:
+    """`with output:` swallows every exception, and a loop around it would go on."""
+    leave = module.Output.__exit__
+
+    def __exit__(widget: Any, kind: Any, error: Any, trace: Any) -> Any:
+        if not isinstance(error, KeyboardInterrupt):
+            return leave(widget, kind, error, trace)
+        leave(widget, None, None, None)
+        return False
+
+    module.Output.__exit__ = __exit__
 
 
 def _tell_object(model_id: str, state: Content) -> None:

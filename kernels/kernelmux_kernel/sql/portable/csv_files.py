@@ -13,13 +13,18 @@ SAMPLED = (
     "{} is large, so its types come from a sample, and a later 3.75 among whole numbers is "
     "rounded. read_csv with sample_size=-1 checks every row"
 )
+BOTH_MARKS = (
+    "{} has both 1,5 and 1.234. The first stays text, and the point is read as a decimal one. If "
+    "it marks thousands, use read_csv with decimal_separator=',' and thousands='.'"
+)
 AFTER_TABLE = re.compile(
     r"|[,)]|select|where|group|order|having|qualify|window|limit|union|except|intersect|on|using"
     r"|join|inner|left|right|full|cross|natural|semi|anti|asof|positional"
 )
 
 
-def has_decimal_commas(path: str) -> bool:
+def marks_in(path: str) -> tuple[bool, bool]:
+    """Whether a file with semicolons has numbers with a comma, and numbers with a point."""
     with open(path, encoding="utf-8", errors="replace") as file:
         head = file.read(HEAD_BYTES)
     fields = re.split(r"[;\n]", head)
@@ -27,7 +32,7 @@ def has_decimal_commas(path: str) -> bool:
         any(re.fullmatch(rf'"?-?\d+{mark}\d+"?', it) for it in fields) for mark in (",", r"\.")
     )
     first = head.partition("\n")[0]
-    return first.count(";") > first.count(",") and commas and not points
+    return first.count(";") > first.count(",") and commas, points
 
 
 def with_readable_files(statement: Statement) -> tuple[str, list[str]]:
@@ -42,7 +47,10 @@ def with_readable_files(statement: Statement) -> tuple[str, list[str]]:
         is_text = ending.lower() in (".csv", ".tsv", ".txt") and os.path.isfile(path)
         if not is_text or words[at - 1] == "table" or (words[0] == "copy" and words[1] != "("):
             continue
-        options = ", delim=';', decimal_separator=','" * has_decimal_commas(path)
+        commas, points = marks_in(path)
+        options = ", delim=';', decimal_separator=','" * (commas and not points)
+        if commas and points:
+            notes.append(BOTH_MARKS.format(name))
         if options:
             notes.append(f"{name} was read with decimal commas")
         # From a sample of whole numbers, DuckDB would round a later 3.75 to 4.

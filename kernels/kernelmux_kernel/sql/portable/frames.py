@@ -36,7 +36,7 @@ def as_table(value: Any, connection: Any) -> object:
     if library == "pandas" and hasattr(value, "columns"):
         # DuckDB ignores the index, where a groupby leaves its keys.
         keys = [it for it in value.index.names if it is not None and it not in value.columns]
-        return value.reset_index(keys) if keys else value
+        return with_floats(value.reset_index(keys) if keys else value)
     if library == "polars" and not importlib.util.find_spec("pyarrow"):
         return ArrowStream((value.collect() if kind == "LazyFrame" else value).__arrow_c_stream__)
     if library == "rows":
@@ -47,6 +47,13 @@ def as_table(value: Any, connection: Any) -> object:
         lists = [[row[at] for row in value] for at in range(len(casts))]
         return connection.sql(f"SELECT {', '.join(columns)}", params=lists)
     return value
+
+
+def with_floats(frame: Any) -> Any:
+    """DuckDB types a column of objects by a sample, and would round a 1.5 among whole numbers."""
+    infer = importlib.import_module("pandas").api.types.infer_dtype
+    mixed = [name for name, it in frame.items() if infer(it, skipna=True) == "mixed-integer-float"]
+    return frame.astype(dict.fromkeys(mixed, float)) if mixed else frame
 
 
 def frame_library(read: set[Optional[str]]) -> Any:
@@ -60,5 +67,11 @@ def frame_of_rows(rows: Rows) -> object:
     if library is None:
         return rows
     if library.__name__ == "pandas":
-        return library.DataFrame.from_records(rows.rows, columns=rows.columns, coerce_float=True)
+        frame = library.DataFrame.from_records(rows.rows, coerce_float=True)
+        for at in frame.columns[frame.dtypes == "float64"]:
+            values = [row[at] for row in rows]
+            # Beside a NULL they would be floats, which cannot hold every large one.
+            if all(it is None or type(it) is int for it in values):
+                frame[at] = library.array(values)
+        return frame.reindex(columns=range(len(rows.columns))).set_axis(rows.columns, axis=1)
     return library.DataFrame(rows.rows, rows.columns, orient="row", infer_schema_length=None)

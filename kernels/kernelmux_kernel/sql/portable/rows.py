@@ -54,5 +54,7 @@ def cell_text(value: object, limit: int) -> str:
     if isinstance(value, float):
         value = round(value, 6) if abs(value) >= 0.1 else float(f"{value:.6g}")
     text = "NULL" if value is None else str(value)[: limit + 1]
+    if isinstance(value, str) and (text in ("", "NULL") or text != text.strip(" ")):
+        text = f"'{text}'"
     text = text.replace("\n", "\\n").replace("\r", "\\r").replace("\t", "\\t")
     return text if len(text) <= limit else text[: limit - 3] + "..."
