@@ -160,7 +160,7 @@ describe('an edited module', () => {
       warning: expect.stringContaining('Worker processes'),
     });
     const { cells } = await s.call('read_history');
-    expect(cells.at(-1).writes).toBeUndefined();
+    expect(cells.at(-1).writes).toEqual([]);
   });
 
   it('is only named, once, with --no-reload', async () => {
