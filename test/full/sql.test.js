@@ -274,4 +274,5 @@ df = pd.DataFrame({"o": pd.Series([1] * 5001 + [1.5] + [1] * 5000, dtype=object)
   const sum = await runAll(s, "%%sql\nselect sum(o), null, 'NULL', '' from df");
   expect(cellsOf(sum)[1]).toEqual(['10002.5', 'NULL', "'NULL'", "''"]);
   expect((await runAll(s, "%%sql\nfrom 'mixed.csv'")).out).toContain('has both 1,5 and 1.234');
+  expect((await s.run("%%sql\nbegin; select 'a'::int")).text).toContain('not committed');
 });

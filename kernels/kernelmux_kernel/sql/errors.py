@@ -47,4 +47,7 @@ def describe(
     if number := statements.index(failed):
         ran = "The one before it has" if number == 1 else f"The {number} before it have"
         lines.append(f"This is statement {number + 1}, on line {first_line}. {ran} run.")
+    marks = [it.verb for it in statements[:number] if it.verb in ("begin", "commit", "rollback")]
+    if marks[-1:] == ["begin"]:
+        lines.append("Its transaction is not committed, and may be aborted. rollback ends it.")
     return "\n".join(lines)
