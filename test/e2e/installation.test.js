@@ -79,7 +79,8 @@ it('yields to another installation when its own is gone', async () => {
   const first = await world.connect({ program });
   await first.session().run('x = 42');
   await first.close();
-  fs.rmSync(at(), { recursive: true });
+  // A spare that is starting writes bytecode there, which would fail a removal.
+  fs.renameSync(at(), `${at()}-gone`);
   const second = await world.connect();
   expect((await second.session().run('x')).out).toBe('42');
   expect((await second.session('new').run('1')).status).toBe('ok');
