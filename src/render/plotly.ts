@@ -6,7 +6,7 @@ import { describeSeries, valuesOf } from './charts/series.js';
 export const PLOTLY = 'application/vnd.plotly.v1+json';
 
 const MAX_TRACES = 12;
-const SERIES = ['x', 'y', 'z', 'labels', 'values', 'lat', 'lon', 'r', 'theta', 'locations'];
+const SERIES = ['base', 'x', 'y', 'z', 'labels', 'values', 'lat', 'lon', 'r', 'theta', 'locations'];
 
 function titleOf(owner: unknown): string {
   const { title } = recordOf(owner);
@@ -22,9 +22,13 @@ export function plotlySummary(figure: unknown): string {
   });
   const title = titleOf(layout);
   const lines = traces.slice(0, MAX_TRACES).map((trace) => {
-    const kind = [stringOf(trace.type) || 'scatter', stringOf(trace.mode), stringOf(trace.name)].map((word) =>
-      word.slice(0, 80),
-    );
+    const isHidden = trace.visible === false || trace.visible === 'legendonly';
+    const kind = [
+      stringOf(trace.type) || 'scatter',
+      stringOf(trace.mode),
+      stringOf(trace.name),
+      isHidden ? 'hidden' : '',
+    ].map((word) => word.slice(0, 80));
     const series = SERIES.filter((key) => key in trace).map(
       (key) => `${key} ${describeSeries(valuesOf(trace[key]))}`,
     );

@@ -119,6 +119,16 @@ describe('Plotly', () => {
     await expectThriceAsMuchBlue(images[0]);
   });
 
+  it('says that a trace has no marks, and lists words that are no range', async () => {
+    const { outputs } = await run(`display(
+    px.sunburst(names=["a", "b"], parents=["", "a"], values=[1, 5], branchvalues="total"),
+    go.Figure(go.Scatter(x=["a", "b"], y=[1, 2])).update_xaxes(type="linear"),
+    px.sunburst(names=["a", "b"], parents=["", "a"], values=[5, 1], branchvalues="total"),
+    px.line(x=["a", "z", "m"] * 5, y=range(15)))`);
+    expect(outputs.map(({ text }) => text.includes('nothing was drawn'))).toEqual([true, true, false, false]);
+    expect(outputs[3].text).toContain('15 values, each one of ["a", "z", "m"]');
+  });
+
   it('draws a map on built-in outlines', async () => {
     const { out, images } = await run('px.choropleth(locations=["BRA"], color_discrete_sequence=["red"])');
     expect(out).toContain('outlines are coarse');
@@ -225,6 +235,15 @@ bp.show(p); print(bokeh.__path__[0], end="")`);
     await page.goto(pathToFileURL(plot.path).href);
     await page.locator('.bk-Figure canvas').first().waitFor();
     expect(await page.evaluate('Bokeh.documents[0].roots()[0].title.text')).toBe('Growth </script>');
+  });
+
+  it("says that Bokeh's pushed update is not shown, and which series are stacked", async () => {
+    const { text } = await run(`from bokeh.io import output_notebook, push_notebook, show
+from bokeh.plotting import ColumnDataSource, figure
+output_notebook(); source = ColumnDataSource({"a": [1, 2], "b": [1, float("nan")]})
+p = figure(); p.line("a", "b", source=source); p.vbar_stack(["a", "b"], x="a", source=source)
+handle = show(p, notebook_handle=True); source.data["b"] = [3, 4]; push_notebook(handle=handle)`);
+    expect(text).toMatch(/b \[1, nan\]\), VBar stacked[^]*push_notebook sends, is not shown/);
   });
 
   it('tells what is on a folium map, and saves the map as a page', async () => {

@@ -35,6 +35,7 @@ RECEIVE = """(
 )(*given)"""
 
 
+SMALL_BYTES = 16_000
 AT_FORK: dict[str, int] = {}
 """Each variable's version when the latest worker was forked, which reads its own copy of this."""
 
@@ -44,6 +45,8 @@ class Sent(NamedTuple):
     file: str | None
     """None if it cannot be pickled."""
     needs: set[str]
+    is_final: bool = True
+    """Otherwise it is written for each task, since the cell may change it in between."""
 
 
 class Version(NamedTuple):
@@ -174,7 +177,7 @@ class Pools:
     def _write(self, name: str) -> Sent:
         """A file is named by its content, so that a worker loads only what has changed."""
         value, written, folder = self._variables[name], self._sent, self._own_folder()
-        if name in written and written[name].value is value:
+        if name in written and written[name].value is value and written[name].is_final:
             return written[name]
         draft = os.path.join(folder, "draft")
         try:
@@ -183,7 +186,9 @@ class Pools:
                 pickler.dump(value)
             path = os.path.join(folder, hashing.digest.hexdigest())
             os.remove(draft) if os.path.exists(path) else os.rename(draft, path)
-            written[name] = Sent(value, path, pickler.needs)
+            is_fixed = isinstance(value, DEFINITIONS) or is_small_atom(value)
+            is_final = is_fixed or os.path.getsize(path) > SMALL_BYTES
+            written[name] = Sent(value, path, pickler.needs, is_final)
         except Exception as error:
             # An initializer may give the worker its own. Otherwise its use there is a NameError.
             if not self._is_in(AT_FORK, name):

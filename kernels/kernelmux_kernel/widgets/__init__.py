@@ -26,6 +26,7 @@ LIVE_CHARS = 4000
 MAX_SHOWN = 1000
 CAPTURED = {"stream", "display_data", "error", "clear_output"}
 NOT_DISPLAYED = "[Output went to an Output widget that is not displayed.]"
+PUSHED = "[An update for a browser, as push_notebook sends, is not shown. Show the object again.]"
 CLOSED = "[An Output widget was closed with this error in it.]"
 
 Content = dict[str, Any]
@@ -60,7 +61,7 @@ class Widgets:
         self._without_state: dict[str, None] = {}
         self._filled: set[str] = set()
         self._closed_errors: list[str] = []
-        self._timer_set = self._has_browser = False
+        self._timer_set = self._has_browser = self._has_pushed = False
 
     def take(self, kind: str, content: Content, parent: Header, buffers: Any = None) -> bool:
         """Sees each message before it is published. True if that is not to be done."""
@@ -79,6 +80,9 @@ class Widgets:
 
     def end_cell(self) -> None:
         """Gives the Python objects what they captured, as a browser would."""
+        has_pushed, self._has_pushed = self._has_pushed, False
+        if has_pushed:
+            print(PUSHED, file=sys.stderr)
         closed, self._closed_errors = self._closed_errors, []
         if closed:
             print(CLOSED, *closed, sep="\n", file=sys.stderr)
@@ -102,6 +106,7 @@ class Widgets:
             self._models[model_id] = Model()
         model = self._models.get(model_id)
         if model is None:
+            self._has_pushed |= kind == "comm_msg" and not self._has_browser
             return False
         if kind == "comm_close":
             del self._models[model_id]

@@ -83,7 +83,9 @@ function describePlot({ attributes: plot }: Model, model: Lookup): string {
         ? [`${field.slice(0, 80)} ${describeSeries(values, isTime ? asDate : undefined)}`]
         : [];
     });
-    return [glyph.name, some(names, 6), columns.length ? `(${columns.join('; ')})` : '']
+    const isComputed = Object.values(glyph.attributes).some((each) => 'expr' in recordOf(each));
+    const unlisted = isFiltered ? 'filtered' : isComputed ? 'stacked or summed' : '';
+    return [glyph.name, unlisted, some(names, 6), columns.length ? `(${columns.join('; ')})` : '']
       .filter(Boolean)
       .join(' ');
   });

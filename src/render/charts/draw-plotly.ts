@@ -11,6 +11,8 @@ import type { Figure, Sketch } from './types.js';
 
 interface Plot extends Element {
   _fullData: { visible: unknown; index: number; type: string }[];
+  /** Each trace's marks, as plotly.js has placed them. */
+  calcdata: ({ x?: unknown; y?: unknown; hierarchy?: unknown }[] | undefined)[];
 }
 
 interface Plotly {
@@ -26,12 +28,21 @@ function isAllMissing(trace: Record<string, unknown> = {}): boolean {
     .some((values) => values.length > 0 && values.every((value) => value === null || Number.isNaN(value)));
 }
 
+/** Such as a tree whose parents do not add up, or words on an axis of numbers. */
+function hasNoMarks(type: string, marks: Plot['calcdata'][number] = []): boolean {
+  if (['sunburst', 'treemap', 'icicle'].includes(type)) return !marks[0]?.hierarchy;
+  return type === 'scatter' && !marks.some(({ x, y }) => Number.isFinite(x) && Number.isFinite(y));
+}
+
 /** Plotly hides a trace that it has no usable data for. */
-function emptyTraces({ _fullData }: Plot, { data }: Figure): string[] {
+function emptyTraces({ _fullData, calcdata }: Plot, { data }: Figure): string[] {
   return _fullData
     .filter(
-      ({ visible, index }) =>
-        (visible === false || isAllMissing(data[index])) && data[index]?.visible !== false,
+      ({ visible, index, type }, at) =>
+        (visible === false ||
+          isAllMissing(data[index]) ||
+          (visible === true && hasNoMarks(type, calcdata[at]))) &&
+        data[index]?.visible !== false,
     )
     .map(({ index, type }) => `trace ${index} (${type})`);
 }

@@ -29,6 +29,8 @@ export function valuesOf(series: unknown): unknown[] {
 }
 
 function show(value: unknown): string {
+  // So Bokeh sends NaN and the infinities.
+  if (isRecord(value) && value.type === 'number') return stringOf(value.value).slice(0, 40);
   return typeof value === 'number'
     ? String(Number(value.toPrecision(6)))
     : JSON.stringify(value ?? null).slice(0, 40);
@@ -37,8 +39,12 @@ function show(value: unknown): string {
 export function describeSeries(values: unknown[], showValue = show): string {
   if (values.length <= 8) return `[${values.map((value) => showValue(value)).join(', ')}]`;
   const numbers = values.filter((value): value is number => Number.isFinite(value));
+  const others = numbers.length ? [] : [...new Set(values)];
+  if (others.length > 0 && others.length <= 8)
+    return `${count(values.length, 'value')}, each one of ${describeSeries(others, showValue)}`;
+  const sorted = others.filter((value) => value !== null).sort();
   const [first, last] = numbers.length
     ? [numbers.reduce((a, b) => Math.min(a, b)), numbers.reduce((a, b) => Math.max(a, b))]
-    : [values[0], values.at(-1)];
+    : [sorted[0], sorted.at(-1)];
   return `${count(values.length, 'value')} from ${showValue(first)} to ${showValue(last)}`;
 }
