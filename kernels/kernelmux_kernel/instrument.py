@@ -144,13 +144,16 @@ def _add_programs(kernel: Kernel) -> None:
 def _add_scripts(kernel: Kernel) -> None:
     from .scripts.event_loop import KernelLoop
     from .scripts.figures import Figures
+
+    shell: Any = kernel.shell
+    kernel.before_cell.append(KernelLoop().before_cell)
+    Figures(shell)
+
+    # These use the code of checkpoints, and are lost with it.
     from .scripts.pools import Pools
     from .scripts.reloading import Reloader
 
-    shell: Any = kernel.shell
-    variables = kernel.namespace.values
-    kernel.before_cell += [KernelLoop().before_cell, Pools(variables, kernel.folder).before_cell]
-    Figures(shell)
+    kernel.before_cell.append(Pools(kernel.namespace.values, kernel.folder).before_cell)
     if shell.recorder:
         kernel.reloader = Reloader(kernel.namespace, shell.recorder)
 

@@ -131,9 +131,14 @@ describe.each(RELEASES)('since $version', (release) => {
         byName(old.sessions),
       );
       for (const [name, cells] of Object.entries(old.histories)) {
-        // What happened after a cell may be told in other words.
+        // What happened after a cell may be told in other words, and a long output cut at other lines.
+        const ends = (text) =>
+          expect.toSatisfy((now) =>
+            [0, -1].every((at) => now.split('\n').at(at) === text.split('\n').at(at)),
+          );
         const expected = cells.map(({ then, ...cell }) => ({
           ...cell,
+          ...(cell.output?.includes('characters omitted') && { output: ends(cell.output) }),
           ...(then && { then: then.map(() => expect.any(String)) }),
         }));
         expect((await server.session(name).call('read_history')).cells, name).toMatchObject(expected);

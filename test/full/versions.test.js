@@ -172,14 +172,15 @@ describe('an ipykernel that cannot be imported', () => {
   });
 });
 
-it('loses only the feature whose code cannot be imported', async () => {
+it('loses only the features whose code cannot be imported', async () => {
   const world = newWorld();
   const [packages] = sitePackages(await editedEnv(world));
   world.write(path.join(packages, 'no-mmap.pth'), 'import sys; sys.modules["mmap"] = None\n');
   const s = await sessionIn(world, 'mine');
   expect((await s.run('x = [1]')).warning).toMatch(
-    /mmap.*It has no checkpoints, so a crash loses its variables.$/,
+    /mmap.*It has no checkpoints, so a crash loses its variables. Process pools[^.]*.$/,
   );
+  expect((await s.run('import asyncio; asyncio.run(asyncio.sleep(0, 1))')).out).toBe('1');
   expect((await s.call('checkpoint')).isError).toBe(true);
   expect((await s.call('inspect', { name: 'x' })).variable).toMatchObject({ shape: [1] });
 });

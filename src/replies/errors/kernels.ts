@@ -135,9 +135,9 @@ const LACKS: Record<Limitation['feature'], string> = {
     'It runs as a plain Jupyter kernel: there are no checkpoints, inspect or programs, tracebacks and tables are stock, and output printed during a crash or with no supervisor can be lost.',
   checkpoints: 'It has no checkpoints, so a crash loses its variables.',
   inspection: 'It cannot answer inspect.',
-  displays: 'It shows tables and Plotly figures as stock IPython does.',
+  displays: 'It shows tables, widgets and Plotly figures as stock IPython does.',
   programs: 'It cannot run programs.',
-  scripts: 'asyncio.run, process pools and edited modules behave as in stock Jupyter.',
+  scripts: 'Process pools and edited modules behave as in stock Jupyter.',
   lineage: 'It does not record what cells read and change, so it names no stale variables.',
 };
 
