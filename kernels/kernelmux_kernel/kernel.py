@@ -27,7 +27,6 @@ from .shell import ZMQInteractiveShell
 
 if TYPE_CHECKING:
     from .scripts.reloading import Reloader
-    from .scripts.spared import Spared
 
 
 class Kernel(compat.KernelOverrides, IPythonKernel):
@@ -42,7 +41,8 @@ class Kernel(compat.KernelOverrides, IPythonKernel):
     before_cell: list[Callable[[str], None]]
     folder: str | None
     reloader: Reloader | None = None
-    spared: Spared | None = None
+    spared: Any = None
+    """A `scripts.spared.Spared`, which Windows does not have."""
     find_near: Callable[[BaseException], object] | None = None
     activity: int | None = None
     """A file with whether a cell runs and the last one's number. Its mtime says since when."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import sys
+from typing import Any
 
 assert sys.platform != "win32"
 
@@ -29,8 +30,9 @@ class Spared:
 
 def _has_children() -> bool:
     """It reaps none. False where Python cannot ask, as on macOS before 3.13."""
+    system: Any = os
     with contextlib.suppress(ChildProcessError, AttributeError):
-        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+        system.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
         return True
     return False
 
