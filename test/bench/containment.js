@@ -54,7 +54,7 @@ const INPUTS = {
       `A Plotly heatmap of ${side.toLocaleString('en-US')} × ${side.toLocaleString('en-US')}`,
       cell(
         'figure',
-        undefined,
+        /\[cell 2[\],]/,
         `import numpy, plotly.graph_objects as go; figure = go.Figure(go.Heatmap(z=numpy.random.rand(${side}, ${side})))`,
       ),
     ]),
